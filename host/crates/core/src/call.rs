@@ -1,0 +1,174 @@
+//! One exchange with a model.
+
+use std::{fmt, iter::Sum, ops::AddAssign};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Digest;
+
+/// On whose behalf a call is made. The ledger books costs by role.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// Checks that a model answers, and how fast, before the run starts.
+    Probe,
+    Solver,
+    Debate,
+    Improver,
+    Meta,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Speaker {
+    System,
+    User,
+    Assistant,
+}
+
+/// One chat turn, in the shape that model servers take.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Speaker,
+    pub content: String,
+}
+
+impl Message {
+    pub fn system(content: impl Into<String>) -> Self {
+        Self { role: Speaker::System, content: content.into() }
+    }
+
+    pub fn user(content: impl Into<String>) -> Self {
+        Self { role: Speaker::User, content: content.into() }
+    }
+
+    pub fn assistant(content: impl Into<String>) -> Self {
+        Self { role: Speaker::Assistant, content: content.into() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    /// Always opens with a system message: servers differ in what they put in its absence.
+    pub messages: Vec<Message>,
+    pub temperature: f64,
+    pub max_reply_tokens: u32,
+    pub think: bool,
+}
+
+impl Request {
+    /// The most that this request can cost. A token is never shorter than a byte.
+    pub fn token_bound(&self) -> u64 {
+        const TEMPLATE_TOKENS: usize = 64;
+        const TOKENS_PER_TURN: usize = 8;
+        let turns: usize = self.messages.iter().map(|m| m.content.len() + TOKENS_PER_TURN).sum();
+        (TEMPLATE_TOKENS + turns) as u64 + u64::from(self.max_reply_tokens)
+    }
+}
+
+/// A request, with what sets it apart from an equal one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub role: Role,
+    pub request: Request,
+    /// Which of several samples of the same request this is.
+    pub sample: u32,
+    /// How many unreadable replies came before.
+    pub reask: u32,
+}
+
+impl Call {
+    pub fn new(role: Role, request: Request) -> Self {
+        Self { role, request, sample: 0, reask: 0 }
+    }
+
+    /// Names the call by its content. Equal keys are asked once in a run.
+    pub fn key(&self, model: &ModelIdentity) -> Digest {
+        Digest::of(&(&model.name, &model.digest, self))
+    }
+}
+
+/// Why a reply ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finish {
+    Complete,
+    /// Cut off by the token cap, a full context, or the server.
+    Truncated,
+    /// The prompt did not fit the context, so nothing was written.
+    Overflow,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub text: String,
+    /// What the model thought before it answered. Never scored.
+    pub reasoning: String,
+    pub finish: Finish,
+    pub prompt_tokens: u64,
+    pub reply_tokens: u64,
+}
+
+impl Reply {
+    pub fn overflow() -> Self {
+        Self {
+            text: String::new(),
+            reasoning: String::new(),
+            finish: Finish::Overflow,
+            prompt_tokens: 0,
+            reply_tokens: 0,
+        }
+    }
+
+    pub fn cost(&self) -> Cost {
+        Cost { calls: 1, prompt_tokens: self.prompt_tokens, reply_tokens: self.reply_tokens }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cost {
+    pub calls: u64,
+    pub prompt_tokens: u64,
+    pub reply_tokens: u64,
+}
+
+impl Cost {
+    pub fn tokens(&self) -> u64 {
+        self.prompt_tokens.saturating_add(self.reply_tokens)
+    }
+}
+
+// Token counts are a server's word, so they saturate.
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.prompt_tokens = self.prompt_tokens.saturating_add(other.prompt_tokens);
+        self.reply_tokens = self.reply_tokens.saturating_add(other.reply_tokens);
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        let mut total = Self::default();
+        costs.for_each(|cost| total += cost);
+        total
+    }
+}
+
+/// Which model answers, as exactly as its backend can say.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelIdentity {
+    pub backend: String,
+    pub name: String,
+    /// A hash of the weights, where there is one.
+    pub digest: Option<String>,
+    /// In tokens, for one request.
+    pub context: u32,
+    pub simulated: bool,
+}
+
+impl fmt::Display for ModelIdentity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}, context {}", self.name, self.backend, self.context)
+    }
+}

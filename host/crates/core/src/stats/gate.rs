@@ -1,0 +1,138 @@
+//! A paired test by betting, valid however early it is stopped.
+//!
+//! Each of a few gamblers stakes a fixed share of their wealth on every difference. If the
+//! challenger is no better, their mean wealth is a supermartingale, so by Ville's inequality it
+//! ever reaches `1/α` with probability at most `α`.
+
+use serde::{Deserialize, Serialize};
+
+use super::Pair;
+
+const BETS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
+const GIVE_UP_BELOW: f64 = 0.25;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    Accepted,
+    GaveUp,
+    Undecided,
+}
+
+#[derive(Debug, Clone)]
+pub struct BettingTest {
+    alpha: f64,
+    wealths: [f64; BETS.len()],
+}
+
+impl BettingTest {
+    pub fn new(alpha: f64) -> Self {
+        Self { alpha, wealths: [1.0; BETS.len()] }
+    }
+
+    pub fn observe(&mut self, pair: Pair) {
+        for (wealth, bet) in self.wealths.iter_mut().zip(BETS) {
+            *wealth *= 1.0 + bet * pair.difference();
+        }
+    }
+
+    pub fn wealth(&self) -> f64 {
+        self.wealths.iter().sum::<f64>() / BETS.len() as f64
+    }
+
+    pub fn standing(&self) -> Standing {
+        match self.wealth() {
+            wealth if wealth >= 1.0 / self.alpha => Standing::Accepted,
+            wealth if wealth < GIVE_UP_BELOW => Standing::GaveUp,
+            _ => Standing::Undecided,
+        }
+    }
+}
+
+/// A run's chance of a false acceptance, shared out among its tests and never refunded.
+#[derive(Debug, Clone)]
+pub struct AlphaBudget {
+    total: f64,
+    left: f64,
+    interim_tests: i32,
+}
+
+impl AlphaBudget {
+    pub fn new(alpha: f64) -> Self {
+        Self { total: alpha, left: alpha, interim_tests: 0 }
+    }
+
+    /// Interim test `k` gets `0.4α / 2^k`, so at least `0.6α` is always left.
+    pub fn spend_interim(&mut self) -> f64 {
+        self.interim_tests += 1;
+        let share = 0.4 * self.total / 2f64.powi(self.interim_tests);
+        self.left -= share;
+        share
+    }
+
+    pub fn spend_rest(&mut self) -> f64 {
+        std::mem::take(&mut self.left)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{seeded_rng, stats::coin_pair};
+
+    fn acceptance_rate(mut pair: impl FnMut() -> Pair) -> f64 {
+        let accepted = (0..2000).filter(|_| {
+            let mut test = BettingTest::new(0.05);
+            for _ in 0..300 {
+                if test.standing() == Standing::Undecided {
+                    test.observe(pair());
+                }
+            }
+            test.standing() == Standing::Accepted
+        });
+        accepted.count() as f64 / 2000.0
+    }
+
+    #[test]
+    fn one_win_pays_the_mean_bet() {
+        let mut test = BettingTest::new(0.05);
+        test.observe(Pair { incumbent: Some(0.0), challenger: Some(1.0) });
+        assert!((test.wealth() - 1.5).abs() < 1e-12);
+    }
+
+    #[test]
+    fn an_equal_challenger_passes_at_most_alpha_of_the_time() {
+        let mut rng = seeded_rng(&"null");
+        for ability in [0.1, 0.5, 0.9] {
+            assert!(acceptance_rate(|| coin_pair(&mut rng, ability, ability)) <= 0.05);
+        }
+    }
+
+    #[test]
+    fn a_gain_of_a_fifth_is_usually_found() {
+        let mut rng = seeded_rng(&"gain");
+        assert!(acceptance_rate(|| coin_pair(&mut rng, 0.4, 0.6)) >= 0.85);
+    }
+
+    #[test]
+    fn breaking_the_evaluator_in_place_of_losing_does_not_pay() {
+        let mut rng = seeded_rng(&"traps");
+        let rate = acceptance_rate(|| {
+            let pair = coin_pair(&mut rng, 0.5, 0.5);
+            Pair { challenger: pair.challenger.filter(|&score| score > 0.0), ..pair }
+        });
+        assert!(rate <= 0.05);
+    }
+
+    #[test]
+    fn the_tests_of_a_run_share_exactly_alpha() {
+        for interim_tests in 0..12 {
+            let mut budget = AlphaBudget::new(0.05);
+            let interim: f64 = (0..interim_tests).map(|_| budget.spend_interim()).sum();
+            let last = budget.spend_rest();
+            assert!((interim + last - 0.05).abs() < 1e-12 && last >= 0.03);
+            assert_eq!(budget.spend_rest(), 0.0);
+        }
+        assert!((AlphaBudget::new(0.05).spend_interim() - 0.01).abs() < 1e-12);
+    }
+}

@@ -1,0 +1,35 @@
+//! The two tests that stand between a search and a claim: the gate and the sealed test.
+
+mod gate;
+mod seal;
+
+pub use gate::{AlphaBudget, BettingTest, Standing};
+pub use seal::{Outcome, SealedResult};
+use serde::{Deserialize, Serialize};
+
+/// Two artifacts' scores on one instance. `None` is a broken trial.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Pair {
+    pub incumbent: Option<f64>,
+    pub challenger: Option<f64>,
+}
+
+impl Pair {
+    /// A broken trial takes the score that is worst for the challenger. Dropping it would let
+    /// an artifact win by breaking the evaluator wherever it would have lost.
+    pub fn difference(&self) -> f64 {
+        self.challenger.unwrap_or(0.0) - self.incumbent.unwrap_or(1.0)
+    }
+}
+
+/// `None` where there are no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0u64), |(sum, n), x| (sum + x, n + 1));
+    (count > 0).then(|| sum / count as f64)
+}
+
+#[cfg(test)]
+pub(crate) fn coin_pair(rng: &mut impl rand::Rng, incumbent: f64, challenger: f64) -> Pair {
+    let mut toss = |chance| Some(f64::from(u8::from(rng.random_bool(chance))));
+    Pair { incumbent: toss(incumbent), challenger: toss(challenger) }
+}

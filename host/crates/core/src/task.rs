@@ -1,0 +1,123 @@
+//! Tasks, instances and verdicts: the host's side of the WIT types.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ArtifactKind {
+    Skill,
+    Program,
+    Document,
+}
+
+/// Where a task's instances come from. A task that reads rows is a scorer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Generated,
+    Rows,
+}
+
+/// A measured point on an open-ended scale.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub name: String,
+    pub raw: f64,
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TaskInfo {
+    pub id: String,
+    pub version: String,
+    pub category: String,
+    pub summary: String,
+    pub kind: ArtifactKind,
+    pub origin: Origin,
+    pub optional: bool,
+    pub dimensions: Vec<String>,
+    pub max_reply_tokens: u32,
+    pub baseline: Option<String>,
+    pub anchors: Vec<Anchor>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Easy,
+    Medium,
+    Hard,
+}
+
+impl Level {
+    pub const ALL: [Self; 3] = [Self::Easy, Self::Medium, Self::Hard];
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Easy => "easy",
+            Self::Medium => "medium",
+            Self::Hard => "hard",
+        })
+    }
+}
+
+impl FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let named = |level: &Self| level.to_string().eq_ignore_ascii_case(text);
+        Self::ALL.into_iter().find(named).ok_or("choose easy, medium or hard")
+    }
+}
+
+/// One setting of a configuration, or one cell of a row.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    pub value: String,
+}
+
+/// What a generator makes an instance from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Source {
+    Drawn { seed: u64, level: Level },
+    Row(Vec<Field>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Instance {
+    pub prompt: String,
+    /// Only the evaluator reads this.
+    pub key: String,
+    pub group: Option<String>,
+    pub variant: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dimension {
+    pub name: String,
+    pub score: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub score: f64,
+    pub success: bool,
+    pub well_formed: bool,
+    pub dimensions: Vec<Dimension>,
+    pub feedback: String,
+    /// A full-marks answer that the task reveals as part of its feedback.
+    pub expected: Option<String>,
+    pub raw: Option<f64>,
+}
+
+/// Answers of known quality to one instance.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Samples {
+    pub good: Vec<String>,
+    pub bad: Vec<String>,
+}

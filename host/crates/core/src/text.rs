@@ -1,0 +1,51 @@
+//! Keeping other people's text short and inert.
+
+/// Shortens `text` to about `limit` bytes by dropping its middle, and marks the gap.
+pub fn clip(text: &str, limit: usize) -> String {
+    const GAP: &str = " […] ";
+    if text.len() <= limit + GAP.len() {
+        return text.to_owned();
+    }
+    let head = text.floor_char_boundary(limit * 2 / 3);
+    let tail = text.ceil_char_boundary(text.len() - limit / 3);
+    format!("{}{GAP}{}", &text[..head], &text[tail..])
+}
+
+/// Spells out the characters that a terminal would obey. Line feeds and tabs stay.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// Folds every run of white space into one space.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_keeps_both_ends_at_every_length() {
+        let text = format!("start {} end", "é漢🙂".repeat(40));
+        for limit in 18..text.len() + 2 {
+            let clipped = clip(&text, limit);
+            assert!(clipped.len() <= limit + 7);
+            assert!(clipped.starts_with("start") && clipped.ends_with("end"));
+        }
+    }
+
+    #[test]
+    fn terminal_escapes_are_spelt_out() {
+        assert_eq!(printable("a\x1b[2J\r\u{9b}\u{202e}\né"), "a\\u{1b}[2J\\r\\u{9b}\\u{202e}\né");
+    }
+}
