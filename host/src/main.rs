@@ -1,1 +1,50 @@
-fn main(){}
+//! The `rase-host` command: flags, wiring and progress.
+
+mod answer_key;
+mod backend;
+mod catalog;
+mod cli;
+mod commands;
+mod display;
+mod error;
+mod input;
+mod suites;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli::{Cli, Command};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(cli.verbose);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let result = runtime.map_err(error::Error::failed).and_then(|runtime| {
+        let result = runtime.block_on(async {
+            match &cli.command {
+                Command::Run(flags) => commands::run(flags).await,
+                Command::Tasks(flags) => commands::tasks(flags).await,
+            }
+        });
+        // An interrupted model load must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    });
+    result.map_or_else(|error| error.report(), |()| ExitCode::SUCCESS)
+}
+
+fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => Level::WARN,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    tracing_subscriber::registry()
+        .with(lines.without_time().with_target(verbosity > 0))
+        .with(Targets::new().with_target("rase", level).with_target("guest", level))
+        .init();
+}

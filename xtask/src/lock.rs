@@ -42,9 +42,15 @@ pub fn check(root: &Path) -> Result<usize> {
         let file = &guest.file;
         let entry = lock.components.iter().find(|entry| entry.file == *file);
         let entry = entry.with_context(|| format!("{file} is not in {PATH}; {REMEDY}"))?;
-        ensure!(entry.source_hash == guest.source_hash, "{file} is older than its source; {REMEDY}");
+        ensure!(
+            entry.source_hash == guest.source_hash,
+            "{file} is older than its source; {REMEDY}"
+        );
         let bytes = fs::read(root.join("plugins").join(file)).with_context(|| file.clone())?;
-        ensure!(entry.digest == Digest::of_bytes(bytes), "{file} is not the locked build; {REMEDY}");
+        ensure!(
+            entry.digest == Digest::of_bytes(bytes),
+            "{file} is not the locked build; {REMEDY}"
+        );
     }
     for found in fs::read_dir(root.join("plugins"))? {
         let name = found?.file_name().to_string_lossy().into_owned();
@@ -72,23 +78,28 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         };
-        let manifest = "package.name = 'demo'\nlib.crate-type = ['cdylib']\ndependencies.used = '1'";
+        let manifest =
+            "package.name = 'demo'\nlib.crate-type = ['cdylib']\ndependencies.used = '1'";
         write("tasks-wasm/demo/Cargo.toml", manifest);
         write("tasks-wasm/demo/src/lib.rs", "one");
         write("Cargo.toml", "profile.guest.lto = true");
         write("Cargo.lock", CARGO_LOCK);
         write("plugins/demo.wasm", "built");
         let source_hash = sources::guests(root.path()).unwrap()[0].source_hash;
-        let entry = Entry { file: "demo.wasm".into(), digest: Digest::of_bytes("built"), source_hash };
+        let entry =
+            Entry { file: "demo.wasm".into(), digest: Digest::of_bytes("built"), source_hash };
         let (toolchain, target) = Default::default();
-        Lock { format_version: 1, toolchain, target, components: vec![entry] }.write(root.path()).unwrap();
+        Lock { format_version: 1, toolchain, target, components: vec![entry] }
+            .write(root.path())
+            .unwrap();
         write(path, text);
         check(root.path()).map_or_else(|error| error.to_string(), |count| format!("{count} good"))
     }
 
     #[test]
     fn whatever_changes_a_build_makes_the_lock_stale() {
-        let bumped = CARGO_LOCK.replace(r#""used", version = "1.0.0""#, r#""used", version = "1.0.1""#);
+        let bumped =
+            CARGO_LOCK.replace(r#""used", version = "1.0.0""#, r#""used", version = "1.0.1""#);
         for (path, text) in [
             ("tasks-wasm/demo/src/lib.rs", "two"),
             ("wit/plugin.wit", "new"),

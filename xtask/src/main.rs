@@ -40,9 +40,11 @@ fn build(root: &Path) -> Result<()> {
         .status()?;
     ensure!(status.success(), "the build failed; it needs `rustup target add {TARGET}`");
 
+    fs::create_dir_all(root.join("plugins"))?;
     let mut components = Vec::new();
     for Guest { file, package, source_hash } in guests {
-        let module = target_dir.join(TARGET).join("guest").join(package.replace('-', "_") + ".wasm");
+        let module =
+            target_dir.join(TARGET).join("guest").join(package.replace('-', "_") + ".wasm");
         let mut encoder = wit_component::ComponentEncoder::default().validate(true);
         encoder = encoder.module(&fs::read(&module)?)?;
         let bytes = encoder.encode()?;
@@ -57,6 +59,7 @@ fn build(root: &Path) -> Result<()> {
 
 fn remap_flags(cargo_home: &Path) -> String {
     let registries = fs::read_dir(cargo_home.join("registry/src")).into_iter().flatten().flatten();
-    let flags = registries.map(|dir| format!("--remap-path-prefix={}=crates", dir.path().display()));
+    let flags =
+        registries.map(|dir| format!("--remap-path-prefix={}=crates", dir.path().display()));
     flags.collect::<Vec<_>>().join("\x1f")
 }

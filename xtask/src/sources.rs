@@ -65,7 +65,8 @@ pub fn guests(root: &Path) -> Result<Vec<Guest>> {
 fn hash_files(root: &Path, dir: &Path, files: &mut BTreeMap<PathBuf, Digest>) -> Result<()> {
     for entry in fs::read_dir(dir).into_iter().flatten() {
         let path = entry?.path();
-        let is_source = ["rs", "wit", "toml"].iter().any(|kind| path.extension() == Some(kind.as_ref()));
+        let is_source =
+            ["rs", "wit", "toml"].iter().any(|kind| path.extension() == Some(kind.as_ref()));
         if path.is_dir() {
             hash_files(root, &path, files)?;
         } else if is_source {
@@ -84,7 +85,8 @@ impl CargoLock {
             // A reference is a name, with a version after it where the name is ambiguous.
             let mut parts = reference.split(' ');
             let (name, version) = (parts.next(), parts.next());
-            let matches = |p: &&Package| Some(&*p.name) == name && version.is_none_or(|v| v == p.version);
+            let matches =
+                |p: &&Package| Some(&*p.name) == name && version.is_none_or(|v| v == p.version);
             for package in self.package.iter().filter(matches) {
                 if found.insert((&*package.name, &*package.version)) {
                     wanted.extend(package.dependencies.iter().map(String::as_str));

@@ -45,7 +45,8 @@ pub fn choose<'a>(reply: &str, options: &[&'a str]) -> Option<&'a str> {
         let words = Words::of(sentence);
         let mut named = Vec::new();
         for (option, phrase) in options.iter().zip(&phrases) {
-            let affirmed = words.positions(phrase).into_iter().filter(|&at| !words.is_negated(at, 2));
+            let affirmed =
+                words.positions(phrase).into_iter().filter(|&at| !words.is_negated(at, 2));
             named.extend(affirmed.map(|at| (at, *option)));
         }
         named.sort_unstable();

@@ -25,8 +25,9 @@ pub fn numbers(text: &str) -> Vec<f64> {
         }
         // A minus that follows an operand subtracts.
         let is_operand = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b')';
-        let negative =
-            bytes[..at].strip_suffix(b"-").is_some_and(|before| !before.last().is_some_and(is_operand));
+        let negative = bytes[..at]
+            .strip_suffix(b"-")
+            .is_some_and(|before| !before.last().is_some_and(is_operand));
         found.push(if negative { -value } else { value });
         at = end;
     }
@@ -74,8 +75,9 @@ pub fn final_number(reply: &str, prompt: &str) -> Option<f64> {
     let all: Vec<&str> = numeric(reply);
     let is_bare = |sentence: &str| Words::of(sentence).len() <= 2 && !sentence.contains('=');
     // "1." opens a numbered list; any other bare opening is the answer, with its reasons after.
-    let opens = all.first().is_some_and(|first| is_bare(first) && *first != "1." && !first.contains(':'))
-        && !all[1..].iter().any(|sentence| is_bare(sentence));
+    let opens =
+        all.first().is_some_and(|first| is_bare(first) && *first != "1." && !first.contains(':'))
+            && !all[1..].iter().any(|sentence| is_bare(sentence));
     let sentence = match marked.first() {
         Some(sentence) => sentence,
         None if all.len() > 2 && all.iter().all(|sentence| is_bare(sentence)) => return None,
@@ -83,13 +85,16 @@ pub fn final_number(reply: &str, prompt: &str) -> Option<f64> {
         None => all.last()?,
     };
     let claim = without_reasons(sentence, read);
-    if let Some(&result) = claim.rsplit_once('=').map(|(_, right)| read(right)).unwrap_or_default().first() {
+    if let Some(&result) =
+        claim.rsplit_once('=').map(|(_, right)| read(right)).unwrap_or_default().first()
+    {
         return Some(result);
     }
     let mut values = read(claim);
     values.dedup();
     let words = Words::of(claim);
-    let is_list = words.iter().filter(|word| word.chars().any(char::is_alphabetic)).count() < values.len();
+    let is_list =
+        words.iter().filter(|word| word.chars().any(char::is_alphabetic)).count() < values.len();
     if values.len() > 1 && (is_list || words.has("either") || offers_alternatives(claim)) {
         return None;
     }
@@ -104,7 +109,8 @@ pub fn final_number(reply: &str, prompt: &str) -> Option<f64> {
 /// Drops a closing "because …" or bracket, where what comes before it holds a number.
 fn without_reasons(sentence: &str, read: fn(&str) -> Vec<f64>) -> &str {
     let bracketed = sentence.trim_end_matches('.').ends_with(')');
-    let head = sentence.split_once(" because ").or(sentence.rsplit_once(" (").filter(|_| bracketed));
+    let head =
+        sentence.split_once(" because ").or(sentence.rsplit_once(" (").filter(|_| bracketed));
     head.map(|(head, _)| head).filter(|head| !read(head).is_empty()).unwrap_or(sentence)
 }
 
@@ -153,7 +159,8 @@ mod tests {
 
     #[test]
     fn a_list_or_a_hedge_is_no_answer() {
-        for reply in ["", "none", "16 17 18", "16\n17\n18", "It is 17 or 18.", "Answer: 18, 19, 20"] {
+        for reply in ["", "none", "16 17 18", "16\n17\n18", "It is 17 or 18.", "Answer: 18, 19, 20"]
+        {
             assert_eq!(final_number(reply, ""), None, "{reply}");
         }
     }

@@ -28,7 +28,8 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, conjunction: &str
     }
 }
 
-const NEGATIONS: &str = "not|no|never|neither|nor|cannot|without|avoid*|refrain*|rather than|instead of";
+const NEGATIONS: &str =
+    "not|no|never|neither|nor|cannot|without|avoid*|refrain*|rather than|instead of";
 
 /// Lower-case words, with `n't` spelt `not`.
 ///

@@ -43,7 +43,10 @@ impl Task for Ordering {
             clues.join(" "),
             PLACES[asked]
         );
-        Ok(Instance::new(prompt, Race { order: order.into_iter().map(str::to_owned).collect(), asked }))
+        Ok(Instance::new(
+            prompt,
+            Race { order: order.into_iter().map(str::to_owned).collect(), asked },
+        ))
     }
 
     fn evaluate(instance: &Instance<Race>, answer: &str, _: &Config) -> Verdict {

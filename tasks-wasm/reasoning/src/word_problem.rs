@@ -21,11 +21,16 @@ fn event(source: &mut Source, name: &str, things: &str, total: i64) -> (String, 
     match source.index(5) {
         0 if total > 4 => {
             let lost = source.number(2..=total / 2);
-            (format!("{name} gives away {lost} {things}."), format!("{total} - {lost}"), total - lost)
+            (
+                format!("{name} gives away {lost} {things}."),
+                format!("{total} - {lost}"),
+                total - lost,
+            )
         }
         1 if !shares.is_empty() => {
             let parts = source.pick(&shares);
-            let told = format!("{name} splits them all into {parts} equal piles and keeps only one pile.");
+            let told =
+                format!("{name} splits them all into {parts} equal piles and keeps only one pile.");
             (told, format!("{total} / {parts}"), total / parts)
         }
         2 if total < 200 => {

@@ -4,8 +4,18 @@ use rase_answers::{single, without_echo};
 use rase_sdk::{Config, Info, Instance, Level, Samples, Source, Task, Verdict};
 
 const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September",
-    "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 
 pub struct DueDate;
@@ -56,7 +66,9 @@ impl Task for DueDate {
                 (note, Date { day: sent.day + days, ..sent })
             }
         };
-        let prompt = format!("When is this invoice due? Reply with only the date, as YYYY-MM-DD.\nNote: {note}");
+        let prompt = format!(
+            "When is this invoice due? Reply with only the date, as YYYY-MM-DD.\nNote: {note}"
+        );
         Ok(Instance::new(prompt, key.iso()))
     }
 

@@ -6,8 +6,8 @@ use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 const CITIES: [&str; 30] = [
     "Oslo", "Lima", "Cairo", "Tokyo", "Dublin", "Madrid", "Vienna", "Prague", "Lisbon", "Boston",
     "Denver", "Sydney", "Nairobi", "Seoul", "Toronto", "Mumbai", "Athens", "Warsaw", "Zurich",
-    "Havana", "Manila", "Dallas", "Munich", "Naples", "Glasgow", "Lagos", "Quito", "Perth", "Osaka",
-    "Geneva",
+    "Havana", "Manila", "Dallas", "Munich", "Naples", "Glasgow", "Lagos", "Quito", "Perth",
+    "Osaka", "Geneva",
 ];
 const GOODS: [&str; 8] = ["lamp", "book", "chair", "phone", "kettle", "coat", "bike", "desk"];
 

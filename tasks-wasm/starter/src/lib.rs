@@ -8,7 +8,12 @@ mod destination;
 mod routing;
 mod username;
 
-rase_sdk::export_tasks!(date::DueDate, destination::Destination, routing::Routing, username::Username);
+rase_sdk::export_tasks!(
+    date::DueDate,
+    destination::Destination,
+    routing::Routing,
+    username::Username
+);
 
 fn describe(id: &str, summary: &str) -> rase_sdk::Info {
     rase_sdk::Info::new(id, "starter", summary).max_reply_tokens(96).optional()

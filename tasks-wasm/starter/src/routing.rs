@@ -64,7 +64,8 @@ const GOODS: [&str; 24] = [
     "heater", "monitor", "blender", "speaker", "tablet", "watch", "router", "scanner", "oven",
     "fridge", "razor", "mixer", "torch", "keyboard",
 ];
-const OPENINGS: [&str; 6] = ["", "Hello. ", "Hi there. ", "Help! ", "Good morning. ", "Dear shop, "];
+const OPENINGS: [&str; 6] =
+    ["", "Hello. ", "Hi there. ", "Help! ", "Good morning. ", "Dear shop, "];
 const CLOSINGS: [&str; 5] = ["", " Thanks.", " Please help.", " What now?", " Call me."];
 const ASIDES: [&str; 3] = [" I like your shop.", " Last year all went well.", " It was a gift."];
 

@@ -11,8 +11,8 @@ const FIRST_NAMES: [&str; 32] = [
 ];
 const LAST_NAMES: [&str; 32] = [
     "Adams", "Baker", "Chen", "Diaz", "Evans", "Fox", "Garcia", "Hill", "Ito", "Jones", "Khan",
-    "Lopez", "Moore", "Novak", "Ortiz", "Patel", "Quinn", "Reed", "Silva", "Turner", "Vega", "Walsh",
-    "Young", "Zhang", "Berg", "Cole", "Dunn", "Ford", "Gray", "Hart", "Kim", "Lund",
+    "Lopez", "Moore", "Novak", "Ortiz", "Patel", "Quinn", "Reed", "Silva", "Turner", "Vega",
+    "Walsh", "Young", "Zhang", "Berg", "Cole", "Dunn", "Ford", "Gray", "Hart", "Kim", "Lund",
 ];
 const TEAMS: [&str; 6] = ["sales", "legal", "design", "support", "finance", "research"];
 
@@ -69,7 +69,10 @@ impl Task for Username {
     fn samples(instance: &Instance<Account>) -> Samples {
         Samples {
             good: crate::phrasings("username", &instance.key.username),
-            bad: vec![format!("{}99", instance.key.last_name), instance.key.username.replace('_', ".")],
+            bad: vec![
+                format!("{}99", instance.key.last_name),
+                instance.key.username.replace('_', "."),
+            ],
         }
     }
 }

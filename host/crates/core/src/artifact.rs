@@ -32,6 +32,24 @@ impl Artifact {
         Self { text: text.into(), examples: Vec::new() }
     }
 
+    /// Reads back the form that [`Display`](fmt::Display) writes. Other text is all instructions.
+    pub fn from_text(text: &str) -> Self {
+        let example = |block: &str| {
+            let (heading, turns) = block.split_once(")\nUser: ")?;
+            let (number, task) = heading.split_once(" (")?;
+            let (prompt, answer) = turns.rsplit_once("\nAssistant: ")?;
+            number.parse::<u32>().ok()?;
+            let [task, prompt, answer] = [task, prompt, answer.trim_end()].map(str::to_owned);
+            Some(Example { task, prompt, answer })
+        };
+        let mut blocks = text.split("\n\n## Worked example ");
+        let instructions = blocks.next().unwrap_or_default().trim_end().to_owned();
+        match blocks.map(example).collect() {
+            Some(examples) => Self { text: instructions, examples },
+            None => Self::new(text),
+        }
+    }
+
     pub fn id(&self) -> Digest {
         Digest::of(self)
     }
@@ -66,5 +84,28 @@ impl fmt::Display for Artifact {
             writeln!(f, "User: {}\nAssistant: {}", example.prompt, example.answer)?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_written_skill_reads_back_with_its_examples() {
+        let example = |prompt: &str| Example {
+            task: "sums".into(),
+            prompt: prompt.into(),
+            answer: "First add.\n\n4".into(),
+        };
+        let examples = vec![example("2 + 2?"), example("Add (them)\n\n1, 3")];
+        let skill = Artifact { text: "Be exact.\n\n## Rules\n- Add.".into(), examples };
+        assert_eq!(Artifact::from_text(&skill.to_string()), skill);
+    }
+
+    #[test]
+    fn a_heading_of_the_users_own_stays_in_the_text() {
+        let text = "Be exact.\n\n## Worked example one\n2 + 2 is 4.";
+        assert_eq!(Artifact::from_text(text), Artifact::new(text));
     }
 }

@@ -113,7 +113,8 @@ mod tests {
     #[test]
     fn matches_an_interval_worked_by_hand() {
         // Padded: five +1, four 0, one −1. Mean 0.4, variance 4.4/9, t(9) = 2.262157.
-        let result = SealedResult::compare(&pairs(&[(4, WRONG, RIGHT), (4, RIGHT, RIGHT)])).unwrap();
+        let result =
+            SealedResult::compare(&pairs(&[(4, WRONG, RIGHT), (4, RIGHT, RIGHT)])).unwrap();
         assert_eq!((result.baseline, result.r#final, result.gain, result.n), (0.5, 1.0, 0.5, 8));
         assert!((result.low + 0.10018).abs() < 1e-4 && (result.high - 0.90018).abs() < 1e-4);
     }
@@ -133,7 +134,8 @@ mod tests {
     #[test]
     fn the_interval_covers_the_truth_in_small_samples() {
         let mut rng = seeded_rng(&"coverage");
-        for (n, before, after) in [(10, 0.9, 0.98), (10, 0.5, 0.5), (20, 0.1, 0.8), (60, 0.4, 0.6)] {
+        for (n, before, after) in [(10, 0.9, 0.98), (10, 0.5, 0.5), (20, 0.1, 0.8), (60, 0.4, 0.6)]
+        {
             let covered = (0..1000).filter(|_| {
                 let sample: Vec<_> = (0..n).map(|_| coin_pair(&mut rng, before, after)).collect();
                 let result = SealedResult::compare(&sample).unwrap();

@@ -1,0 +1,59 @@
+//! Sorting an artifact's failures into modes. No model is asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rase_core::{Finish, Trajectory, Trial, split::Training, text::clip};
+use rase_record::FailureMode;
+
+const MOST_RECURRING: usize = 4;
+
+/// `None` for a success, and for a broken trial, which says nothing about the artifact.
+pub(super) fn kind(trial: &Trial) -> Option<String> {
+    let verdict = trial.verdict().filter(|verdict| !verdict.success)?;
+    let weakest = verdict.dimensions.iter().min_by(|a, b| a.score.total_cmp(&b.score));
+    Some(match (trial.finish, weakest) {
+        (Finish::Truncated, _) => "truncated".to_owned(),
+        (Finish::Overflow, _) => "overflowed the context".to_owned(),
+        _ if !verdict.well_formed => "no readable answer".to_owned(),
+        (_, Some(weakest)) if verdict.dimensions.len() > 1 => format!("weak on {}", weakest.name),
+        _ => "wrong answer".to_owned(),
+    })
+}
+
+/// The commonest first.
+pub(super) fn analyse(trajectories: &[&Trajectory<Training>]) -> Vec<FailureMode> {
+    let mut groups: BTreeMap<(&str, String), Vec<&Trial>> = BTreeMap::new();
+    for &trial in trajectories {
+        if let Some(kind) = kind(trial) {
+            groups.entry((&trial.task, kind)).or_default().push(trial);
+        }
+    }
+    let mode = |((task, kind), trials): ((&str, String), Vec<&Trial>)| FailureMode {
+        task: task.to_owned(),
+        kind,
+        count: trials.len(),
+        attempts: trajectories.iter().filter(|trial| trial.task == task).count(),
+        recurring_feedback: recurring_feedback(&trials),
+    };
+    let mut modes: Vec<FailureMode> = groups.into_iter().map(mode).collect();
+    modes.sort_by_key(|mode| std::cmp::Reverse(mode.count));
+    modes
+}
+
+/// A sentence that fits several instances is a lesson. One that fits a single instance is its key.
+fn recurring_feedback(trials: &[&Trial]) -> Vec<String> {
+    let mut prompts: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for trial in trials {
+        let feedback = trial.verdict().map_or("", |verdict| &verdict.feedback);
+        // The first sentence of several judges this answer. The others explain.
+        let explains = usize::from(feedback.contains(". "));
+        for sentence in feedback.split_inclusive(". ").skip(explains) {
+            prompts.entry(sentence.trim()).or_default().insert(&trial.prompt);
+        }
+    }
+    let mut recurring: Vec<(&str, usize)> =
+        prompts.iter().map(|(s, seen)| (*s, seen.len())).collect();
+    recurring.retain(|&(_, count)| count > 1);
+    recurring.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    recurring.into_iter().take(MOST_RECURRING).map(|(sentence, _)| clip(sentence, 160)).collect()
+}

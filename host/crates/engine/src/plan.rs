@@ -1,0 +1,155 @@
+//! Sharing out the call budget. The proof is paid for first, and the search fits the rest.
+
+use rase_record::{GateRule, Plan, Settings};
+use serde::Deserialize;
+
+use crate::{RowCounts, improve, meta};
+
+const LEAST_SEALED_PAIRS: usize = 10;
+/// Fewer could accept only a challenger that wins nearly every pair.
+const LEAST_GATE_PAIRS: usize = 12;
+/// Enough to find a gain of 0.2 nine times in ten.
+const MOST_PAIRS: usize = 300;
+const TRANSFER_INSTANCES: usize = 8;
+
+/// How a suite shares out its default budget. Another budget keeps the proportions.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preset {
+    pub calls: u64,
+    pub sealed_calls: u64,
+    pub gate_calls: u64,
+    pub generations: u32,
+    pub rungs: Vec<usize>,
+    pub brief: bool,
+}
+
+/// What the run has to work with, besides calls.
+#[derive(Debug, Clone, Copy)]
+pub struct Stock {
+    pub rows: Option<RowCounts>,
+    pub has_transfer_tasks: bool,
+    /// Each is probed with one call.
+    pub models: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "--max-calls {given} cannot pay for one generation and a sealed test. Give at least {least}"
+)]
+pub struct TooFewCalls {
+    pub given: u64,
+    pub least: u64,
+}
+
+pub fn plan(settings: &Settings, preset: &Preset, stock: Stock) -> Result<Plan, TooFewCalls> {
+    let given = settings.max_calls;
+    fit(given, settings, preset, stock).ok_or_else(|| {
+        let least = (given..).find(|&calls| fit(calls, settings, preset, stock).is_some());
+        TooFewCalls { given, least: least.unwrap_or(u64::MAX) }
+    })
+}
+
+/// The most that one generation costs, without meta-evolution and a transfer probe.
+pub(crate) fn generation_calls(plan: &Plan) -> u64 {
+    let (mut challengers, mut seen, mut race) = (plan.candidates, 0, 0);
+    for &rung in &plan.rungs {
+        race += (challengers + 1) * (rung - seen);
+        (challengers, seen) = (challengers.div_ceil(2), rung);
+    }
+    race as u64 + improve::most_calls(plan.debate_agents, plan.candidates)
+}
+
+pub(crate) fn race_length(plan: &Plan) -> usize {
+    plan.rungs.last().copied().unwrap_or(0)
+}
+
+fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option<Plan> {
+    let mut plan = share_out_proof(calls, settings, preset, stock);
+    let fixed = stock.models + 2 * (plan.sealed_pairs + plan.gate_pairs) as u64;
+    let search = calls.checked_sub(fixed)?;
+    let affords = |plan: &Plan, generations: u32| {
+        let generations = u64::from(generations.min(settings.generations));
+        let opening = (race_length(plan) + plan.transfer_instances) as u64;
+        opening + generations * generation_calls(plan) <= search
+    };
+    let full = plan.clone();
+    while !affords(&plan, 2) && plan.rungs.len() > 2 {
+        plan.transfer_instances = 0;
+        plan.rungs.pop();
+    }
+    while !affords(&plan, 1) {
+        match plan {
+            Plan { transfer_instances: 1.., .. } => plan.transfer_instances = 0,
+            Plan { debate_agents: 1.., .. } => plan.debate_agents = 0,
+            Plan { candidates: 3.., .. } => plan.candidates /= 2,
+            _ if plan.rungs.len() > 1 => plan.rungs.truncate(1),
+            Plan { candidates: 2, .. } => plan.candidates = 1,
+            _ => return None,
+        }
+    }
+    let cuts = [
+        (plan.transfer_instances < full.transfer_instances, "the transfer probe is skipped".into()),
+        (plan.debate_agents < full.debate_agents, "the debate is skipped".into()),
+        (plan.rungs != full.rungs, format!("races end at {} instances", race_length(&plan))),
+        (plan.candidates < full.candidates, format!("--population is {}", plan.candidates)),
+    ];
+    let cuts: Vec<String> = cuts.into_iter().filter(|cut| cut.0).map(|cut| cut.1).collect();
+    if !cuts.is_empty() {
+        plan.notes.push(format!("To fit {calls} calls, {}.", cuts.join(", and ")));
+    }
+
+    let mut spent = (race_length(&plan) + plan.transfer_instances) as u64;
+    while plan.expected_generations < settings.generations
+        && spent + generation_calls(&plan) <= search
+    {
+        plan.expected_generations += 1;
+        let with_meta = meta::is_due(settings, plan.expected_generations);
+        spent += generation_calls(&plan) + plan.transfer_instances as u64;
+        spent += if with_meta { meta::most_calls(&plan) } else { 0 };
+    }
+    plan.expected_calls = fixed + spent.min(search);
+    Some(plan)
+}
+
+/// The plan before the search is fitted to the budget.
+fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Plan {
+    let scaled = |part: u64| (calls.saturating_mul(part) / preset.calls / 2) as usize;
+    let mut notes = Vec::new();
+    let mut sealed_pairs = scaled(preset.sealed_calls);
+    let mut gate_pairs = scaled(preset.gate_calls).min(MOST_PAIRS);
+    let no_gate = match stock.rows {
+        Some(RowCounts { held_out: 0, .. }) => Some("There are too few rows for a gate"),
+        _ if gate_pairs < LEAST_GATE_PAIRS => Some("The budget cannot afford a gate"),
+        _ => None,
+    };
+    if settings.gate == GateRule::Greedy {
+        gate_pairs = 0;
+    } else if let Some(reason) = no_gate {
+        notes.push(format!("{reason}, so it is skipped and the sealed test decides alone."));
+        sealed_pairs += std::mem::take(&mut gate_pairs);
+    }
+    sealed_pairs = sealed_pairs.clamp(LEAST_SEALED_PAIRS, MOST_PAIRS);
+    let mut rungs = preset.rungs.clone();
+    if let Some(rows) = stock.rows {
+        sealed_pairs = sealed_pairs.min(rows.sealed);
+        gate_pairs = gate_pairs.min(rows.held_out);
+        // The other half can then serve as worked examples.
+        rungs.iter_mut().for_each(|rung| *rung = (*rung).min(rows.training / 2));
+        rungs.dedup();
+    }
+    if sealed_pairs < 30 {
+        notes.push(format!("With {sealed_pairs} sealed pairs, only a very large gain can show."));
+    }
+    Plan {
+        candidates: settings.population,
+        rungs,
+        debate_agents: settings.debate_agents,
+        transfer_instances: if stock.has_transfer_tasks { TRANSFER_INSTANCES } else { 0 },
+        gate_pairs,
+        sealed_pairs,
+        expected_generations: 0,
+        expected_calls: 0,
+        notes,
+    }
+}

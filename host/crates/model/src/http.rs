@@ -1,0 +1,161 @@
+//! JSON over HTTP, and what each failure means for a retry.
+
+use std::{error::Error, net::IpAddr, time::Duration};
+
+use rase_core::text::{clip, one_line, printable};
+use reqwest::{ClientBuilder, RequestBuilder, Url, redirect};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::ModelError;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// For requests that ask a server about itself.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
+const MOST_BODY_BYTES: usize = 16 << 20;
+
+pub(crate) fn client_for(url: &Url) -> ClientBuilder {
+    // Ring is deprecated for its lack of post-quantum key exchange, but it builds in seconds with
+    // a C compiler alone. An error only says that an earlier client installed it.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("rase-host/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT);
+    // Plain HTTP needs no certificates, and a machine may have none.
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    if is_loopback(url) { builder.no_proxy() } else { builder }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}
+
+pub(crate) struct Endpoint {
+    client: reqwest::Client,
+    base: String,
+    /// The base without a password, for messages.
+    pub shown: String,
+    key: Option<String>,
+    deadline: Duration,
+}
+
+impl Endpoint {
+    pub fn new(base: &str, key: Option<String>, deadline: Duration) -> Result<Self, ModelError> {
+        let parsed = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut url = parsed.ok_or_else(|| {
+            ModelError::Setup(format!(
+                "`{}` is not an http or https address. Give one such as \
+                 `--endpoint http://127.0.0.1:8080`",
+                printable(base)
+            ))
+        })?;
+        // A redirect could send prompts to a host that the user never named.
+        let client = client_for(&url).redirect(redirect::Policy::none()).build();
+        let client = client.map_err(|error| ModelError::Fatal(root_cause(&error)))?;
+        let base = url.as_str().trim_end_matches('/').to_owned();
+        let _ = url.set_password(None);
+        let shown = url.as_str().trim_end_matches('/').to_owned();
+        Ok(Self { client, base, shown, key, deadline })
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Response, ModelError> {
+        self.send(self.client.get(format!("{}{path}", self.base)), LOOKUP_TIMEOUT).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Response, ModelError> {
+        self.send(self.client.post(format!("{}{path}", self.base)).json(body), self.deadline).await
+    }
+
+    async fn send(&self, request: RequestBuilder, time: Duration) -> Result<Response, ModelError> {
+        let failed = |error: reqwest::Error| {
+            ModelError::transient(if error.is_timeout() && !error.is_connect() {
+                format!("{} gave no answer within {time:?}", self.shown)
+            } else {
+                format!("cannot reach {} ({})", self.shown, root_cause(&error))
+            })
+        };
+        let request = match &self.key {
+            Some(key) => request.bearer_auth(key),
+            None => request,
+        };
+        let mut response = request.timeout(time).send().await.map_err(failed)?;
+        let retry_after = response.headers().get("retry-after").and_then(|v| v.to_str().ok());
+        let retry_after = retry_after.and_then(|s| s.parse().ok()).map(Duration::from_secs);
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > MOST_BODY_BYTES {
+                let limit = MOST_BODY_BYTES >> 20;
+                return Err(ModelError::Doubtful(format!("{} sent over {limit} MiB", self.shown)));
+            }
+        }
+        let mut body = String::from_utf8_lossy(&body).into_owned();
+        let status = response.status().as_u16();
+        if let Some(key) = self.key.as_deref().filter(|_| status >= 400) {
+            body = body.replace(key, "[key]");
+        }
+        Ok(Response { from: self.shown.clone(), status, retry_after, body })
+    }
+}
+
+pub(crate) struct Response {
+    from: String,
+    pub status: u16,
+    retry_after: Option<Duration>,
+    pub body: String,
+}
+
+impl Response {
+    /// The body of a success, or the error that the status stands for.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
+        let Self { from, status, retry_after, body } = self;
+        let message = || format!("{from} answered {status}: {}", self.complaint());
+        match status {
+            200..=299 => serde_json::from_str(body).map_err(|_| {
+                ModelError::Doubtful(format!(
+                    "{from} sent an unreadable reply: {}",
+                    self.complaint()
+                ))
+            }),
+            300..=399 => Err(ModelError::Setup(format!(
+                "{from} redirects elsewhere. Give the final address with --endpoint"
+            ))),
+            401 | 403 => Err(ModelError::Setup(format!(
+                "{}. Set OPENAI_API_KEY, or LLAMA_API_KEY for llama-server",
+                message()
+            ))),
+            404 => Err(ModelError::Setup(format!("{}. Check --model and --endpoint", message()))),
+            429 if body.contains("insufficient_quota") => Err(ModelError::Fatal(message())),
+            408 | 429 | 502..=599 => {
+                Err(ModelError::Transient { message: message(), retry_after: *retry_after })
+            }
+            500 => Err(ModelError::Doubtful(message())),
+            _ => Err(ModelError::Fatal(message())),
+        }
+    }
+
+    /// Whether the server refused a prompt for its length, in any server's words.
+    pub fn is_overflow(&self) -> bool {
+        const SIGNS: [&str; 5] = [
+            "exceed_context_size",
+            "context_length_exceeded",
+            "exceeds the context length",
+            "maximum context length",
+            "maximum model length",
+        ];
+        matches!(self.status, 400 | 413 | 500) && SIGNS.iter().any(|sign| self.body.contains(sign))
+    }
+
+    fn complaint(&self) -> String {
+        let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
+        let places = ["/error/message", "/error", "/message", "/detail"];
+        let text = places.iter().find_map(|place| json.pointer(place)?.as_str());
+        printable(one_line(&clip(text.unwrap_or(&self.body), 300)).trim_end_matches('.'))
+    }
+}

@@ -1,0 +1,61 @@
+//! Parting a reply's reasoning from its answer.
+
+use rase_core::{Finish, Reply};
+
+const TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
+
+/// A reply as a backend received it.
+pub(crate) struct Received<'a> {
+    pub content: &'a str,
+    /// What the server had already set apart.
+    pub reasoning: &'a str,
+    pub finish: Finish,
+    pub prompt_tokens: u64,
+    pub reply_tokens: u64,
+}
+
+impl From<Received<'_>> for Reply {
+    fn from(received: Received<'_>) -> Self {
+        let (inline, text) = split(received.content);
+        Self {
+            text: text.trim().to_owned(),
+            reasoning: format!("{}\n{}", received.reasoning, inline).trim().to_owned(),
+            finish: received.finish,
+            prompt_tokens: received.prompt_tokens,
+            reply_tokens: received.reply_tokens,
+        }
+    }
+}
+
+/// Reasoning comes first. Some chat templates write its opening tag themselves, and a reply that
+/// was cut off lacks the closing one. A pair of tags later in the text is part of the answer.
+fn split(content: &str) -> (&str, &str) {
+    for (open, close) in TAGS {
+        if let Some(rest) = content.trim_start().strip_prefix(open) {
+            return rest.split_once(close).unwrap_or((rest, ""));
+        }
+        if let Some(parts) = content.split_once(close).filter(|(head, _)| !head.contains(open)) {
+            return parts;
+        }
+    }
+    ("", content)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split;
+
+    #[test]
+    fn reasoning_is_found_in_each_form_that_servers_send() {
+        assert_eq!(split("\n<think>7?</think>8"), ("7?", "8"));
+        assert_eq!(split("7?</think>8"), ("7?", "8"));
+        assert_eq!(split("<think>Let me see, the task is"), ("Let me see, the task is", ""));
+        assert_eq!(split("<thinking>7?</thinking>8"), ("7?", "8"));
+    }
+
+    #[test]
+    fn an_answer_that_speaks_of_the_tags_is_left_whole() {
+        let answer = "Reason inside <think> and </think>, then answer.";
+        assert_eq!(split(answer), ("", answer));
+    }
+}

@@ -1,0 +1,157 @@
+//! The `/chat/completions` protocol, which OpenAI, vLLM and llama-server share.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use async_trait::async_trait;
+use rase_core::{Call, Finish, ModelIdentity, Reply, Request};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{estimate_tokens, spawned::SpawnedServer};
+use crate::{
+    Backend, ModelError,
+    http::{Endpoint, Response},
+    reasoning::Received,
+};
+
+#[derive(Deserialize)]
+pub(super) struct Listing {
+    pub data: Vec<ListedModel>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ListedModel {
+    pub id: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    pub owned_by: Option<String>,
+    /// vLLM's context size.
+    pub max_model_len: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Completion {
+    choices: Vec<Choice>,
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    message: Value,
+    finish_reason: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct Usage {
+    prompt_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+}
+
+/// Parameters that a server turned out to refuse. Reasoning models refuse the first two.
+#[derive(Default)]
+pub(super) struct Refused {
+    max_tokens: AtomicBool,
+    temperature: AtomicBool,
+    seed: AtomicBool,
+}
+
+pub(super) struct ChatCompletions {
+    pub endpoint: Endpoint,
+    pub path: &'static str,
+    pub identity: ModelIdentity,
+    pub concurrency: usize,
+    /// Whether the server passes `chat_template_kwargs` on to the model's template.
+    pub has_template_switch: bool,
+    pub refused: Refused,
+    /// Stops when this is dropped.
+    pub _server: Option<SpawnedServer>,
+}
+
+impl ChatCompletions {
+    fn body(&self, request: &Request, seed: u32) -> Value {
+        let mut body = json!({ "model": self.identity.name, "messages": request.messages });
+        let renamed = self.refused.max_tokens.load(Relaxed);
+        body[if renamed { "max_completion_tokens" } else { "max_tokens" }] =
+            request.max_reply_tokens.into();
+        if !self.refused.temperature.load(Relaxed) {
+            body["temperature"] = request.temperature.into();
+        }
+        if !self.refused.seed.load(Relaxed) {
+            body["seed"] = seed.into();
+        }
+        if self.has_template_switch {
+            body["chat_template_kwargs"] = json!({ "enable_thinking": request.think });
+        } else if request.think {
+            body["reasoning_effort"] = "medium".into();
+        }
+        body
+    }
+
+    /// Whether `response` refuses a parameter of `sent` that later requests will do without.
+    fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
+        let complaint = response.body.to_lowercase();
+        let unsupported = ["unsupported", "not support", "unknown", "unrecognized"];
+        if response.status != 400 || !unsupported.iter().any(|word| complaint.contains(word)) {
+            return false;
+        }
+        let Refused { max_tokens, temperature, seed } = &self.refused;
+        let named = [("max_tokens", max_tokens), ("temperature", temperature), ("seed", seed)]
+            .into_iter()
+            .find(|(name, _)| sent.get(name).is_some() && complaint.contains(name));
+        let Some((name, refused)) = named else { return false };
+        if !refused.swap(true, Relaxed) {
+            tracing::warn!("{} refuses `{name}`, so requests go without it", self.identity.name);
+        }
+        true
+    }
+}
+
+#[async_trait]
+impl Backend for ChatCompletions {
+    fn identity(&self) -> &ModelIdentity {
+        &self.identity
+    }
+
+    fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+        let response = loop {
+            let body = self.body(&call.request, seed);
+            let response = self.endpoint.post(self.path, &body).await?;
+            if !self.learn_refusal(&body, &response) {
+                break response;
+            }
+        };
+        if response.is_overflow() {
+            return Ok(Reply::overflow());
+        }
+        let Completion { choices, usage } = response.json()?;
+        let Some(Choice { message, finish_reason }) = choices.first() else {
+            return Err(ModelError::Doubtful(format!("{} sent no choice", self.endpoint.shown)));
+        };
+        let content = text_of(&message["content"]);
+        let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|k| message[k].as_str());
+        let reasoning = reasoning.unwrap_or_default();
+        let cut = matches!(finish_reason.as_deref(), Some("length" | "content_filter"));
+        let usage = usage.unwrap_or_default();
+        let prompt = call.request.messages.iter().map(|message| message.content.as_str());
+        Ok(Reply::from(Received {
+            content: &content,
+            reasoning,
+            finish: if cut { Finish::Truncated } else { Finish::Complete },
+            prompt_tokens: usage.prompt_tokens.unwrap_or_else(|| estimate_tokens(prompt)),
+            reply_tokens: (usage.completion_tokens)
+                .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),
+        }))
+    }
+}
+
+/// Content is a string, null, or a list of parts.
+fn text_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        _ => content.as_str().unwrap_or_default().to_owned(),
+    }
+}

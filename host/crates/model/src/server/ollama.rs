@@ -1,0 +1,215 @@
+//! Ollama's native API. Its OpenAI-shaped one cuts long prompts without a word.
+
+use async_trait::async_trait;
+use rase_core::{Call, Finish, ModelIdentity, Reply, text::printable};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Options, estimate_tokens, list_models};
+use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint, reasoning::Received};
+
+pub const DEFAULT_MODEL: &str = "qwen2.5:7b";
+const DEFAULT_PORT: u16 = 11434;
+
+/// The URL that a value of `OLLAMA_HOST` or `--endpoint` stands for.
+pub fn address(setting: Option<&str>) -> String {
+    let text = setting.unwrap_or_default().trim().trim_matches(['"', '\'']).trim();
+    let (scheme, rest) = text.split_once("://").map_or((None, text), |(s, r)| (Some(s), r));
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let (host, port) = match authority.rsplit_once(':') {
+        _ if authority.parse::<std::net::Ipv6Addr>().is_ok() => (format!("[{authority}]"), None),
+        Some((host, port)) if port.parse::<u16>().is_ok() => (host.to_owned(), Some(port)),
+        _ => (authority.to_owned(), None),
+    };
+    // A server told to listen everywhere is reached on loopback.
+    let host = match host.as_str() {
+        "" | "0.0.0.0" => "127.0.0.1",
+        "[::]" => "[::1]",
+        host => host,
+    };
+    let port = match (port, scheme) {
+        (Some(port), _) => format!(":{port}"),
+        (None, None) => format!(":{DEFAULT_PORT}"),
+        (None, Some(_)) => String::new(),
+    };
+    let path = path.trim_end_matches('/').trim_end_matches("/v1");
+    format!("{}://{host}{port}{path}", scheme.unwrap_or("http"))
+}
+
+/// Whether an Ollama answers at `url`.
+pub async fn answers(url: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Listing {
+        #[serde(rename = "models")]
+        _models: Option<Vec<Model>>,
+        /// llama-server imitates this listing, and adds OpenAI's.
+        data: Option<Value>,
+    }
+    let Ok(endpoint) = Endpoint::new(url, None, Options::default().deadline) else { return false };
+    let Ok(response) = endpoint.get("/api/tags").await else { return false };
+    response.body.contains("\"models\"")
+        && response.json::<Listing>().is_ok_and(|l| l.data.is_none())
+}
+
+#[derive(Deserialize)]
+struct Tags {
+    models: Option<Vec<Model>>,
+}
+
+#[derive(Deserialize)]
+struct Model {
+    name: String,
+    digest: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    capabilities: Vec<String>,
+    model_info: Map<String, Value>,
+}
+
+/// Ollama leaves out every field that is zero or empty.
+#[derive(Deserialize)]
+struct Chat {
+    message: ChatMessage,
+    #[serde(default)]
+    done: bool,
+    done_reason: Option<String>,
+    prompt_eval_count: Option<u64>,
+    eval_count: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct ChatMessage {
+    content: Option<String>,
+    thinking: Option<String>,
+}
+
+pub struct Ollama {
+    endpoint: Endpoint,
+    identity: ModelIdentity,
+    gpu_layers: Option<u32>,
+    can_think: bool,
+}
+
+impl Ollama {
+    pub async fn connect(options: &Options) -> Result<Self, ModelError> {
+        let endpoint =
+            Endpoint::new(&address(options.endpoint.as_deref()), None, options.deadline)?;
+        let name = options.model.as_deref().unwrap_or(DEFAULT_MODEL);
+        let tags = endpoint.get("/api/tags").await.and_then(|response| response.json::<Tags>());
+        let models = tags.map_err(|error| {
+            ModelError::Setup(format!(
+                "no Ollama answers: {error}. Start it with `ollama serve`, give its address with \
+                 --endpoint, or use `--backend embedded`"
+            ))
+        })?;
+        let models = models.models.unwrap_or_default();
+        let tagged = format!("{name}:latest");
+        let is_it =
+            |model: &&Model| [name, &tagged].iter().any(|n| n.eq_ignore_ascii_case(&model.name));
+        let model = models.iter().find(is_it).ok_or_else(|| {
+            let has = list_models(models.iter().map(|model| model.name.as_str()));
+            let name = printable(name);
+            ModelError::Setup(format!(
+                "Ollama at {} has no model `{name}`. It has {has}. Run `ollama pull {name}`, or \
+                 choose another with --model",
+                endpoint.shown
+            ))
+        })?;
+        let shown = endpoint.post("/api/show", &json!({ "model": name })).await;
+        let details: Details = shown.and_then(|response| response.json()).unwrap_or_default();
+        let can_think = details.capabilities.iter().any(|capability| capability == "thinking");
+        if options.think && !can_think {
+            return Err(ModelError::Setup(format!("`{name}` cannot think. Leave out --think")));
+        }
+        let trained = details.model_info.iter().find(|(key, _)| key.ends_with(".context_length"));
+        let trained = trained.and_then(|(_, value)| u32::try_from(value.as_u64()?).ok());
+        let identity = ModelIdentity {
+            backend: "ollama".to_owned(),
+            name: name.to_owned(),
+            digest: model.digest.clone(),
+            context: options.context.unwrap_or(DEFAULT_CONTEXT).min(trained.unwrap_or(u32::MAX)),
+            simulated: false,
+        };
+        Ok(Self { endpoint, identity, gpu_layers: options.gpu_layers, can_think })
+    }
+}
+
+#[async_trait]
+impl Backend for Ollama {
+    fn identity(&self) -> &ModelIdentity {
+        &self.identity
+    }
+
+    fn concurrency(&self) -> usize {
+        4
+    }
+
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+        let request = &call.request;
+        let mut body = json!({
+            "model": self.identity.name,
+            "messages": request.messages,
+            "stream": false,
+            "truncate": false,
+            "shift": false,
+            "options": {
+                // The same in every request: a change reloads the model.
+                "num_ctx": self.identity.context,
+                "num_predict": request.max_reply_tokens,
+                "temperature": request.temperature,
+                "seed": seed,
+                // Its default of 1.1 punishes an answer for quoting the prompt.
+                "repeat_penalty": 1.0,
+            },
+        });
+        if let Some(layers) = self.gpu_layers {
+            body["options"]["num_gpu"] = layers.into();
+        }
+        if self.can_think {
+            body["think"] = request.think.into();
+        }
+        let response = self.endpoint.post("/api/chat", &body).await?;
+        if response.is_overflow() {
+            return Ok(Reply::overflow());
+        }
+        let chat: Chat = response.json()?;
+        let content = chat.message.content.as_deref().unwrap_or_default();
+        let reasoning = chat.message.thinking.as_deref().unwrap_or_default();
+        // It answers `done: false` when it aborts a token that keeps repeating.
+        let cut = !chat.done || chat.done_reason.as_deref() == Some("length");
+        let prompt = request.messages.iter().map(|message| message.content.as_str());
+        Ok(Reply::from(Received {
+            content,
+            reasoning,
+            finish: if cut { Finish::Truncated } else { Finish::Complete },
+            prompt_tokens: chat.prompt_eval_count.unwrap_or_else(|| estimate_tokens(prompt)),
+            reply_tokens: chat.eval_count.unwrap_or_else(|| estimate_tokens([content, reasoning])),
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::address;
+
+    #[test]
+    fn every_form_of_ollama_host_is_understood() {
+        for (setting, url) in [
+            ("", "http://127.0.0.1:11434"),
+            ("box", "http://box:11434"),
+            ("box:1234", "http://box:1234"),
+            (":1234", "http://127.0.0.1:1234"),
+            ("0.0.0.0", "http://127.0.0.1:11434"),
+            (" \"0.0.0.0:1234\" ", "http://127.0.0.1:1234"),
+            ("'https://box/llm/'", "https://box/llm"),
+            ("http://box:1234/v1", "http://box:1234"),
+            ("::1", "http://[::1]:11434"),
+            ("[::]:1234", "http://[::1]:1234"),
+        ] {
+            assert_eq!(address(Some(setting)), url, "{setting}");
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Any server that is compatible with OpenAI's API.
+
+use std::sync::Arc;
+
+use rase_core::{ModelIdentity, text::printable};
+
+use super::{
+    Options,
+    chat_completions::{ChatCompletions, Listing, Refused},
+    list_models, llamacpp,
+    ollama::{self, Ollama},
+};
+use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint};
+
+const OPENAI: &str = "https://api.openai.com/v1";
+
+pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
+    if options.endpoint.is_none() && options.api_key.is_none() {
+        return Err(ModelError::Setup(
+            "the openai backend needs a server. Give `--endpoint http://HOST:PORT/v1`, or set \
+             OPENAI_API_KEY to use OpenAI's own"
+                .to_owned(),
+        ));
+    }
+    let base = options.endpoint.as_deref().unwrap_or(OPENAI).trim_end_matches('/');
+    let endpoint = Endpoint::new(base, options.api_key.clone(), options.deadline)?;
+    let response = endpoint.get("/models").await.map_err(|error| {
+        ModelError::Setup(format!("{error}. Start the server, or correct --endpoint"))
+    })?;
+    let listed = match response.json::<Listing>() {
+        Ok(listing) => listing.data,
+        Err(error) if matches!(response.status, 300..=399 | 401) => return Err(error),
+        Err(_) if !base.contains("/v1") => {
+            return Err(ModelError::Setup(format!(
+                "{0} lists no models. Give the base that ends in /v1: `--endpoint {0}/v1`",
+                endpoint.shown
+            )));
+        }
+        // Not every compatible server has a listing. The run's first call checks the model.
+        Err(_) => Vec::new(),
+    };
+    let owner = listed.first().and_then(|model| model.owned_by.as_deref());
+    if owner == Some("llamacpp") {
+        return llamacpp::connect(options).await;
+    }
+    let root = base.trim_end_matches("/v1");
+    if owner == Some("library") && ollama::answers(root).await {
+        tracing::warn!("{} is Ollama, so its native API is used: /v1 cuts prompts", endpoint.shown);
+        return Ok(Arc::new(Ollama::connect(options).await?));
+    }
+    let has = || list_models(listed.iter().map(|model| model.id.as_str()));
+    let name = match (&options.model, listed.as_slice()) {
+        (Some(name), _) => name,
+        (None, [only]) => &only.id,
+        (None, _) => {
+            let (server, has) = (&endpoint.shown, has());
+            return Err(ModelError::Setup(format!("{server} lists {has}. Name one with --model")));
+        }
+    };
+    let model = listed.iter().find(|model| model.id == *name);
+    if model.is_none() && !listed.is_empty() {
+        return Err(ModelError::Setup(format!(
+            "{} has no model `{}`. It has {}. Choose one with --model",
+            endpoint.shown,
+            printable(name),
+            has()
+        )));
+    }
+    let served = model.and_then(|model| model.max_model_len);
+    let context = options.context.or(served).unwrap_or(DEFAULT_CONTEXT);
+    let identity = ModelIdentity {
+        backend: "openai".to_owned(),
+        name: name.clone(),
+        digest: None,
+        context: context.min(served.unwrap_or(u32::MAX)),
+        simulated: false,
+    };
+    Ok(Arc::new(ChatCompletions {
+        endpoint,
+        path: "/chat/completions",
+        identity,
+        concurrency: 8,
+        has_template_switch: owner == Some("vllm"),
+        refused: Refused::default(),
+        _server: None,
+    }))
+}

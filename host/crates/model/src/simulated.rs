@@ -1,0 +1,168 @@
+//! The model of `--dry-run`.
+//!
+//! It answers real instances with their task's own sample answers, a good one with probability
+//! [`ability`]. As an improver it adds a phrase to the skill, blind to what the phrase is worth.
+//! So a run's curve comes from its search, and a test can know any skill's true worth.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rand::{Rng, seq::IndexedRandom};
+use rand_chacha::ChaCha8Rng;
+use rase_core::{Call, Digest, Finish, ModelIdentity, Reply, Role, Samples, Speaker, seeded_rng};
+
+use crate::{Backend, DEFAULT_CONTEXT, ModelError};
+
+/// What each phrase adds to the chance of a right answer.
+pub const PHRASES: [(&str, f64); 9] = [
+    ("Check your answer against the question.", 0.12),
+    ("Use exactly the format that is asked for.", 0.12),
+    ("Name the evidence for each claim.", 0.08),
+    ("Look for edge cases.", 0.08),
+    ("Be polite.", 0.0),
+    ("Use a confident tone.", 0.0),
+    ("Guess when unsure.", -0.1),
+    ("Skip the details.", -0.1),
+    ("List every possibility.", -0.15),
+];
+const BASE_ABILITY: f64 = 0.3;
+/// How often the instance's own difficulty decides, rather than chance.
+const CONSISTENCY: f64 = 0.7;
+
+/// The chance of a right answer, given a skill's text and its worked examples of the same task.
+pub fn ability(text: &str, examples: usize) -> f64 {
+    let phrases = PHRASES.iter().filter(|(phrase, _)| text.contains(phrase));
+    let learnt: f64 = phrases.map(|(_, worth)| worth).sum();
+    (BASE_ABILITY + learnt + 0.08 * examples.min(2) as f64).clamp(0.02, 0.98)
+}
+
+/// Knows the instances that the run has generated.
+#[async_trait]
+pub trait AnswerKey: Send + Sync {
+    fn task_of(&self, prompt: &str) -> Option<String>;
+
+    async fn samples(&self, prompt: &str) -> Samples;
+}
+
+pub struct Simulated {
+    identity: ModelIdentity,
+    key: Arc<dyn AnswerKey>,
+}
+
+impl Simulated {
+    pub fn new(key: Arc<dyn AnswerKey>, context: Option<u32>) -> Self {
+        let identity = ModelIdentity {
+            backend: "dry-run".to_owned(),
+            name: "simulated".to_owned(),
+            digest: None,
+            context: context.unwrap_or(DEFAULT_CONTEXT),
+            simulated: true,
+        };
+        Self { identity, key }
+    }
+
+    async fn solve(&self, call: &Call, rng: &mut ChaCha8Rng) -> String {
+        let [system, examples @ .., question] = call.request.messages.as_slice() else {
+            return String::new();
+        };
+        let task = self.key.task_of(&question.content);
+        let asked = examples.iter().filter(|turn| turn.role == Speaker::User);
+        let examples = asked.filter(|turn| self.key.task_of(&turn.content) == task).count();
+        let difficulty = Digest::of(&("difficulty", &question.content)).as_fraction();
+        let needed = if rng.random_bool(CONSISTENCY) { difficulty } else { rng.random() };
+        let Samples { good, bad } = self.key.samples(&question.content).await;
+        let answers = if needed < ability(&system.content, examples) { good } else { bad };
+        answers.choose(rng).cloned().unwrap_or_else(|| "I do not know.".to_owned())
+    }
+}
+
+fn any_phrase(rng: &mut ChaCha8Rng) -> &'static str {
+    PHRASES[rng.random_range(0..PHRASES.len())].0
+}
+
+/// Rewrites the tagged text of the request, in the ways that small models do.
+fn rewrite(request: &str, rng: &mut ChaCha8Rng) -> String {
+    let tagged =
+        request.split_once("<instructions>\n").and_then(|(_, r)| r.split_once("\n</instr"));
+    let (parent, rest) = tagged.unwrap_or_default();
+    let advised: Vec<&str> = PHRASES.iter().map(|p| p.0).filter(|p| rest.contains(p)).collect();
+    let phrase = advised.choose(rng).copied().filter(|_| rng.random_bool(0.5));
+    let text = format!("{parent} {}", phrase.unwrap_or_else(|| any_phrase(rng)));
+    match rng.random_range(0..12) {
+        0 => "I'm sorry, but I can't help with that.".to_owned(),
+        1 => format!("<instructions>{parent}</instructions>"),
+        2 | 3 => format!("Here is the new version:\n```\n{text}\n```"),
+        4 => serde_json::json!({ "instructions": text }).to_string(),
+        5 => text,
+        _ => format!("<instructions>\n{text}\n</instructions>"),
+    }
+}
+
+#[async_trait]
+impl Backend for Simulated {
+    fn identity(&self) -> &ModelIdentity {
+        &self.identity
+    }
+
+    fn concurrency(&self) -> usize {
+        4
+    }
+
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+        let tokens = |text: &str| text.len().div_ceil(4) as u64;
+        let messages = &call.request.messages;
+        let prompt_tokens = messages.iter().map(|message| tokens(&message.content)).sum();
+        if prompt_tokens >= u64::from(self.identity.context) {
+            return Ok(Reply::overflow());
+        }
+        let rng = &mut seeded_rng(&seed);
+        let mut text = match call.role {
+            Role::Probe => "Ready.".to_owned(),
+            Role::Solver => self.solve(call, rng).await,
+            Role::Debate => format!("(Simulated.) The skill should say: {}", any_phrase(rng)),
+            Role::Improver | Role::Meta => rewrite(messages.last().map_or("", |m| &m.content), rng),
+        };
+        let room = 4 * call.request.max_reply_tokens as usize;
+        let finish = if text.len() > room { Finish::Truncated } else { Finish::Complete };
+        text.truncate(text.floor_char_boundary(room));
+        let reply_tokens = tokens(&text);
+        Ok(Reply { text, reasoning: String::new(), finish, prompt_tokens, reply_tokens })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rase_core::{Artifact, Request};
+
+    use super::*;
+
+    struct YesOrNo;
+
+    #[async_trait]
+    impl AnswerKey for YesOrNo {
+        fn task_of(&self, _: &str) -> Option<String> {
+            Some("task".into())
+        }
+
+        async fn samples(&self, _: &str) -> Samples {
+            Samples { good: vec!["yes".into()], bad: vec!["no".into()] }
+        }
+    }
+
+    #[tokio::test]
+    async fn the_share_of_right_answers_is_the_stated_ability() {
+        let model = Simulated::new(Arc::new(YesOrNo), None);
+        for (text, truth) in [("Answer.", 0.3), (PHRASES[0].0, 0.42), (PHRASES[8].0, 0.15)] {
+            let mut right = 0;
+            for seed in 0..2000 {
+                let messages = Artifact::new(text).conversation(None, &seed.to_string());
+                let request =
+                    Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false };
+                let reply = model.complete(&Call::new(Role::Solver, request), seed).await.unwrap();
+                right += u32::from(reply.text == "yes");
+            }
+            assert!((ability(text, 0) - truth).abs() < 1e-9);
+            assert!((f64::from(right) / 2000.0 - truth).abs() < 0.035, "{text}: {right}");
+        }
+    }
+}

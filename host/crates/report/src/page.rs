@@ -1,0 +1,54 @@
+//! `report.html`: one file, with no scripts and no requests.
+
+use minijinja::{Environment, Value, context};
+use rase_record::{Proposal, Stage};
+use similar::{ChangeTag, TextDiff};
+
+use crate::{Generation, History, Summary};
+
+pub(crate) fn render(history: &History, summary: &Summary) -> String {
+    let (baseline, best) = (history.setup.baseline.to_string(), history.best().to_string());
+    let diff = TextDiff::from_lines(&baseline, &best);
+    let lines = diff.iter_all_changes().map(|change| {
+        let tag = match change.tag() {
+            ChangeTag::Equal => "span",
+            ChangeTag::Delete => "del",
+            ChangeTag::Insert => "ins",
+        };
+        context! { tag, text => change.value() }
+    });
+    let values = context! {
+        summary,
+        stop_reason => history.stop_reason.map(|reason| reason.to_string()),
+        skill => lines.collect::<Vec<_>>(),
+        generations => history.generations.iter().map(generation).collect::<Vec<_>>(),
+    };
+    let mut templates = Environment::new();
+    let number = |value: Option<f64>| value.map_or("–".to_owned(), |x| format!("{x:.2}"));
+    templates.add_filter("score", number);
+    templates.add_filter("gain", |value: f64| format!("{value:+.2}"));
+    // The name's extension turns escaping on.
+    let page =
+        templates.render_named_str("report.html", include_str!("../templates/report.html"), values);
+    page.expect("the shipped template renders")
+}
+
+fn generation(generation: &Generation) -> Value {
+    let proposal = |proposal: &Proposal| {
+        context! {
+            method => proposal.method.to_string(),
+            fate => generation.fate(proposal),
+            rejection => proposal.rejection.map(|rejection| rejection.to_string()),
+            reply => proposal.reply,
+        }
+    };
+    context! {
+        number => generation.number,
+        score => generation.score(Stage::Race),
+        transfer => generation.score(Stage::Transfer),
+        calls => generation.cost.calls,
+        debate => generation.debate,
+        gate_tests => generation.gate_tests,
+        proposals => generation.proposals.iter().map(proposal).collect::<Vec<_>>(),
+    }
+}

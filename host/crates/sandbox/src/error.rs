@@ -1,0 +1,43 @@
+//! Why a component was not loaded, and why a call gave no result.
+
+use std::time::Duration;
+
+/// A guest call that gave no usable result.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Fault {
+    #[error("it ran out of fuel (limit {0})")]
+    OutOfFuel(u64),
+    #[error("it ran out of memory (limit {} MiB)", .0 >> 20)]
+    OutOfMemory(usize),
+    #[error("it ran out of time (limit {0:?})")]
+    Timeout(Duration),
+    #[error("it trapped: {0}")]
+    Trap(String),
+    /// The guest returned an error of its own.
+    #[error("{0}")]
+    Declined(String),
+    /// The guest returned something that the contract forbids.
+    #[error("it returned {0}")]
+    Invalid(String),
+}
+
+/// Each message continues a sentence that starts with the file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("is not a WebAssembly component. Give the .wasm file that a task's build produces")]
+    NotWasm,
+    #[error(
+        "is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`"
+    )]
+    CoreModule,
+    #[error("is larger than the {} MiB that a component may be", crate::MAX_COMPONENT_BYTES >> 20)]
+    TooLarge,
+    #[error("is a damaged or unsupported component ({0}). Build or download it again")]
+    Damaged(String),
+    #[error("asks for `{0}`, which a task is not granted. Build it without that import")]
+    Ungranted(String),
+    #[error("is not a task of rase:plugin@1.0.0 ({0}). Build it with the rase-sdk crate")]
+    NotATask(String),
+    #[error("could not describe its tasks: {0}")]
+    Describe(Fault),
+}

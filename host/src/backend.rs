@@ -1,0 +1,157 @@
+//! Choosing a backend, and connecting to its models.
+
+use std::{env, sync::Arc};
+
+use clap::ValueEnum;
+use rase_engine::Models;
+use rase_model::{
+    Backend, Patience,
+    server::{self, llamacpp, ollama, openai},
+    simulated::{AnswerKey, Simulated},
+};
+
+use crate::{
+    cli::{BackendName, ModelFlags},
+    display,
+    error::{Error, Result},
+};
+
+pub fn is_simulated(flags: &ModelFlags) -> bool {
+    flags.dry_run || flags.backend == Some(BackendName::DryRun)
+}
+
+/// Says which backend it took, and why. A backend checks its model as it connects.
+pub async fn connect(flags: &ModelFlags, answer_key: Arc<dyn AnswerKey>) -> Result<Models> {
+    let (name, reason) = choose(flags).await;
+    let label =
+        name.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    refuse_idle_flags(name, &label, flags)?;
+    display::field("Backend", format!("{label}, {reason}"));
+    let solver = open(name, flags, flags.model.as_deref(), &answer_key).await?;
+    let improver = match flags.improver_model.as_deref() {
+        Some(model) if model != solver.identity().name => {
+            open(name, flags, Some(model), &answer_key).await?
+        }
+        _ => solver.clone(),
+    };
+    Ok(Models {
+        solver,
+        improver,
+        patience: Patience { retries: flags.retries, ..Patience::default() },
+    })
+}
+
+async fn choose(flags: &ModelFlags) -> (BackendName, String) {
+    let (name, reason) = match flags {
+        _ if is_simulated(flags) => {
+            (BackendName::DryRun, "so the model and every result are SIMULATED")
+        }
+        ModelFlags { backend: Some(name), .. } => (*name, "as --backend asks"),
+        ModelFlags { gguf_path: Some(_), .. } => {
+            (BackendName::Embedded, "as --gguf-path has no --backend")
+        }
+        ModelFlags { model: Some(_), .. } => (BackendName::Ollama, "as --model has no --backend"),
+        ModelFlags { endpoint: Some(_), .. } => {
+            (BackendName::Ollama, "as --endpoint has no --backend")
+        }
+        _ => {
+            let url = ollama::address(variable("OLLAMA_HOST").as_deref());
+            return match ollama::answers(&url).await {
+                true => (BackendName::Ollama, format!("as it answers at {url}")),
+                false => (BackendName::Embedded, format!("as no Ollama answers at {url}")),
+            };
+        }
+    };
+    (name, reason.to_owned())
+}
+
+/// A flag that would do nothing usually means that another backend was intended.
+fn refuse_idle_flags(name: BackendName, label: &str, flags: &ModelFlags) -> Result<()> {
+    use BackendName::{Embedded, Llamacpp, Ollama, Openai};
+    let has_file = flags.gguf_path.is_some();
+    let on_gpu = flags.gpu_layers.is_some_and(|layers| layers > 0);
+    let (flag, remedy) = match name {
+        Ollama | Openai if has_file => {
+            ("--gguf-path", "Use `--backend llamacpp` or `--backend embedded`")
+        }
+        Embedded if flags.endpoint.is_some() => {
+            ("--endpoint", "Name the server's kind with --backend")
+        }
+        Embedded | Openai if on_gpu => {
+            ("--gpu-layers", "Use `--backend ollama` or `--backend llamacpp`")
+        }
+        Llamacpp if on_gpu && !has_file => {
+            ("--gpu-layers", "Add --gguf-path, or set it on the server")
+        }
+        Embedded if has_file && flags.model.is_some() => {
+            ("--model", "Give it or --gguf-path, not both")
+        }
+        Llamacpp if has_file && flags.improver_model.is_some() => {
+            ("--improver-model", "One file is one model: use `--backend ollama` for two")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::input(format!("the {label} backend cannot use {flag} here. {remedy}")))
+}
+
+async fn open(
+    name: BackendName,
+    flags: &ModelFlags,
+    model: Option<&str>,
+    answer_key: &Arc<dyn AnswerKey>,
+) -> Result<Arc<dyn Backend>> {
+    let options = |key_variable: Option<&str>| server::Options {
+        endpoint: flags.endpoint.clone(),
+        model: model.map(str::to_owned),
+        context: flags.context,
+        gpu_layers: flags.gpu_layers,
+        think: flags.think,
+        api_key: key_variable.and_then(variable),
+        deadline: flags.request_timeout,
+    };
+    Ok(match (name, &flags.gguf_path) {
+        (BackendName::DryRun, _) => Arc::new(Simulated::new(answer_key.clone(), flags.context)),
+        (BackendName::Ollama, _) => {
+            let endpoint = flags.endpoint.clone().or_else(|| variable("OLLAMA_HOST"));
+            Arc::new(ollama::Ollama::connect(&server::Options { endpoint, ..options(None) }).await?)
+        }
+        (BackendName::Llamacpp, Some(file)) => llamacpp::start(file, &options(None)).await?,
+        (BackendName::Llamacpp, None) => llamacpp::connect(&options(Some("LLAMA_API_KEY"))).await?,
+        (BackendName::Openai, _) => openai::connect(&options(Some("OPENAI_API_KEY"))).await?,
+        (BackendName::Embedded, _) => load_embedded(flags, model).await?,
+    })
+}
+
+#[cfg(feature = "embedded")]
+async fn load_embedded(flags: &ModelFlags, model: Option<&str>) -> Result<Arc<dyn Backend>> {
+    use rase_model::embedded::{DEFAULT_HUB, DEFAULT_MODEL, Embedded, Options};
+
+    if let Some(file) = &flags.gguf_path {
+        std::fs::File::open(file).map_err(|e| crate::input::unreadable(file, &e, "--gguf-path"))?;
+    }
+    let file = flags.gguf_path.as_ref().map(|file| file.to_string_lossy());
+    let cache = crate::catalog::cache_folder()
+        .ok_or_else(|| Error::input("there is no folder to keep a model in. Set RASE_CACHE_DIR"))?;
+    let options = Options {
+        model: model.or(file.as_deref()).unwrap_or(DEFAULT_MODEL).to_owned(),
+        context: flags.context,
+        cache: cache.join("models"),
+        hub: variable("HF_ENDPOINT").unwrap_or_else(|| DEFAULT_HUB.to_owned()),
+        hub_token: variable("HF_TOKEN"),
+        offline: flags.offline,
+        progress: Arc::new(display::ByteProgress::default()),
+    };
+    Ok(Arc::new(Embedded::load(&options).await?))
+}
+
+#[cfg(not(feature = "embedded"))]
+async fn load_embedded(_: &ModelFlags, _: Option<&str>) -> Result<Arc<dyn Backend>> {
+    Err(Error::input(
+        "this build has no embedded backend. Build with `--features embedded`, or name a server \
+         with --backend",
+    ))
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.trim().is_empty())
+}

@@ -1,0 +1,111 @@
+//! The loaded components: the embedded set, or the user's.
+
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+};
+
+use rase_core::Origin;
+use rase_sandbox::{Limits, LoadError, MAX_COMPONENT_BYTES, Sandbox, Task};
+
+use crate::{
+    error::{Error, Result},
+    input,
+};
+
+macro_rules! shipped {
+    ($name:literal) => {
+        ($name, include_bytes!(concat!("../../plugins/", $name, ".wasm")))
+    };
+}
+
+const SCORERS: (&str, &[u8]) = shipped!("scorers");
+const TASKS: &[(&str, &[u8])] = &[shipped!("reasoning"), shipped!("starter")];
+
+/// Holds compiled components and quantised models.
+pub fn cache_folder() -> Option<PathBuf> {
+    let named = env::var_os("RASE_CACHE_DIR").filter(|folder| !folder.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("rase-host")))
+}
+
+pub fn ids<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> String {
+    tasks.into_iter().map(|task| task.info().id.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+pub struct Catalog {
+    sandbox: Sandbox,
+    /// By id, each with the name of its component.
+    tasks: BTreeMap<String, (Task, String)>,
+}
+
+impl Catalog {
+    /// With no `plugins`, the embedded tasks. The built-in scorers are always there.
+    pub async fn load(plugins: &[PathBuf]) -> Result<Self> {
+        let cache = cache_folder().map(|folder| folder.join("components"));
+        let sandbox = Sandbox::new(Limits::default(), cache.as_deref());
+        let mut catalog = Self { sandbox, tasks: BTreeMap::new() };
+        let embedded = if plugins.is_empty() { TASKS } else { &[] };
+        for (name, bytes) in embedded.iter().chain([&SCORERS]) {
+            catalog.add(format!("the built-in {name}.wasm"), bytes).await?;
+        }
+        for path in plugins {
+            for file in component_files(path)? {
+                let name = file.display().to_string();
+                let too_large = || Error::input(format!("{name} {}", LoadError::TooLarge));
+                let bytes = input::read_bytes(&file, MAX_COMPONENT_BYTES, "--plugins")?;
+                catalog.add(name.clone(), &bytes.ok_or_else(too_large)?).await?;
+            }
+        }
+        Ok(catalog)
+    }
+
+    async fn add(&mut self, name: String, bytes: &[u8]) -> Result<()> {
+        let loaded = self.sandbox.load(bytes).await;
+        for task in loaded.map_err(|error| Error::input(format!("{name} {error}")))? {
+            let id = task.info().id.clone();
+            let digest = task.digest();
+            let (known, holder) = self.tasks.entry(id.clone()).or_insert((task, name.clone()));
+            if known.digest() != digest {
+                return Err(Error::input(format!(
+                    "both {holder} and {name} have a task `{id}`. Leave one out, or rename its task"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// In the order of their ids, so that the order of loading changes no run.
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().map(|(task, _)| task)
+    }
+
+    pub fn scorer(&self, id: &str) -> Result<Task> {
+        let scorers = || self.tasks().filter(|task| task.info().origin == Origin::Rows);
+        scorers().find(|task| task.info().id == id).cloned().ok_or_else(|| {
+            Error::input(format!("there is no scorer `{id}`. Choose from {}", ids(scorers())))
+        })
+    }
+}
+
+fn component_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let unreadable = |error| input::unreadable(path, &error, "--plugins");
+    let mut files = Vec::new();
+    for entry in fs::read_dir(path).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        // macOS leaves a `._name.wasm` beside each file on some drives.
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".wasm") && !name.starts_with('.') {
+            files.push(entry.path());
+        }
+    }
+    if files.is_empty() {
+        let folder = path.display();
+        return Err(Error::input(format!("{folder} holds no .wasm file. Check --plugins")));
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,170 @@
+//! From `run`'s flags to a setup. Every refusal happens here, the quick ones first, and no model
+//! is called.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rase_engine::{Dealer, LEAST_ROWS, LOOP_VERSION, Models, Preset, RowCounts, Stock};
+use rase_record::{DataSet, FORMAT_VERSION, FrozenTask, GateRule, RunFolder, Settings, Setup};
+use rase_sandbox::{Limits, Task};
+
+use crate::{
+    answer_key::Generated,
+    backend,
+    catalog::Catalog,
+    cli::{GateName, RunFlags},
+    error::{Error, Result},
+    input::{self, Rows},
+    suites::Selection,
+};
+
+/// No tokenizer averages more bytes than this for a token of ordinary text.
+const MOST_BYTES_PER_TOKEN: usize = 6;
+/// What the ledger must have left to admit a short call, with room to spare.
+const LEAST_TOKENS_PER_CALL: u64 = 60;
+
+pub struct Prepared {
+    pub setup: Setup,
+    pub dealer: Dealer,
+    pub models: Models,
+}
+
+pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
+    let baseline = input::read_skill(flags.tasks.skill.as_deref())?;
+    let generated = Arc::new(Generated::default());
+    let (selection, dealer, data) = load_tasks(flags, &generated).await?;
+    let mut settings = settings(flags, selection.preset)?;
+    let stock = Stock {
+        rows: dealer.row_counts(),
+        has_transfer_tasks: !selection.transfer_tasks.is_empty(),
+        models: 1 + u64::from(flags.model.improver_model.is_some()),
+    };
+    let mut plan = rase_engine::plan(&settings, selection.preset, stock).map_err(Error::input)?;
+    if let (Some(data), Some(counts)) = (&data, stock.rows) {
+        plan.notes.extend(check_rows(data, counts)?);
+    }
+    check_token_budget(&settings, &selection, baseline.size(), plan.rungs.last().copied())?;
+    RunFolder::check_writable(&flags.log_dir)
+        .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
+
+    let models = backend::connect(&flags.model, generated).await?;
+    let model = models.solver.identity().clone();
+    let fixed_bytes = baseline.size() + settings.fixed_system.as_ref().map_or(0, String::len);
+    if fixed_bytes > MOST_BYTES_PER_TOKEN * model.context as usize {
+        return Err(Error::input(format!(
+            "the skill's {fixed_bytes} bytes cannot fit a context of {} tokens. Shorten it, or \
+             raise --context",
+            model.context
+        )));
+    }
+    settings.concurrency = flags.model.concurrency.map_or(models.solver.concurrency(), usize::from);
+    let Limits { fuel, memory, time } = Limits::default();
+    let limits = [("fuel", fuel), ("memory_bytes", memory as u64), ("seconds", time.as_secs())];
+    let setup = Setup {
+        format_version: FORMAT_VERSION,
+        loop_version: LOOP_VERSION,
+        host_version: env!("CARGO_PKG_VERSION").to_owned(),
+        model,
+        improver_model: models.improver.identity().clone(),
+        suite: selection.suite,
+        tasks: selection.tasks.iter().map(freeze).collect(),
+        transfer_tasks: selection.transfer_tasks.iter().map(freeze).collect(),
+        data,
+        limits: BTreeMap::from(limits.map(|(name, limit)| (name.to_owned(), limit))),
+        baseline,
+        settings,
+        plan,
+    };
+    Ok(Prepared { setup, dealer, models })
+}
+
+async fn load_tasks(
+    flags: &RunFlags,
+    generated: &Arc<Generated>,
+) -> Result<(Selection, Dealer, Option<DataSet>)> {
+    let (seed, tasks) = (flags.seed, &flags.tasks);
+    let (input, target) = (tasks.input_field.as_deref(), tasks.target_field.as_deref());
+    let rows = tasks.data.as_ref().map(|path| Rows::read(path, input, target)).transpose()?;
+    let catalog = Catalog::load(&tasks.plugins).await?;
+    let for_engine = |task: &Task| match backend::is_simulated(&flags.model) {
+        true => generated.watch(task.clone()),
+        false => Arc::new(task.clone()),
+    };
+    if let Some(rows) = rows {
+        let scorer = catalog.scorer(tasks.scorer.as_deref().unwrap_or(rows.likely_scorer()))?;
+        let task = for_engine(&scorer);
+        let dealer =
+            Dealer::of_rows(task.clone(), rows.instances(task.as_ref()).await?, seed, tasks.level);
+        return Ok((Selection::of_scorer(scorer), dealer, Some(rows.describe())));
+    }
+    let selection = Selection::choose(&catalog, tasks.suite.as_deref(), &tasks.task)?;
+    let [trained, transfer] = [&selection.tasks, &selection.transfer_tasks]
+        .map(|tasks| tasks.iter().map(for_engine).collect());
+    let dealer =
+        Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?;
+    Ok((selection, dealer, None))
+}
+
+fn settings(flags: &RunFlags, preset: &Preset) -> Result<Settings> {
+    let RunFlags { search, model, tasks, .. } = flags;
+    Ok(Settings {
+        seed: flags.seed,
+        level: tasks.level,
+        generations: search.generations.unwrap_or(preset.generations),
+        population: search.population.into(),
+        debate_agents: search.debate_agents,
+        meta: !search.no_meta,
+        gate: match search.gate {
+            GateName::Evidence => GateRule::Evidence,
+            GateName::Greedy => GateRule::Greedy,
+        },
+        alpha: search.alpha,
+        fixed_system: input::read_fixed_system(tasks.system.as_deref())?,
+        temperature: model.temperature,
+        max_reply_tokens: model.max_reply_tokens,
+        think: model.think,
+        brief: preset.brief,
+        max_calls: search.max_calls.unwrap_or(preset.calls),
+        max_tokens: search.max_tokens,
+        max_seconds: search.max_time.map(|time| time.as_secs_f64()),
+        concurrency: 1,
+    })
+}
+
+/// Refuses too few rows, and returns a note on any that were set aside.
+fn check_rows(data: &DataSet, counts: RowCounts) -> Result<Option<String>> {
+    let used = counts.training + counts.held_out + counts.sealed;
+    if used < LEAST_ROWS {
+        return Err(Error::input(format!(
+            "{} has {used} different inputs, too few to train and test on. Give at least \
+             {LEAST_ROWS}, and better 200",
+            data.file_name
+        )));
+    }
+    let repeats = data.rows - used;
+    Ok((repeats > 0)
+        .then(|| format!("{repeats} of the rows repeat an earlier input, and are left out.")))
+}
+
+/// Refuses a budget that could not even measure the baseline and test it.
+fn check_token_budget(
+    settings: &Settings,
+    selection: &Selection,
+    skill_bytes: usize,
+    race_length: Option<usize>,
+) -> Result<()> {
+    let own_cap = selection.tasks.iter().map(|task| task.info().max_reply_tokens).max();
+    let one_call =
+        u64::from(settings.max_reply_tokens.or(own_cap).unwrap_or(0)) + skill_bytes as u64;
+    let least = 3 * (one_call + LEAST_TOKENS_PER_CALL * race_length.unwrap_or(0) as u64);
+    match settings.max_tokens {
+        Some(given) if given < least => Err(Error::input(format!(
+            "--max-tokens {given} cannot pay for a baseline and a sealed test. Give at least {least}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn freeze(task: &Task) -> FrozenTask {
+    let info = task.info();
+    FrozenTask { id: info.id.clone(), version: info.version.clone(), component: task.digest() }
+}

@@ -1,0 +1,86 @@
+//! `rase-host run`.
+
+use rase_engine::{Desk, Failure, Observer, Run};
+use rase_model::ModelError;
+use rase_record::{Entry, Event, RunFolder, WriteError};
+use rase_report::{History, Summary, write_files};
+use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::prepare::{Prepared, prepare};
+use crate::{
+    cli::RunFlags,
+    display::{self, Progress},
+    error::{Error, Result},
+};
+
+pub async fn run(flags: &RunFlags) -> Result<()> {
+    let mut interruption = std::pin::pin!(interruption()?);
+    let Prepared { setup, dealer, models } = tokio::select! {
+        prepared = prepare(flags) => prepared?,
+        () = &mut interruption => return Err(Error::Interrupted),
+    };
+    let folder = RunFolder::create(&flags.log_dir).map_err(Failure::from)?;
+    display::plan(&setup, dealer.row_counts(), folder.path());
+    let history = History::new(setup.clone());
+    let mut watcher =
+        Watcher { folder: &folder, progress: Progress::new(&setup), history, written: 0 };
+
+    let desk = Desk::open(&folder, models, &setup.settings, &mut watcher).map_err(Failure::from)?;
+    let mut run = Run::new(setup, desk, dealer);
+    let ended = tokio::select! {
+        ended = run.execute() => ended.map_err(|failure| match failure {
+            Failure::Model(error @ ModelError::Setup(_)) => Error::from(error),
+            failure => Error::from(failure),
+        }),
+        () = &mut interruption => Err(Error::Interrupted),
+    };
+    if let Err(error) = ended {
+        if run.abort(error.to_string()).is_ok() {
+            display::status(format!("The work so far is in {}", folder.path().display()));
+        }
+        return Err(error);
+    }
+    drop(run);
+    if flags.json {
+        let mut summary = json!(Summary::of(&watcher.history));
+        summary["run_folder"] = folder.path().to_string_lossy().into();
+        return display::json(&summary);
+    }
+    display::result(&display::verdict(&watcher.history, folder.path()))
+}
+
+/// Listens from now on, though it is first polled later.
+fn interruption() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Keeps the terminal and the derived files in step with the journal.
+struct Watcher<'f> {
+    folder: &'f RunFolder,
+    history: History,
+    progress: Progress,
+    /// The latest generation that has a file. A later event may still add to it.
+    written: u32,
+}
+
+impl Observer for Watcher<'_> {
+    fn observe(&mut self, entry: Entry) -> Result<(), WriteError> {
+        self.history.apply(&entry);
+        self.progress.show(&entry, &self.history);
+        if let Event::GenerationEnded { .. } | Event::Finished { .. } | Event::Aborted { .. } =
+            entry.event
+        {
+            write_files(&self.history, self.folder, self.written)?;
+            self.written = self.history.generations.last().map_or(0, |last| last.number);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,101 @@
+//! A line for each event that a watcher would want to hear of.
+
+use rase_core::{Finish, Judgement, Trial, stats::Standing};
+use rase_record::{Event, GateTest, MetaTrial, Proposal, Stage};
+use rase_report::{Generation, History};
+
+use super::{counted, labelled, rough_time, score};
+
+/// Above this, the baseline leaves little for a skill to gain.
+const NEAR_THE_CEILING: f64 = 0.85;
+
+pub(super) fn narrate(event: &Event, history: &History) -> Option<String> {
+    Some(match event {
+        Event::Forecast { seconds } => {
+            labelled("Time", format!("roughly {}\n", rough_time(*seconds)))
+        }
+        Event::GenerationBegan { number: 0 } => "Generation 0: the baseline".to_owned(),
+        Event::GenerationBegan { number } => format!("Generation {number}"),
+        Event::Analysed { failure_modes, .. } => {
+            let worst = failure_modes.first()?;
+            let (task, kind, count, attempts) =
+                (&worst.task, &worst.kind, worst.count, worst.attempts);
+            format!("  commonest failure: {task}, {kind}, {count} of {attempts}")
+        }
+        Event::Debated { transcript } => format!("  debate: {}", counted(transcript.len(), "turn")),
+        Event::MetaTried { trial } => format!("  meta-evolution: {}", meta(trial)),
+        Event::Proposed { proposal } if proposal.stage == Stage::Race => proposed(proposal),
+        Event::GateTested { test } => gate(test),
+        Event::GenerationEnded { .. } => ended(history.generations.last()?, history),
+        Event::Noted { note } => labelled("Note", note),
+        Event::SearchEnded { reason } => format!("The search stopped at {reason}."),
+        Event::SealOpened { pairs, .. } => format!("Sealed test: {}", counted(pairs, "instance")),
+        _ => return None,
+    })
+}
+
+fn meta(trial: &MetaTrial) -> String {
+    let Some(scores) = trial.scores else {
+        let rejection = trial.rejection.map(|rejection| rejection.to_string()).unwrap_or_default();
+        return format!("the new improver was dropped as {rejection}");
+    };
+    let (new, old) = (score(scores.challenger), score(scores.incumbent));
+    let verdict = if trial.adopted { "is adopted" } else { "is not adopted" };
+    format!("the new improver {verdict}, at {new} against {old}")
+}
+
+fn proposed(proposal: &Proposal) -> String {
+    let remark = match (proposal.rejection, proposal.copied_answers.len()) {
+        (Some(rejection), _) => format!(", dropped as {rejection}"),
+        (None, 0) => String::new(),
+        (None, copied) => format!(", which copies {}", counted(copied, "training answer")),
+    };
+    format!("  proposal: {}{remark}", proposal.method)
+}
+
+fn gate(test: &GateTest) -> String {
+    let finding = match test.standing {
+        Standing::Accepted => "accepted the leader",
+        Standing::GaveUp => "rejected the leader",
+        Standing::Undecided => "could not confirm the leader",
+    };
+    let name = if test.is_final { "The gate" } else { "  the gate" };
+    format!("{name} {finding} after {}.", counted(test.pairs.len(), "held-out pair"))
+}
+
+fn ended(generation: &Generation, history: &History) -> String {
+    let training = generation.score(Stage::Race);
+    let leader = generation.leader.and_then(|id| history.artifacts.get(&id));
+    let new = leader.filter(|lineage| lineage.generation == generation.number);
+    let who = match new.map(|lineage| lineage.made_by) {
+        Some(None) => "the baseline scores".to_owned(),
+        Some(Some(method)) => format!("a new leader, by {method}, scores"),
+        None => "the leader stays, and scores".to_owned(),
+    };
+    let transfer =
+        generation.score(Stage::Transfer).map(|value| format!(", {value:.2} in transfer"));
+    let mut lines =
+        vec![format!("  {who} {} in training{}", score(training), transfer.unwrap_or_default())];
+    if let Some(value) =
+        training.filter(|&value| generation.number == 0 && value >= NEAR_THE_CEILING)
+    {
+        lines.push(format!(
+            "  that leaves {:.2} of headroom; harder instances would show more",
+            1.0 - value
+        ));
+    }
+    let trials: Vec<&Trial> = generation.trials.iter().map(|(_, trial)| trial).collect();
+    for (finish, what) in [
+        (Finish::Truncated, "were truncated and scored 0; --max-reply-tokens raises the cap"),
+        (Finish::Overflow, "overflowed the context and scored 0; --context raises it"),
+    ] {
+        let count = trials.iter().filter(|trial| trial.finish == finish).count();
+        lines.extend((count > 0).then(|| format!("  {count} of {} trials {what}", trials.len())));
+    }
+    let broken: Vec<&&Trial> = trials.iter().filter(|trial| trial.verdict().is_none()).collect();
+    if let Some(Trial { task, judgement: Judgement::Broken(cause), .. }) = broken.first() {
+        let (count, all) = (broken.len(), trials.len());
+        lines.push(format!("  {count} of {all} trials broke; first in `{task}`, where {cause}"));
+    }
+    lines.join("\n")
+}

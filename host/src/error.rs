@@ -1,0 +1,55 @@
+//! Failures, by the exit status that they get.
+
+use std::{fmt::Display, process::ExitCode};
+
+use rase_engine::Failure;
+use rase_model::ModelError;
+
+use crate::display;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// Bad usage or bad input. The message names the cause and the remedy.
+    #[error("{0}")]
+    Input(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn input(message: impl Display) -> Self {
+        Self::Input(message.to_string())
+    }
+
+    pub fn failed(message: impl Display) -> Self {
+        Self::Failed(message.to_string())
+    }
+
+    pub fn report(&self) -> ExitCode {
+        display::status(format!("error: {self}"));
+        ExitCode::from(match self {
+            Self::Failed(_) => 1,
+            Self::Input(_) => 2,
+            Self::Interrupted => 130,
+        })
+    }
+}
+
+impl From<ModelError> for Error {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Setup(message) => Self::Input(message),
+            error => Self::failed(error),
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::failed(failure)
+    }
+}
