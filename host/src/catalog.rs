@@ -21,7 +21,13 @@ macro_rules! shipped {
 }
 
 const SCORERS: (&str, &[u8]) = shipped!("scorers");
-const TASKS: &[(&str, &[u8])] = &[shipped!("reasoning"), shipped!("starter")];
+const TASKS: &[(&str, &[u8])] = &[
+    shipped!("experiment-design"),
+    shipped!("prompt-engineering"),
+    shipped!("reasoning"),
+    shipped!("starter"),
+    shipped!("trajectory-analysis"),
+];
 
 /// Holds compiled components and quantised models.
 pub fn cache_folder() -> Option<PathBuf> {

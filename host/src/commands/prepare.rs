@@ -3,6 +3,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use rase_core::Artifact;
 use rase_engine::{Dealer, LEAST_ROWS, LOOP_VERSION, Models, Preset, RowCounts, Stock};
 use rase_record::{DataSet, FORMAT_VERSION, FrozenTask, GateRule, RunFolder, Settings, Setup};
 use rase_sandbox::{Limits, Task};
@@ -19,8 +20,6 @@ use crate::{
 
 /// No tokenizer averages more bytes than this for a token of ordinary text.
 const MOST_BYTES_PER_TOKEN: usize = 6;
-/// What the ledger must have left to admit a short call, with room to spare.
-const LEAST_TOKENS_PER_CALL: u64 = 60;
 
 pub struct Prepared {
     pub setup: Setup,
@@ -37,12 +36,12 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
         rows: dealer.row_counts(),
         has_transfer_tasks: !selection.transfer_tasks.is_empty(),
         models: 1 + u64::from(flags.model.improver_model.is_some()),
+        tokens_per_call: tokens_per_call(&settings, &selection, &baseline, &dealer),
     };
     let mut plan = rase_engine::plan(&settings, selection.preset, stock).map_err(Error::input)?;
     if let (Some(data), Some(counts)) = (&data, stock.rows) {
         plan.notes.extend(check_rows(data, counts)?);
     }
-    check_token_budget(&settings, &selection, baseline.size(), plan.rungs.last().copied())?;
     RunFolder::check_writable(&flags.log_dir)
         .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
 
@@ -145,23 +144,16 @@ fn check_rows(data: &DataSet, counts: RowCounts) -> Result<Option<String>> {
         .then(|| format!("{repeats} of the rows repeat an earlier input, and are left out.")))
 }
 
-/// Refuses a budget that could not even measure the baseline and test it.
-fn check_token_budget(
+/// Allows for a skill that grows by about one worked example, and replies well under their cap.
+fn tokens_per_call(
     settings: &Settings,
     selection: &Selection,
-    skill_bytes: usize,
-    race_length: Option<usize>,
-) -> Result<()> {
+    skill: &Artifact,
+    dealer: &Dealer,
+) -> u64 {
     let own_cap = selection.tasks.iter().map(|task| task.info().max_reply_tokens).max();
-    let one_call =
-        u64::from(settings.max_reply_tokens.or(own_cap).unwrap_or(0)) + skill_bytes as u64;
-    let least = 3 * (one_call + LEAST_TOKENS_PER_CALL * race_length.unwrap_or(0) as u64);
-    match settings.max_tokens {
-        Some(given) if given < least => Err(Error::input(format!(
-            "--max-tokens {given} cannot pay for a baseline and a sealed test. Give at least {least}"
-        ))),
-        _ => Ok(()),
-    }
+    let reply = u64::from(settings.max_reply_tokens.or(own_cap).unwrap_or(0)) / 8;
+    (skill.size() + 2 * dealer.prompt_bytes()) as u64 / 4 + reply + 1
 }
 
 fn freeze(task: &Task) -> FrozenTask {

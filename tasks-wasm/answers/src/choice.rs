@@ -9,9 +9,9 @@ const EXPLAINS: &str = "because|since|as|behind|ahead|after|before|while|whereas
 /// The one value that `reply` commits to, given a way to list those that a sentence affirms.
 pub fn single<T: PartialEq>(reply: &str, mentions: impl Fn(&str) -> Vec<T>) -> Option<T> {
     let marked = after_marker(reply).filter(|tail| !mentions(tail).is_empty());
-    let mut stated: Vec<(Words, Vec<T>)> = sentences(marked.unwrap_or(reply))
+    let mut stated: Vec<(&str, Vec<T>)> = sentences(marked.unwrap_or(reply))
         .into_iter()
-        .map(|sentence| (Words::of(sentence), mentions(sentence)))
+        .map(|sentence| (sentence, mentions(sentence)))
         .filter(|(_, values)| !values.is_empty())
         .collect();
     let agree = |values: &[T]| values.iter().all(|value| *value == values[0]);
@@ -21,21 +21,29 @@ pub fn single<T: PartialEq>(reply: &str, mentions: impl Fn(&str) -> Vec<T>) -> O
     }
     // Several values are named. One may still stand out, as a conclusion after reasoning or as
     // an opening that the rest explains. Bare or hedged mentions are a list.
-    let argues = |words: &Words| words.len() >= 4 && !words.has(HEDGES);
-    let commits = |(words, values): &(Words, Vec<T>)| {
-        !words.has(HEDGES) && (agree(values) || words.has(EXPLAINS))
+    let has = |sentence: &str, pattern: &str| Words::of(sentence).has(pattern);
+    let length = |sentence: &str| Words::of(sentence).len();
+    let argues = |sentence: &str| length(sentence) >= 4 && !has(sentence, HEDGES);
+    let commits = |sentence: &str| {
+        let claimed = mentions(before_explanation(sentence));
+        !has(sentence, HEDGES) && !claimed.is_empty() && agree(&claimed)
     };
-    let (last, reasoning) = stated.split_last()?;
-    let concluded = last.0.has(CONCLUDES)
-        || (last.0.len() <= 2 && reasoning.iter().all(|(words, _)| argues(words)));
+    let ((last, _), reasoning) = stated.split_last()?;
+    let concluded = has(last, CONCLUDES)
+        || (length(last) <= 2 && reasoning.iter().all(|(sentence, _)| argues(sentence)));
     if marked.is_none() && concluded && commits(last) {
         return Some(stated.pop()?.1.swap_remove(0));
     }
-    let (opening, rest) = stated.split_first()?;
-    let explained = |(words, values): &(Words, Vec<T>)| {
-        argues(words) && (opening.0.len() <= 3 || values.len() > 1 || words.has(EXPLAINS))
+    let ((opening, _), rest) = stated.split_first()?;
+    let explains = |(sentence, values): &(&str, Vec<T>)| {
+        argues(sentence) && (length(opening) <= 3 || values.len() > 1 || has(sentence, EXPLAINS))
     };
-    (commits(opening) && rest.iter().all(explained)).then(|| stated.swap_remove(0).1.swap_remove(0))
+    (commits(opening) && rest.iter().all(explains)).then(|| stated.swap_remove(0).1.swap_remove(0))
+}
+
+fn before_explanation(sentence: &str) -> &str {
+    let starts = EXPLAINS.split('|').filter_map(|word| sentence.find(&format!(" {word} ")));
+    &sentence[..starts.min().unwrap_or(sentence.len())]
 }
 
 /// The option that `reply` picks. Options are matched as whole words, in any letter case.

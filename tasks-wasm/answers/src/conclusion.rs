@@ -45,6 +45,7 @@ fn closing_brace(text: &str) -> usize {
 /// prompt was repeated, since a short answer may well stand in it.
 pub fn without_echo(reply: &str, prompt: &str) -> String {
     const SHORT: usize = 40;
+    let reply = &reply.replace(prompt.trim(), "");
     let given: BTreeSet<&str> = sentences(prompt).into_iter().collect();
     let repeated = sentences(reply).into_iter().filter(|sentence| given.contains(sentence));
     let repeated: usize = repeated.collect::<BTreeSet<_>>().iter().map(|s| s.len()).sum();
@@ -54,7 +55,7 @@ pub fn without_echo(reply: &str, prompt: &str) -> String {
         let copied = !parts.is_empty() && parts.iter().all(|part| given.contains(part));
         copied && (wholesale || line.len() > SHORT)
     };
-    reply.replace(prompt.trim(), "").lines().filter(|l| !is_echo(l)).collect::<Vec<_>>().join("\n")
+    reply.lines().filter(|l| !is_echo(l)).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -6,15 +6,18 @@ const SMALL: &str = "zero one two three four five six seven eight nine ten eleve
     fourteen fifteen sixteen seventeen eighteen nineteen";
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 
-/// Every number in digits, in order: `-3`, `$1,250.00`, `.5`, `3/4`, `\frac{3}{4}`.
+/// Every number in digits, in order: `-3`, `$1,250.00`, `.5`, `3/4`, `\frac{3}{4}`. That of
+/// "Step 2" is a label, and left out.
 pub fn numbers(text: &str) -> Vec<f64> {
     let text = text.replace('−', "-").replace("{,}", ",").replace("-$", "-").replace("}{", "/");
     let bytes = text.as_bytes();
     let mut found = Vec::new();
     let mut at = 0;
     while at < bytes.len() {
-        let follows_word = at > 0 && bytes[at - 1].is_ascii_alphanumeric();
-        let Some((mut value, mut end)) = decimal(bytes, at).filter(|_| !follows_word) else {
+        let is_label = bytes[at.saturating_sub(5)..at].eq_ignore_ascii_case(b"step ");
+        let follows_word = is_label || (at > 0 && bytes[at - 1].is_ascii_alphanumeric());
+        let Some((mut value, mut end)) = (!follows_word).then(|| decimal(bytes, at)).flatten()
+        else {
             at += 1;
             continue;
         };

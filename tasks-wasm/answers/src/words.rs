@@ -117,18 +117,22 @@ impl std::ops::Deref for Words {
     }
 }
 
-/// Whether `text` is terms with nothing to join them. Even terse notes have small words,
-/// numbers, colons or a repeated verb; a pile has almost none.
+/// Whether `text` is mostly long runs of terms with nothing to join them. Even terse sentences
+/// have small words, numbers or a repeated verb; a pile has almost none.
 pub fn is_keyword_pile(text: &str) -> bool {
     const GLUE: &str = "a|an|the|of|to|in|on|at|by|for|with|and|or|if|is|are|be|it|its|you|your|\
         that|this|then|as|from|not|do|when|each|no|without";
-    let words = Words::of(text);
-    let mut seen = std::collections::BTreeSet::new();
-    let glue = (0..words.len()).filter(|&at| {
-        let repeated = !seen.insert(&words[at]);
-        repeated || words.match_at(at, GLUE).is_some() || words[at].parse::<u64>().is_ok()
-    });
-    words.len() >= 8 && (glue.count() + text.matches(": ").count()) * 4 < words.len()
+    const LONG: usize = 8;
+    let is_pile = |words: &Words| {
+        let mut seen = std::collections::BTreeSet::new();
+        let glue = (0..words.len()).filter(|&at| {
+            let repeated = !seen.insert(&words[at]);
+            repeated || words.match_at(at, GLUE).is_some() || words[at].parse::<u64>().is_ok()
+        });
+        words.len() >= LONG && glue.count() * 5 < words.len()
+    };
+    let piles = sentences(text).into_iter().map(Words::of).filter(is_pile);
+    2 * piles.map(|pile| pile.len()).sum::<usize>() > Words::of(text).len()
 }
 
 #[cfg(test)]

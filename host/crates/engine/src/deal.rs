@@ -40,6 +40,8 @@ pub struct Dealer {
     rows: Option<HashMap<SplitName, Vec<Instance>>>,
     seed: u64,
     level: Level,
+    /// The longest of a few prompts.
+    prompt_bytes: usize,
     dealt: HashMap<SplitName, usize>,
     /// The split of every prompt and group that was dealt.
     used: HashMap<Digest, SplitName>,
@@ -71,13 +73,17 @@ impl Dealer {
         level: Level,
     ) -> Result<Self, Failure> {
         let (dealt, used) = Default::default();
-        let dealer = Self { tasks, transfer_tasks, rows: None, seed, level, dealt, used };
+        let mut dealer =
+            Self { tasks, transfer_tasks, rows: None, seed, level, prompt_bytes: 0, dealt, used };
         for task in &dealer.tasks {
             for split in [SplitName::Training, SplitName::HeldOut, SplitName::Sealed] {
-                if dealer.draw(task.as_ref(), split, usize::MAX, |_| true).await?.is_none() {
+                let Some(instance) =
+                    dealer.draw(task.as_ref(), split, usize::MAX, |_| true).await?
+                else {
                     let fault = "has too few different instances for three splits".to_owned();
                     return Err(Failure::Task { task: task.info().id.clone(), fault });
-                }
+                };
+                dealer.prompt_bytes = dealer.prompt_bytes.max(instance.prompt.len());
             }
         }
         Ok(dealer)
@@ -86,6 +92,7 @@ impl Dealer {
     /// Of rows that share a prompt, the first stands for all. A group keeps all its rows in
     /// training, and one in a test.
     pub fn of_rows(scorer: Arc<dyn Task>, rows: Vec<Instance>, seed: u64, level: Level) -> Self {
+        let prompt_bytes = rows.iter().take(20).map(|row| row.prompt.len()).max().unwrap_or(0);
         let mut prompts = HashSet::new();
         let mut units: HashMap<Digest, Vec<Instance>> = HashMap::new();
         for row in rows.into_iter().filter(|row| prompts.insert(prompt_hash(row))) {
@@ -107,7 +114,20 @@ impl Dealer {
             splits.entry(split).or_default().extend(members.into_iter().take(kept));
         }
         let (transfer_tasks, dealt, used) = Default::default();
-        Self { tasks: vec![scorer], transfer_tasks, rows: Some(splits), seed, level, dealt, used }
+        Self {
+            tasks: vec![scorer],
+            transfer_tasks,
+            rows: Some(splits),
+            seed,
+            level,
+            prompt_bytes,
+            dealt,
+            used,
+        }
+    }
+
+    pub fn prompt_bytes(&self) -> usize {
+        self.prompt_bytes
     }
 
     pub fn row_counts(&self) -> Option<RowCounts> {

@@ -21,7 +21,7 @@ pub use deal::{Dealer, LEAST_ROWS, RowCounts};
 pub use desk::{Desk, Models, Observer};
 pub use error::Failure;
 pub use improve::most_debate_agents;
-pub use plan::{Preset, Stock, TooFewCalls, plan};
+pub use plan::{Preset, Stock, TooSmallBudget, plan};
 pub use run::Run;
 pub use task::Task;
 

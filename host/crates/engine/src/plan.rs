@@ -1,5 +1,6 @@
 //! Sharing out the call budget. The proof is paid for first, and the search fits the rest.
 
+use rase_model::Resource;
 use rase_record::{GateRule, Plan, Settings};
 use serde::Deserialize;
 
@@ -31,22 +32,34 @@ pub struct Stock {
     pub has_transfer_tasks: bool,
     /// Each is probed with one call.
     pub models: u64,
+    /// A rough guess, which turns a token budget into calls.
+    pub tokens_per_call: u64,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "--max-calls {given} cannot pay for one generation and a sealed test. Give at least {least}"
+    "{resource} {given} cannot pay for one generation and a sealed test. Give at least {least}"
 )]
-pub struct TooFewCalls {
+pub struct TooSmallBudget {
+    pub resource: Resource,
     pub given: u64,
     pub least: u64,
 }
 
-pub fn plan(settings: &Settings, preset: &Preset, stock: Stock) -> Result<Plan, TooFewCalls> {
-    let given = settings.max_calls;
-    fit(given, settings, preset, stock).ok_or_else(|| {
-        let least = (given..).find(|&calls| fit(calls, settings, preset, stock).is_some());
-        TooFewCalls { given, least: least.unwrap_or(u64::MAX) }
+pub fn plan(settings: &Settings, preset: &Preset, stock: Stock) -> Result<Plan, TooSmallBudget> {
+    let by_tokens = settings.max_tokens.map_or(u64::MAX, |tokens| tokens / stock.tokens_per_call);
+    let calls = settings.max_calls.min(by_tokens);
+    fit(calls, settings, preset, stock).ok_or_else(|| {
+        let least = (calls..).find(|&calls| fit(calls, settings, preset, stock).is_some());
+        let least = least.unwrap_or(u64::MAX);
+        match settings.max_tokens.filter(|_| settings.max_calls >= least) {
+            Some(given) => TooSmallBudget {
+                resource: Resource::Tokens,
+                given,
+                least: least.saturating_mul(stock.tokens_per_call),
+            },
+            None => TooSmallBudget { resource: Resource::Calls, given: settings.max_calls, least },
+        }
     })
 }
 
@@ -96,7 +109,7 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
     ];
     let cuts: Vec<String> = cuts.into_iter().filter(|cut| cut.0).map(|cut| cut.1).collect();
     if !cuts.is_empty() {
-        plan.notes.push(format!("To fit {calls} calls, {}.", cuts.join(", and ")));
+        plan.notes.push(format!("To fit the budget, {}.", cuts.join(", and ")));
     }
 
     let mut spent = (race_length(&plan) + plan.transfer_instances) as u64;

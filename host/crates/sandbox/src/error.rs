@@ -30,7 +30,7 @@ pub enum LoadError {
         "is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`"
     )]
     CoreModule,
-    #[error("is larger than the {} MiB that a component may be", crate::MAX_COMPONENT_BYTES >> 20)]
+    #[error("is larger than the {} MiB that a component may be. Build it with --release, and strip it", crate::MAX_COMPONENT_BYTES >> 20)]
     TooLarge,
     #[error("is a damaged or unsupported component ({0}). Build or download it again")]
     Damaged(String),
@@ -38,6 +38,6 @@ pub enum LoadError {
     Ungranted(String),
     #[error("is not a task of rase:plugin@1.0.0 ({0}). Build it with the rase-sdk crate")]
     NotATask(String),
-    #[error("could not describe its tasks: {0}")]
+    #[error("could not describe its tasks: {0}. Mend it, and build it again")]
     Describe(Fault),
 }

@@ -39,6 +39,8 @@ impl Plugin {
     }
 
     async fn instantiate(&self) -> Result<(Store<Guest>, wit::Task), Fault> {
+        // A short call never waits, and a stream of them would keep a signal from being heard.
+        tokio::task::coop::consume_budget().await;
         let mut store = fresh_store(self.linked.engine(), self.limits);
         match self.bounded(self.linked.instantiate_async(&mut store)).await? {
             Ok(world) => Ok((store, world)),

@@ -14,7 +14,7 @@ pub(super) fn kind(trial: &Trial) -> Option<String> {
     Some(match (trial.finish, weakest) {
         (Finish::Truncated, _) => "truncated".to_owned(),
         (Finish::Overflow, _) => "overflowed the context".to_owned(),
-        _ if !verdict.well_formed => "no readable answer".to_owned(),
+        _ if !verdict.well_formed => "not in the form asked for".to_owned(),
         (_, Some(weakest)) if verdict.dimensions.len() > 1 => format!("weak on {}", weakest.name),
         _ => "wrong answer".to_owned(),
     })

@@ -91,7 +91,7 @@ impl Voice {
         sample: u32,
     ) -> Call {
         let (length, tokens) =
-            if self.brief { ("one sentence", 56) } else { ("at most four sentences", 200) };
+            if self.brief { ("one short sentence", 64) } else { ("at most four sentences", 200) };
         let template = if critiques.is_empty() { "critique" } else { "rebuttal" };
         let text = render(template, context! { evidence, agent, critiques, length });
         self.call(Role::Debate, text, tokens, sample)

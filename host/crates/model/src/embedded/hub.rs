@@ -6,7 +6,7 @@ use rase_core::Digest;
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::{Options, shape::Shape, source::unusable};
+use super::{Options, WHAT_LOADS, shape::Shape, source::unusable};
 use crate::{
     ModelError,
     http::{client_for, root_cause},
@@ -30,8 +30,9 @@ pub(super) async fn download(options: &Options, folder: &Path) -> Result<(), Mod
     fs::create_dir_all(folder).map_err(|error| unusable(folder, &error))?;
     hub.require("config.json").await?;
     // Refuse an unknown architecture before its weights are fetched.
-    Shape::read_config(folder)
-        .map_err(|error| ModelError::Setup(format!("cannot use {}: {error:#}", options.model)))?;
+    Shape::read_config(folder).map_err(|error| {
+        ModelError::Setup(format!("cannot use {}: {error:#}. {WHAT_LOADS}", options.model))
+    })?;
     hub.require("tokenizer.json").await?;
     hub.require("tokenizer_config.json").await?;
     hub.fetch("chat_template.jinja").await?;

@@ -29,6 +29,9 @@ use crate::{Backend, DEFAULT_CONTEXT, ModelError};
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 pub const DEFAULT_HUB: &str = "https://huggingface.co";
 
+const WHAT_LOADS: &str = "The embedded backend takes whole Llama and Qwen2 chat models; serve \
+    others with `--backend ollama` or `--backend llamacpp`";
+
 /// Hears of the long steps before a model's first use.
 pub trait Progress: Send + Sync {
     fn begin(&self, step: &str, total_bytes: u64);
@@ -93,8 +96,7 @@ fn load_file(file: &Path, context: u32) -> Result<(Generator, String), ModelErro
     };
     load().map_err(|error| {
         ModelError::Setup(format!(
-            "cannot load {}: {}. The embedded backend takes whole Llama and Qwen2 chat models; \
-             serve others with `--backend llamacpp`",
+            "cannot load {}: {}. {WHAT_LOADS}",
             file.display(),
             first_line(&error)
         ))

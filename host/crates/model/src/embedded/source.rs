@@ -7,7 +7,7 @@ use std::{
 
 use rase_core::{Digest, text::printable};
 
-use super::{Options, blocking, convert, first_line, hub};
+use super::{Options, WHAT_LOADS, blocking, convert, first_line, hub};
 use crate::ModelError;
 
 pub(super) async fn gguf_file(options: &Options) -> Result<PathBuf, ModelError> {
@@ -59,7 +59,11 @@ async fn quantise(folder: &Path, file: &Path, options: &Options) -> Result<(), M
     let (folder, file, options) = (folder.to_owned(), file.to_owned(), options.clone());
     blocking(move || {
         convert::convert(&folder, &file, options.progress.as_ref()).map_err(|error| {
-            ModelError::Setup(format!("cannot use {}: {}", options.model, first_line(&error)))
+            ModelError::Setup(format!(
+                "cannot use {}: {}. {WHAT_LOADS}",
+                options.model,
+                first_line(&error)
+            ))
         })
     })
     .await

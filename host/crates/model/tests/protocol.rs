@@ -1,0 +1,225 @@
+//! What Ollama, llama-server and OpenAI really send, replayed by a mock.
+
+use std::{sync::Arc, time::Duration};
+
+use rase_core::{Artifact, Call, Finish, Request, Role};
+use rase_model::{
+    Answer, Backend, ModelError, Patience, ask,
+    server::{Options, llamacpp, ollama::Ollama, openai},
+};
+use serde_json::{Value, json};
+use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
+
+const OLLAMA_CHAT: &str = "/api/chat";
+const COMPLETIONS: &str = "/v1/chat/completions";
+
+struct Server(MockServer);
+
+fn reply(status: u16, body: Value) -> ResponseTemplate {
+    ResponseTemplate::new(status).set_body_json(body)
+}
+
+fn completion(message: Value, finish: &str) -> ResponseTemplate {
+    let usage = json!({"prompt_tokens": 11, "completion_tokens": 3});
+    reply(200, json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}))
+}
+
+fn ollama_four() -> ResponseTemplate {
+    reply(200, json!({"message": {"content": "4"}, "done": true, "done_reason": "stop"}))
+}
+
+impl Server {
+    async fn start() -> Self {
+        Self(MockServer::start().await)
+    }
+
+    /// Each response is sent once, and the last one for ever.
+    async fn answers(&self, route: &str, responses: impl IntoIterator<Item = ResponseTemplate>) {
+        let mut responses = responses.into_iter().peekable();
+        while let Some(response) = responses.next() {
+            let times = if responses.peek().is_some() { 1 } else { u64::MAX };
+            Mock::given(path(route))
+                .respond_with(response)
+                .up_to_n_times(times)
+                .mount(&self.0)
+                .await;
+        }
+    }
+
+    async fn sent(&self, route: &str) -> Vec<Value> {
+        let requests = self.0.received_requests().await.unwrap();
+        requests.iter().filter(|r| r.url.path() == route).map(|r| r.body_json().unwrap()).collect()
+    }
+
+    fn options(&self, suffix: &str) -> Options {
+        let endpoint = Some(self.0.uri() + suffix);
+        Options { endpoint, model: Some("tiny".into()), ..Options::default() }
+    }
+
+    async fn ollama(&self, capabilities: &[&str], options: Options) -> Ollama {
+        let tags = json!({"models": [{"name": "tiny:latest", "digest": "abc"}]});
+        self.answers("/api/tags", [reply(200, tags)]).await;
+        let details =
+            json!({"capabilities": capabilities, "model_info": {"llama.context_length": 2048}});
+        self.answers("/api/show", [reply(200, details)]).await;
+        Ollama::connect(&options).await.unwrap()
+    }
+
+    async fn openai(&self) -> Arc<dyn Backend> {
+        self.answers("/v1/models", [reply(200, json!({"data": [{"id": "tiny"}]}))]).await;
+        openai::connect(&Options { api_key: Some("sk-secret".into()), ..self.options("/v1") })
+            .await
+            .unwrap()
+    }
+}
+
+async fn put(backend: &dyn Backend) -> Result<Answer, ModelError> {
+    let messages = Artifact::new("Add.").conversation(None, "2 + 2?");
+    let request = Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false };
+    let patience = Patience { retries: 6, first_wait: Duration::from_millis(1) };
+    ask(backend, &Call::new(Role::Solver, request), 7, patience).await
+}
+
+async fn from_ollama(responses: Vec<ResponseTemplate>) -> (Result<Answer, ModelError>, Vec<Value>) {
+    let server = Server::start().await;
+    server.answers(OLLAMA_CHAT, responses).await;
+    (put(&server.ollama(&[], server.options("")).await).await, server.sent(OLLAMA_CHAT).await)
+}
+
+async fn from_openai(responses: Vec<ResponseTemplate>) -> (Result<Answer, ModelError>, Vec<Value>) {
+    let server = Server::start().await;
+    server.answers(COMPLETIONS, responses).await;
+    (put(server.openai().await.as_ref()).await, server.sent(COMPLETIONS).await)
+}
+
+#[tokio::test]
+async fn ollama_is_told_never_to_cut_or_shift() {
+    let (answer, sent) = from_ollama(vec![ollama_four()]).await;
+    assert_eq!(answer.unwrap().reply.text, "4");
+    let expected = json!({
+        "model": "tiny",
+        "messages": [{"role": "system", "content": "Add."}, {"role": "user", "content": "2 + 2?"}],
+        "stream": false, "truncate": false, "shift": false,
+        "options": {"num_ctx": 2048, "num_predict": 9, "temperature": 0.0, "seed": 7, "repeat_penalty": 1.0},
+    });
+    assert_eq!(sent, [expected]);
+}
+
+#[tokio::test]
+async fn a_thinking_model_is_told_whether_to_think_and_its_reasoning_is_kept_apart() {
+    let server = Server::start().await;
+    let body = json!({"message": {"content": "4", "thinking": "5? No."}, "done": true});
+    server.answers(OLLAMA_CHAT, [reply(200, body)]).await;
+    let model =
+        server.ollama(&["thinking"], Options { gpu_layers: Some(0), ..server.options("") }).await;
+    let reply = put(&model).await.unwrap().reply;
+    assert_eq!([reply.text, reply.reasoning], ["4", "5? No."]);
+    let sent = server.sent(OLLAMA_CHAT).await.remove(0);
+    assert_eq!((&sent["think"], &sent["options"]["num_gpu"]), (&json!(false), &json!(0)));
+    assert_eq!(model.identity().digest.as_deref(), Some("abc"));
+}
+
+#[tokio::test]
+async fn a_cut_reply_says_so() {
+    for body in [
+        json!({"message": {"content": "4 4 4"}, "done": false}),
+        json!({"message": {}, "done": true, "done_reason": "length"}),
+    ] {
+        let reply = from_ollama(vec![reply(200, body)]).await.0.unwrap().reply;
+        assert!(reply.finish == Finish::Truncated && reply.prompt_tokens > 0);
+    }
+    let message = json!({"content": null, "reasoning_content": "Let me see"});
+    let reply = from_openai(vec![completion(message, "length")]).await.0.unwrap().reply;
+    assert_eq!(
+        (reply.finish, &*reply.text, &*reply.reasoning),
+        (Finish::Truncated, "", "Let me see")
+    );
+    assert_eq!(reply.cost().tokens(), 14);
+}
+
+#[tokio::test]
+async fn a_prompt_that_does_not_fit_is_an_overflow_and_is_not_retried() {
+    let ollama = reply(400, json!({"error": "the input length exceeds the context length"}));
+    let mut results = vec![from_ollama(vec![ollama]).await];
+    for error in
+        [json!({"type": "exceed_context_size_error"}), json!({"code": "context_length_exceeded"})]
+    {
+        results.push(from_openai(vec![reply(400, json!({ "error": error }))]).await);
+    }
+    for (answer, sent) in results {
+        assert_eq!((answer.unwrap().reply.finish, sent.len()), (Finish::Overflow, 1));
+    }
+}
+
+#[tokio::test]
+async fn only_what_may_pass_is_retried() {
+    let busy = || ResponseTemplate::new(503);
+    let garbled = ResponseTemplate::new(200).set_body_string("<html>");
+    assert_eq!(
+        from_ollama(vec![garbled, busy(), busy(), ollama_four()]).await.0.unwrap().retries,
+        3
+    );
+    for (status, error, attempts) in [
+        (503, "busy", 7),
+        (429, "rate limit", 7),
+        (500, "invalid options", 4),
+        (429, "insufficient_quota", 1),
+        (400, "bad request", 1),
+        (404, "no such model", 1),
+        (401, "wrong key sk-secret", 1),
+    ] {
+        let (answer, sent) =
+            from_openai(vec![reply(status, json!({"error": {"message": error}}))]).await;
+        assert_eq!(sent.len(), attempts, "{status} {error}");
+        assert!(answer.unwrap_err().to_string().contains(&error.replace("sk-secret", "[key]")));
+    }
+}
+
+#[tokio::test]
+async fn a_request_that_never_returns_is_sent_again() {
+    let server = Server::start().await;
+    server
+        .answers(OLLAMA_CHAT, [ollama_four().set_delay(Duration::from_secs(3600)), ollama_four()])
+        .await;
+    let options = Options { deadline: Duration::from_millis(500), ..server.options("") };
+    assert!(put(&server.ollama(&[], options).await).await.unwrap().retries >= 1);
+}
+
+#[tokio::test]
+async fn a_prompt_never_follows_a_redirect() {
+    let elsewhere = MockServer::start().await;
+    let (answer, _) =
+        from_openai(vec![ResponseTemplate::new(307).insert_header("location", elsewhere.uri())])
+            .await;
+    assert!(matches!(answer, Err(ModelError::Setup(_))));
+    assert!(elsewhere.received_requests().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn parameters_that_a_reasoning_model_refuses_are_dropped() {
+    let refuse = |message: &str| reply(400, json!({"error": {"message": message}}));
+    let (answer, sent) = from_openai(vec![
+        refuse("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        refuse("Unsupported value: 'temperature' does not support 0 with this model."),
+        completion(json!({"content": [{"type": "text", "text": "<think>5?</think>4"}]}), "stop"),
+    ])
+    .await;
+    assert_eq!(answer.unwrap().reply.text, "4");
+    let keys: Vec<&String> = sent[2].as_object().unwrap().keys().collect();
+    assert_eq!(keys, ["model", "messages", "max_completion_tokens", "seed"]);
+}
+
+#[tokio::test]
+async fn llama_server_is_waited_for_and_asked_for_its_size() {
+    let server = Server::start().await;
+    server.answers("/health", [503, 503, 200].map(ResponseTemplate::new)).await;
+    server
+        .answers("/v1/models", [reply(200, json!({"data": [{"id": "/models/tiny.gguf"}]}))])
+        .await;
+    let properties = json!({"total_slots": 3, "default_generation_settings": {"n_ctx": 1024}});
+    server.answers("/props", [reply(200, properties)]).await;
+    let model = llamacpp::connect(&server.options("")).await.unwrap();
+    assert_eq!((model.identity().context, model.concurrency()), (1024, 3));
+    let requests = server.0.received_requests().await.unwrap();
+    assert_eq!(requests.iter().filter(|request| request.url.path() == "/health").count(), 3);
+}

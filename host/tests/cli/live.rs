@@ -1,0 +1,125 @@
+//! Short runs on real servers. `just test-live` starts them, and sets the variables read here.
+
+use std::{env, fs};
+
+use rase_core::{Finish, Role};
+use rase_record::Event;
+
+use crate::support::{Desktop, Finished, stderr, sums};
+
+const SHORT: &str = "--generations 1 --max-calls 90 --population 2 --debate-agents 2";
+
+fn setting(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `just test-live`"))
+}
+
+fn ollama() -> String {
+    format!(
+        "--backend ollama --endpoint {} --model {}",
+        setting("LIVE_OLLAMA"),
+        setting("LIVE_MODEL")
+    )
+}
+
+fn llamacpp() -> String {
+    format!("--backend llamacpp --endpoint {}", setting("LIVE_LLAMACPP"))
+}
+
+fn assert_real_and_whole(run: &Finished, backend: &str) {
+    let summary = run.summary();
+    assert_eq!(summary["model"]["backend"], backend);
+    assert_eq!(summary["simulated"], false);
+    assert!(summary["sealed"]["n"].as_u64().unwrap() >= 10);
+    for role in ["solver", "debate", "improver"] {
+        assert!(summary["cost_by_role"][role]["reply_tokens"].as_u64().unwrap() > 0, "{role}");
+    }
+    println!("{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn ollama_runs_the_starter_suite() {
+    assert_real_and_whole(
+        &Desktop::new().run(&format!("{} --suite starter {SHORT}", ollama())),
+        "ollama",
+    );
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn llama_server_runs_on_rows() {
+    let rows =
+        env::var("LIVE_DATA").map_or_else(|_| sums(60), |file| fs::read_to_string(file).unwrap());
+    let desktop = Desktop::new();
+    let run = desktop
+        .write("rows", rows)
+        .run(&format!("{} --data rows --max-reply-tokens 256 {SHORT}", llamacpp()));
+    assert_real_and_whole(&run, "llamacpp");
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn a_gguf_file_runs_on_a_started_server_and_in_process() {
+    for backend in ["llamacpp", "embedded"] {
+        let desktop = Desktop::new();
+        let flags =
+            format!("--backend {backend} --gguf-path {} --suite starter", setting("LIVE_GGUF"));
+        let mut command = desktop.command(&format!("run {flags} {SHORT}"));
+        command.env("PATH", setting("PATH")).env("LLAMA_ARG_THREADS", "1");
+        assert_real_and_whole(&desktop.finish(command), backend);
+    }
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn the_openai_backend_knows_both_servers() {
+    for (variable, backend) in [("LIVE_OLLAMA", "ollama"), ("LIVE_LLAMACPP", "llamacpp")] {
+        let flags = format!(
+            "--backend openai --endpoint {}/v1 --model {}",
+            setting(variable),
+            setting("LIVE_MODEL")
+        );
+        assert_real_and_whole(
+            &Desktop::new().run(&format!("{flags} --suite starter {SHORT}")),
+            backend,
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
+    for server in [ollama(), llamacpp()] {
+        let desktop = Desktop::new();
+        desktop.write("long", "1 2 3 4 5 6 7 8 9 0 ".repeat(500));
+        for (flags, finish) in
+            [("--skill long", Finish::Overflow), ("--max-reply-tokens 1", Finish::Truncated)]
+        {
+            let run = desktop.run(&format!(
+                "{server} --task word-problems --generations 0 --max-calls 40 {flags}"
+            ));
+            let finishes = run.events().into_iter().filter_map(|event| match event {
+                Event::Call { call, reply, .. } if call.role == Role::Solver => Some(reply.finish),
+                _ => None,
+            });
+            let finishes: Vec<Finish> = finishes.collect();
+            assert!(
+                !finishes.is_empty() && finishes.iter().all(|f| *f == finish),
+                "{server}: {finishes:?}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn both_servers_refuse_an_unknown_model() {
+    for server in [ollama(), llamacpp()] {
+        let output = Desktop::new()
+            .command(&format!("run {server} --improver-model absent"))
+            .output()
+            .unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        assert!(stderr(&output).contains(&setting("LIVE_MODEL")), "{}", stderr(&output));
+    }
+}

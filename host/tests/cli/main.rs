@@ -1,0 +1,11 @@
+//! Tests that drive the real binary and real components. One binary, so that it links once.
+
+mod data;
+mod live;
+mod refusals;
+mod run_folder;
+mod sandbox;
+mod search;
+mod servers;
+mod support;
+mod tasks;

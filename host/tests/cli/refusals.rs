@@ -1,0 +1,203 @@
+//! Every refusal that a user can meet, word for word.
+
+use std::{fs, net::TcpListener};
+
+use serde_json::json;
+use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
+
+use crate::support::{Desktop, component, stderr, sums};
+
+/// Each must exit with 2, print no result and leave no run.
+fn transcript(desktop: &Desktop, address: &str, commands: &[&str]) -> String {
+    let refusal = |arguments: &&str| {
+        let output = desktop.command(&arguments.replace("$SERVER", address)).output().unwrap();
+        let said = stderr(&output).replace(address, "$SERVER");
+        assert_eq!(
+            (output.status.code(), output.stdout.len()),
+            (Some(2), 0),
+            "{arguments}: {said}"
+        );
+        assert_eq!(fs::read_dir(desktop.path().join("results")).map_or(0, Iterator::count), 0);
+        let is_news = |line: &&str| {
+            !line.is_empty() && !line.starts_with("Backend:") && !line.starts_with("For more")
+        };
+        // Error numbers differ between systems.
+        let said =
+            said.replace("(os error 111)", "(os error N)").replace("(os error 61)", "(os error N)");
+        format!(
+            "$ rase-host {arguments}\n{}\n",
+            said.lines().filter(is_news).collect::<Vec<_>>().join("\n")
+        )
+    };
+    commands.iter().map(refusal).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn flags() {
+    let desktop = Desktop::new();
+    desktop.write("file", "text");
+    insta::assert_snapshot!(transcript(
+        &desktop,
+        "$SERVER",
+        &[
+            "run --dry-run --generations -1",
+            "run --dry-run --population 0",
+            "run --dry-run --debate-agents 99",
+            "run --dry-run --alpha 1",
+            "run --dry-run --temperature NaN",
+            "run --dry-run --max-time soon",
+            "run --dry-run --level extreme",
+            "run --backend gpt",
+            "run --dry-run --max-calls 10",
+            "run --dry-run --max-tokens 100",
+            "run --dry-run --suite classic",
+            "run --dry-run --task usernames",
+            "run --dry-run --suite rase --task username",
+            "run --dry-run --log-dir file/results",
+            "run --backend ollama --gguf-path file",
+            "run --backend llamacpp --gguf-path absent.gguf",
+            "run --backend llamacpp --gguf-path file",
+            "run --backend openai",
+        ]
+    ));
+}
+
+#[test]
+fn components() {
+    let desktop = Desktop::new();
+    let sound = component::task("username", "(f64.const 1)");
+    fs::create_dir(desktop.path().join("empty")).unwrap();
+    fs::File::create(desktop.path().join("huge.wasm")).unwrap().set_len(65 << 20).unwrap();
+    let greedy = r#"(component (import "wasi:http/outgoing-handler@0.2.0" (instance)))"#;
+    desktop
+        .write("notes.wasm", "some notes")
+        .write("core.wasm", wat::parse_str("(module)").unwrap())
+        .write("other.wasm", wat::parse_str("(component)").unwrap())
+        .write("greedy.wasm", wat::parse_str(greedy).unwrap())
+        .write("cut.wasm", &sound[..9])
+        .write("misnamed.wasm", component::task("../Up", "(f64.const 1)"))
+        .write("mine.wasm", &sound)
+        .write("yours.wasm", component::task("username", "(f64.const 0)"));
+    let files = ["absent", "notes", "core", "other", "greedy", "cut", "huge", "misnamed"];
+    let mut commands = files.map(|file| format!("run --dry-run --plugins {file}.wasm")).to_vec();
+    commands.extend(
+        [
+            "run --dry-run --plugins empty",
+            "run --dry-run --plugins mine.wasm --plugins yours.wasm",
+            "run --dry-run --plugins mine.wasm --suite starter",
+            "run --dry-run --plugins $PLUGINS/reasoning.wasm",
+        ]
+        .map(str::to_owned),
+    );
+    insta::assert_snapshot!(transcript(
+        &desktop,
+        "$SERVER",
+        &commands.iter().map(String::as_str).collect::<Vec<_>>()
+    ));
+}
+
+#[test]
+fn files() {
+    let desktop = Desktop::new();
+    desktop
+        .write("empty", "\n")
+        .write("rows", sums(20))
+        .write("few", sums(3))
+        .write("csv", "question,answer\n1 + 1?,2\n")
+        .write("gap", sums(2) + "{\"question\": \"Why?\", \"answer\": null}\n")
+        .write("words", sums(12) + "{\"question\": \"Why?\", \"answer\": \"because\"}\n")
+        .write("latin", b"{}\n{\"question\": \"caf\xe9\"}")
+        .write("wide", format!("{{\"question\": \"{}\"}}", "x".repeat(2 << 20)))
+        .write("long", "word ".repeat(2000));
+    insta::assert_snapshot!(transcript(
+        &desktop,
+        "$SERVER",
+        &[
+            "run --dry-run --data absent",
+            "run --dry-run --data empty",
+            "run --dry-run --data few",
+            "run --dry-run --data csv",
+            "run --dry-run --data gap",
+            "run --dry-run --data latin",
+            "run --dry-run --data wide",
+            "run --dry-run --data words --scorer number",
+            "run --dry-run --data rows --scorer fuzzy",
+            "run --dry-run --data rows --input-field q",
+            "run --dry-run --data rows --input-field answer",
+            "run --dry-run --skill empty",
+            "run --dry-run --skill wide",
+            "run --dry-run --skill long --context 512",
+            "run --dry-run --system absent",
+        ]
+    ));
+}
+
+#[test]
+fn no_server() {
+    // The listener's other end: a port that this test holds, and on which nothing accepts.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let held = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    insta::assert_snapshot!(transcript(
+        &Desktop::new(),
+        &format!("http://{}", held.local_addr().unwrap()),
+        &[
+            "run --backend ollama --endpoint $SERVER",
+            "run --backend llamacpp --endpoint $SERVER",
+            "run --backend openai --endpoint $SERVER/v1",
+            "run --backend openai --endpoint nowhere",
+        ]
+    ));
+}
+
+#[tokio::test]
+async fn unknown_models() {
+    let server = MockServer::start().await;
+    for (route, body) in [
+        ("/api/tags", json!({"models": [{"name": "small:1b"}, {"name": "large:latest"}]})),
+        ("/v1/models", json!({"data": [{"id": "small"}, {"id": "large"}]})),
+        ("/props", json!({"default_generation_settings": {"n_ctx": 2048}})),
+    ] {
+        Mock::given(path(route))
+            .respond_with(ResponseTemplate::new(200).set_body_json(body))
+            .mount(&server)
+            .await;
+    }
+    insta::assert_snapshot!(transcript(
+        &Desktop::new(),
+        &server.uri(),
+        &[
+            "run --endpoint $SERVER",
+            "run --endpoint $SERVER --model large --improver-model huge",
+            "run --endpoint $SERVER --model large --think",
+            "run --backend llamacpp --endpoint $SERVER --model huge",
+            "run --backend llamacpp --endpoint $SERVER --context 4096",
+            "run --backend openai --endpoint $SERVER",
+            "run --backend openai --endpoint $SERVER/v1",
+            "run --backend openai --endpoint $SERVER/v1 --model huge",
+        ]
+    ));
+    let requests = server.received_requests().await.unwrap();
+    assert!(requests.iter().all(|request| !request.url.path().contains("chat")));
+}
+
+#[cfg(feature = "embedded")]
+#[test]
+fn embedded_models() {
+    let desktop = Desktop::new();
+    for folder in ["bare", "bert"] {
+        fs::create_dir(desktop.path().join(folder)).unwrap();
+    }
+    desktop.write("file.gguf", "text").write("bert/config.json", r#"{"model_type": "bert"}"#);
+    insta::assert_snapshot!(transcript(
+        &desktop,
+        "$SERVER",
+        &[
+            "run --offline --backend embedded --model nobody/nothing",
+            "run --offline --backend embedded --model qwen2.5:7b",
+            "run --offline --backend embedded --model bare",
+            "run --offline --backend embedded --model bert",
+            "run --offline --gguf-path file.gguf",
+            "run --offline --gguf-path absent.gguf",
+        ]
+    ));
+}

@@ -1,0 +1,106 @@
+pub mod component;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Output},
+};
+
+use rase_record::{Event, read_journal};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const PLUGINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../plugins");
+pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+
+/// An empty working folder, and the binary with nothing of the caller's environment.
+pub struct Desktop(TempDir);
+
+impl Desktop {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        fs::write(self.path().join(name), contents).unwrap();
+        self
+    }
+
+    /// The arguments are parted by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
+        command.current_dir(self.path()).env_clear().env("RASE_CACHE_DIR", CACHE);
+        command.args(arguments.split_whitespace().map(|word| word.replace("$PLUGINS", PLUGINS)));
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Finished {
+        self.finish(self.command(&format!("run {arguments}")))
+    }
+
+    pub fn finish(&self, mut command: Command) -> Finished {
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        let stdout = String::from_utf8(output.stdout.clone()).unwrap();
+        Finished { folder: self.latest_run(), stdout, stderr: stderr(&output) }
+    }
+
+    pub fn latest_run(&self) -> PathBuf {
+        let runs = fs::read_dir(self.path().join("results")).unwrap();
+        runs.map(|entry| entry.unwrap().path()).max().unwrap()
+    }
+}
+
+pub fn stderr(output: &Output) -> String {
+    String::from_utf8(output.stderr.clone()).unwrap()
+}
+
+pub fn dry_run(arguments: &str) -> (Desktop, Finished) {
+    let desktop = Desktop::new();
+    let run = desktop.run(&format!("--dry-run {arguments}"));
+    (desktop, run)
+}
+
+/// Sums, as JSON Lines. Each question holds its own number, as a marker.
+pub fn sums(count: usize) -> String {
+    let row =
+        |n: usize| format!("{{\"question\": \"Row-{n}: {n} + 7?\", \"answer\": {}}}\n", n + 7);
+    (0..count).map(row).collect()
+}
+
+pub struct Finished {
+    pub folder: PathBuf,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.join(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.text(name)).unwrap()
+    }
+
+    pub fn summary(&self) -> Value {
+        self.json("summary.json")
+    }
+
+    pub fn events(&self) -> Vec<Event> {
+        events(&self.folder.join("journal.jsonl"))
+    }
+
+    pub fn sealed_events(&self) -> Vec<Event> {
+        events(&self.folder.join("sealed/journal.jsonl"))
+    }
+}
+
+pub fn events(journal: &Path) -> Vec<Event> {
+    let entries = read_journal(&fs::read(journal).unwrap()).unwrap();
+    entries.into_iter().map(|entry| entry.event).collect()
+}

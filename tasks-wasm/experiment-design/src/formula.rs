@@ -1,0 +1,242 @@
+//! Finding a formula over a detector's counts in prose, Markdown or LaTeX.
+
+use std::collections::BTreeSet;
+
+use rase_answers::after_marker;
+
+/// Bounds the parser's depth.
+const MOST_TOKENS: usize = 200;
+
+/// The longer of two spellings comes first.
+const SPELLINGS: [(&str, &str); 24] = [
+    ("true positives", "tp"),
+    ("false positives", "fp"),
+    ("false negatives", "fn"),
+    ("true negatives", "tn"),
+    ("false alarms", "fp"),
+    ("misses", "fn"),
+    ("\\dfrac", "\\frac"),
+    ("\\times", "*"),
+    ("\\cdot", "*"),
+    ("\\left", ""),
+    ("\\right", ""),
+    ("\\text", ""),
+    ("\\mathrm", ""),
+    ("\\,", " "),
+    (" times ", " * "),
+    (" x ", " * "),
+    (" plus ", " + "),
+    (" minus ", " - "),
+    (" divided by ", " / "),
+    ("×", "*"),
+    ("·", "*"),
+    ("−", "-"),
+    ("–", "-"),
+    ("÷", "/"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Counts {
+    pub hits: f64,
+    pub false_alarms: f64,
+    pub misses: f64,
+    pub passes: f64,
+}
+
+impl Counts {
+    pub fn total(&self) -> f64 {
+        self.hits + self.false_alarms + self.misses + self.passes
+    }
+
+    fn named(&self, name: &str) -> Option<f64> {
+        let Self { hits, false_alarms, misses, passes } = *self;
+        Some(match name {
+            "tp" => hits,
+            "fp" => false_alarms,
+            "fn" => misses,
+            "tn" => passes,
+            "n" => self.total(),
+            "precision" => ratio(hits, hits + false_alarms),
+            "recall" => ratio(hits, hits + misses),
+            "specificity" => ratio(passes, passes + false_alarms),
+            "accuracy" => ratio(hits + passes, self.total()),
+            "f1" => ratio(2.0 * hits, 2.0 * hits + false_alarms + misses),
+            _ => return None,
+        })
+    }
+}
+
+/// As is usual for precision, nothing over nothing is 0.
+fn ratio(part: f64, whole: f64) -> f64 {
+    if part == 0.0 { 0.0 } else { part / whole }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Token {
+    Number(f64),
+    Name(String),
+    Sign(char),
+    Fraction,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Formula(Vec<Token>);
+
+impl Formula {
+    /// The last of the fullest formulas in `reply`. A lone name counts only if it has no rival.
+    pub fn find(reply: &str) -> Option<Self> {
+        let fullest = |text: &str| {
+            let found = formulas(text);
+            let best =
+                found.iter().max_by_key(|formula| (formula.names().len(), formula.0.len() > 1))?;
+            (best.0.len() > 1 || found.iter().all(|other| other == best)).then(|| best.clone())
+        };
+        after_marker(reply).and_then(fullest).or_else(|| fullest(reply))
+    }
+
+    fn names(&self) -> BTreeSet<&String> {
+        self.0
+            .iter()
+            .filter_map(|t| if let Token::Name(name) = t { Some(name) } else { None })
+            .collect()
+    }
+
+    /// `None` where the tokens are no formula.
+    pub fn value(&self, counts: &Counts) -> Option<f64> {
+        let mut parser = Parser { tokens: &self.0, counts };
+        parser.sum().filter(|_| parser.tokens.is_empty())
+    }
+}
+
+fn formulas(text: &str) -> Vec<Formula> {
+    let plain = text.to_lowercase().replace("**", "").replace(['`', '$'], "");
+    let plain = SPELLINGS.iter().fold(plain, |text, (from, to)| text.replace(from, to));
+    let any = Counts { hits: 1.0, false_alarms: 1.0, misses: 1.0, passes: 1.0 };
+    let mut runs: Vec<Vec<Token>> = vec![Vec::new()];
+    let mut rest = plain.as_str();
+    while let Some(first) = rest.chars().next() {
+        let run_of = |belongs: fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
+        let (length, token) = match first {
+            ' ' | '\t' => {
+                rest = &rest[1..];
+                continue;
+            }
+            '0'..='9' => {
+                let digits =
+                    rest[..run_of(|c| c.is_ascii_digit() || c == '.')].trim_end_matches('.');
+                (digits.len(), digits.parse().ok().map(Token::Number))
+            }
+            'a'..='z' => {
+                let word = &rest[..run_of(|c| c.is_ascii_alphanumeric())];
+                (word.len(), any.named(word).map(|_| Token::Name(word.to_owned())))
+            }
+            '\\' if rest.starts_with("\\frac") => (5, Some(Token::Fraction)),
+            '\\' => (1 + usize::from(rest[1..].starts_with(['(', ')', '[', ']'])), None),
+            '(' | '[' | '{' => (1, Some(Token::Sign('('))),
+            ')' | ']' | '}' => (1, Some(Token::Sign(')'))),
+            '+' | '-' | '*' | '/' | '^' => (1, Some(Token::Sign(first))),
+            _ => (first.len_utf8(), None),
+        };
+        match (token, runs.last_mut()) {
+            (Some(token), Some(run)) => run.push(token),
+            _ => runs.push(Vec::new()),
+        }
+        rest = &rest[length..];
+    }
+    let tidy = |mut run: Vec<Token>| {
+        // What opens a remark after the formula: "TP - FP (higher is better)".
+        while matches!(run.last(), Some(Token::Sign('(' | '-' | '*'))) {
+            run.pop();
+        }
+        Formula(run)
+    };
+    let short = runs.into_iter().filter(|run| run.len() <= MOST_TOKENS).map(tidy);
+    short.filter(|formula| !formula.names().is_empty() && formula.value(&any).is_some()).collect()
+}
+
+struct Parser<'a> {
+    tokens: &'a [Token],
+    counts: &'a Counts,
+}
+
+impl Parser<'_> {
+    fn take(&mut self, sign: char) -> bool {
+        let found = self.tokens.first() == Some(&Token::Sign(sign));
+        self.tokens = &self.tokens[usize::from(found)..];
+        found
+    }
+
+    fn sum(&mut self) -> Option<f64> {
+        let mut value = self.product()?;
+        loop {
+            if self.take('+') {
+                value += self.product()?;
+            } else if self.take('-') {
+                value -= self.product()?;
+            } else {
+                return Some(value);
+            }
+        }
+    }
+
+    fn product(&mut self) -> Option<f64> {
+        let mut value = self.factor()?;
+        loop {
+            if self.take('*') {
+                value *= self.factor()?;
+            } else if self.take('/') {
+                value = ratio(value, self.factor()?);
+            } else {
+                return Some(value);
+            }
+        }
+    }
+
+    fn factor(&mut self) -> Option<f64> {
+        if self.take('-') {
+            return Some(-self.factor()?);
+        }
+        let (token, rest) = self.tokens.split_first()?;
+        self.tokens = rest;
+        let value = match token {
+            // "5FN" and "5(FN + TP)" multiply.
+            Token::Number(number)
+                if matches!(rest.first(), Some(Token::Name(_) | Token::Sign('('))) =>
+            {
+                number * self.factor()?
+            }
+            Token::Number(number) => *number,
+            Token::Name(name) => self.counts.named(name)?,
+            Token::Sign('(') => self.sum().filter(|_| self.take(')'))?,
+            Token::Sign(_) => return None,
+            Token::Fraction => ratio(self.factor()?, self.factor()?),
+        };
+        Some(if self.take('^') { value.powf(self.factor()?) } else { value })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_phrasings_are_read() {
+        let counts = Counts { hits: 10.0, false_alarms: 20.0, misses: 4.0, passes: 66.0 };
+        for text in [
+            "-(5*FN + FP) / N",
+            "I suggest **Score = -(5FN + FP)/N** (higher is better), where FN counts the misses.",
+            r"\[ M = -\frac{5 \times \text{FN} + \text{FP}}{TP + FP + FN + TN} \]",
+            "Take (0 minus 5 times the misses).\nAnswer: (0 minus 5 times misses minus false alarms) divided by N.",
+            "Recall alone fails. Use `−(5 × false negatives + false positives) ÷ N`.",
+        ] {
+            assert_eq!(Formula::find(text).and_then(|f| f.value(&counts)), Some(-0.4), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_list_of_names_is_no_formula() {
+        for text in ["precision, recall, F1", "TP FP FN TN", "", &"(".repeat(100_000)] {
+            assert_eq!(Formula::find(text), None);
+        }
+    }
+}

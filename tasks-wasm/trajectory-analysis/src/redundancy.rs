@@ -1,0 +1,198 @@
+//! Find the steps that a trace's conclusion does not rest on.
+
+use std::collections::BTreeSet;
+
+use rase_answers::{Words, after_marker, listed, sentences, without_echo};
+use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Overlap,
+    mentions::{mentions, words_of},
+    trace::Trace,
+};
+
+const NEEDLESS: &str = "redundant|unused|unnecessary|unneeded|needless|irrelevant|superfluous|useless|\
+    dead|remov*|drop*|delet*|omit*|skip*|cut|can go";
+const NEEDED: &str = "need*|necessary|used|uses|essential|required|contribut*|depend*|feed*|affect*|\
+    matter*|rest*|keep";
+const TURNS: &str = "but|while|whereas|so|therefore|leaving";
+const REASONS: &str = "because|since|as they|as it|as no*|as step*";
+
+pub struct Redundancy;
+
+#[derive(Serialize, Deserialize)]
+pub struct Needless {
+    steps: usize,
+    redundant: BTreeSet<usize>,
+}
+
+impl Task for Redundancy {
+    type Key = Needless;
+
+    fn describe() -> Info {
+        Info::new(
+            "redundant-steps",
+            crate::CATEGORY,
+            "Find the steps that a conclusion does not need",
+        )
+        .dimensions(&["precision", "recall"])
+        .max_reply_tokens(640)
+    }
+
+    fn generate(source: &mut Source) -> Result<Instance<Needless>, String> {
+        let (steps, fewest) = source.by_level((6, 1), (9, 2), (13, 4));
+        let count = fewest + source.index(2);
+        let asides = source.pick_several(&(1..steps).collect::<Vec<_>>(), count);
+        let mut trace = Trace::new(source);
+        // Steps of the main line that nothing has cited yet. The next one takes them all.
+        let mut loose: Vec<usize> = Vec::new();
+        for number in 1..=steps {
+            let cited: Vec<usize> = if asides.contains(&number) {
+                // An aside may cite anything, and so make another aside look needed.
+                let earlier_aside = asides.iter().copied().filter(|&aside| aside < number).max();
+                let any = (number > 1).then(|| 1 + source.index(number - 1));
+                earlier_aside.filter(|_| source.chance(0.6)).or(any).into_iter().collect()
+            } else {
+                let forks = loose.len() == 1 && number < steps && source.chance(0.3);
+                let taken = if forks { Vec::new() } else { std::mem::take(&mut loose) };
+                loose.push(number);
+                taken
+            };
+            let [a, b] = [0, 1].map(|place| match cited.get(place) {
+                Some(&step) => trace.result_of(step),
+                None => trace.given(source),
+            });
+            trace.steps.push(Trace::step(source, a, b));
+        }
+        let needed = trace.needed();
+        let prompt = format!(
+            "The last step of this calculation is its conclusion. A step is redundant if the \
+             conclusion does not rest on it, directly or through other steps. Which steps are \
+             redundant? End with \"Answer:\" and their numbers.\n\n{}",
+            trace.text()
+        );
+        let redundant = (1..=steps).filter(|step| !needed.contains(step)).collect();
+        Ok(Instance::new(prompt, Needless { steps, redundant }))
+    }
+
+    fn evaluate(instance: &Instance<Needless>, answer: &str, _: &Config) -> Verdict {
+        let Needless { steps, redundant } = &instance.key;
+        let reply = without_echo(answer, &instance.prompt);
+        let marked = after_marker(&reply).map(claims).filter(|claims| !claims.is_empty());
+        let claimed = marked.unwrap_or_else(|| claims(&reply));
+        let missed = redundant.difference(&claimed);
+        let missed = missed.map(|step| format!("Missed step {step}: no needed step cites it."));
+        let stray = claimed.difference(redundant).take(4);
+        let stray = stray.map(|step| format!("Step {step} is not redundant."));
+        let feedback = missed.chain(stray).collect::<Vec<_>>().join(" ");
+        let overlap = Overlap::of(&claimed, redundant);
+        let verdict = if claimed.is_empty() {
+            Verdict::malformed(format!("No step was named as redundant. {feedback}"))
+        } else if crate::is_scattershot(claimed.len(), *steps) {
+            Verdict::scored(0.0, "Most steps were called redundant. Name only those that are.")
+        } else {
+            Verdict::scored(overlap.f1, if feedback.is_empty() { "Right." } else { &feedback })
+                .dimension("precision", overlap.precision)
+                .dimension("recall", overlap.recall)
+        };
+        let verdict = Verdict { success: claimed == *redundant, ..verdict };
+        verdict
+            .explaining("Follow the citations back from the last step.")
+            .expecting(format!("Answer: {}", listed(redundant, "and")))
+    }
+
+    fn samples(instance: &Instance<Needless>) -> Samples {
+        let Needless { steps, redundant } = &instance.key;
+        let list = listed(redundant, "and");
+        let needed = listed((1..=*steps).filter(|step| !redundant.contains(step)), "and");
+        let bullets: Vec<String> = redundant.iter().map(|step| format!("- Step {step}")).collect();
+        Samples {
+            good: vec![
+                list.clone(),
+                format!("The conclusion rests on steps {needed}.\nAnswer: {list}"),
+                format!("Steps {needed} are needed, but steps {list} can be dropped."),
+                format!("Steps {list} are not needed, because step {steps} never uses them."),
+                format!("The redundant steps are:\n{}", bullets.join("\n")),
+            ],
+            bad: vec![
+                format!("Answer: {steps}"),
+                format!("Answer: {steps}, {list}"),
+                "None.".to_owned(),
+            ],
+        }
+    }
+}
+
+/// The steps that `text` calls redundant. A bare list follows the last heading, and is a claim if
+/// there was none.
+fn claims(text: &str) -> BTreeSet<usize> {
+    let mut claimed = BTreeSet::new();
+    let mut under_needless = true;
+    let mut subject: Vec<usize> = Vec::new();
+    for line in text.lines() {
+        for clause in sentences(without_list_number(line)).into_iter().flat_map(clauses) {
+            let named = mentions(&clause, false).into_iter().next();
+            let steps = named.or_else(|| mentions(&clause, true).into_iter().next());
+            let is_bare = steps.as_ref().is_some_and(|m| clause.len() - (m.end - m.start) <= 2);
+            let needless = clause.affirms(NEEDLESS, 2) || clause.denies(NEEDED, 3);
+            let needed = !needless && (clause.has(NEEDED) || clause.has(NEEDLESS));
+            match steps {
+                Some(mention)
+                    if needless || (under_needless && !needed && (is_bare || is_item(line))) =>
+                {
+                    claimed.extend(mention.steps);
+                    subject.clear();
+                }
+                Some(mention) => subject = mention.steps,
+                None if line.trim_end_matches(['*', ' ']).ends_with(':') => {
+                    under_needless = needless
+                }
+                None if needless && clause.has("it|this|they|these") => {
+                    claimed.extend(subject.drain(..))
+                }
+                None => {}
+            }
+        }
+    }
+    claimed
+}
+
+fn is_item(line: &str) -> bool {
+    line.trim_start().starts_with(['-', '•']) && !line.contains('=')
+}
+
+fn without_list_number(line: &str) -> &str {
+    let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+    let item = rest.strip_prefix(". ").or(rest.strip_prefix(") "));
+    item.filter(|item| item.to_lowercase().contains("step")).unwrap_or(line)
+}
+
+/// Parts a sentence where it turns, and drops its reasons.
+fn clauses(sentence: &str) -> Vec<Words> {
+    let words = words_of(sentence);
+    let end = words.positions(REASONS).into_iter().find(|&at| at > 0).unwrap_or(words.len());
+    let mut cuts: Vec<usize> = words.positions(TURNS).into_iter().filter(|&at| at < end).collect();
+    cuts.insert(0, 0);
+    cuts.push(end);
+    cuts.windows(2).map(|cut| words.slice(cut[0]..cut[1])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ordinary_phrasings_are_read() {
+        for text in [
+            "[2, 5]",
+            "Step 2 and step 5.",
+            "Redundant: 2, 5. Needed: 1, 3, 4.",
+            "1. Step 2 is never used.\n2. Step 3 is not redundant.\n3. Step 5 does not affect step 6.",
+            "Step 2 adds the hens, but it is never used. The fifth step is unnecessary too.",
+            "Needed steps:\n- 1\n- 3\n\n**Redundant steps:**\n- 2\n- 5",
+        ] {
+            assert_eq!(claims(text), BTreeSet::from([2, 5]), "{text}");
+        }
+    }
+}
