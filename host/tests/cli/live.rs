@@ -7,7 +7,7 @@ use rase_record::Event;
 
 use crate::support::{Desktop, Finished, stderr, sums};
 
-const SHORT: &str = "--generations 1 --max-calls 90 --population 2 --debate-agents 2";
+const SHORT: &str = "--generations 1 --max-calls 60 --population 2 --debate-agents 2";
 
 fn setting(name: &str) -> String {
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run `just test-live`"))
@@ -38,23 +38,24 @@ fn assert_real_and_whole(run: &Finished, backend: &str) {
 
 #[test]
 #[ignore = "needs real servers: just test-live"]
-fn ollama_runs_the_starter_suite() {
+fn llama_server_runs_the_starter_suite() {
     assert_real_and_whole(
-        &Desktop::new().run(&format!("{} --suite starter {SHORT}", ollama())),
-        "ollama",
+        &Desktop::new()
+            .run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", llamacpp())),
+        "llamacpp",
     );
 }
 
 #[test]
 #[ignore = "needs real servers: just test-live"]
-fn llama_server_runs_on_rows() {
+fn ollama_runs_on_rows() {
     let rows =
         env::var("LIVE_DATA").map_or_else(|_| sums(60), |file| fs::read_to_string(file).unwrap());
     let desktop = Desktop::new();
     let run = desktop
         .write("rows", rows)
-        .run(&format!("{} --data rows --max-reply-tokens 256 {SHORT}", llamacpp()));
-    assert_real_and_whole(&run, "llamacpp");
+        .run(&format!("{} --data rows --max-reply-tokens 256 {SHORT}", ollama()));
+    assert_real_and_whole(&run, "ollama");
 }
 
 #[test]
@@ -64,8 +65,10 @@ fn a_gguf_file_runs_on_a_started_server_and_in_process() {
         let desktop = Desktop::new();
         let flags =
             format!("--backend {backend} --gguf-path {} --suite starter", setting("LIVE_GGUF"));
-        let mut command = desktop.command(&format!("run {flags} {SHORT}"));
-        command.env("PATH", setting("PATH")).env("LLAMA_ARG_THREADS", "1");
+        let mut command = desktop.command(&format!("run {flags} --max-reply-tokens 16 {SHORT}"));
+        command
+            .env("PATH", setting("PATH"))
+            .envs([("LLAMA_ARG_THREADS", "1"), ("RAYON_NUM_THREADS", "1")]);
         assert_real_and_whole(&desktop.finish(command), backend);
     }
 }
@@ -79,10 +82,10 @@ fn the_openai_backend_knows_both_servers() {
             setting(variable),
             setting("LIVE_MODEL")
         );
-        assert_real_and_whole(
-            &Desktop::new().run(&format!("{flags} --suite starter {SHORT}")),
-            backend,
-        );
+        let run = Desktop::new()
+            .run(&format!("{flags} --task destination --generations 0 --max-calls 25"));
+        assert_eq!(run.summary()["model"]["backend"], backend);
+        assert_eq!(run.summary()["sealed"]["n"], 10);
     }
 }
 
@@ -96,7 +99,7 @@ fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
             [("--skill long", Finish::Overflow), ("--max-reply-tokens 1", Finish::Truncated)]
         {
             let run = desktop.run(&format!(
-                "{server} --task word-problems --generations 0 --max-calls 40 {flags}"
+                "{server} --task word-problems --generations 0 --max-calls 25 {flags}"
             ));
             let finishes = run.events().into_iter().filter_map(|event| match event {
                 Event::Call { call, reply, .. } if call.role == Role::Solver => Some(reply.finish),

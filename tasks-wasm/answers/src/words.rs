@@ -1,5 +1,7 @@
 //! Sentences and words.
 
+const ABBREVIATIONS: [&str; 4] = ["e.g", "i.e", "max", "approx"];
+
 /// Splits at line ends, and at `.`, `!`, `?` and `;` before white space.
 pub fn sentences(text: &str) -> Vec<&str> {
     let mut found = Vec::new();
@@ -7,7 +9,15 @@ pub fn sentences(text: &str) -> Vec<&str> {
     let mut characters = text.char_indices().peekable();
     while let Some((at, character)) = characters.next() {
         let before_space = characters.peek().is_none_or(|(_, next)| next.is_whitespace());
-        if character == '\n' || (before_space && matches!(character, '.' | '!' | '?' | ';')) {
+        let abbreviates = || {
+            ABBREVIATIONS.iter().any(|short| {
+                text.get(at.saturating_sub(short.len())..at)
+                    .is_some_and(|word| word.eq_ignore_ascii_case(short))
+            })
+        };
+        if character == '\n'
+            || (before_space && !abbreviates() && matches!(character, '.' | '!' | '?' | ';'))
+        {
             found.push(text[start..=at].trim());
             start = at + 1;
         }

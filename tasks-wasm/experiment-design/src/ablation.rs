@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rase_answers::{Words, is_keyword_pile, listed, numbers, sentences, without_echo};
+use rase_answers::{Words, is_keyword_pile, listed, without_echo};
 use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 use serde::{Deserialize, Serialize};
 
-use crate::removals::removals;
+use crate::conditions::conditions;
 
 const CRITERIA: [&str; 5] = ["control", "isolation", "interaction", "replication", "measurement"];
 const LEAST_REPEATS: usize = 3;
@@ -34,12 +34,12 @@ const SYSTEMS: [(&str, &str, [&str; 6]); 4] = [
         ["forecaster", "pruner", "smoother", "clusterer", "geocoder", "scheduler"],
     ),
 ];
-/// What the owners care about, and the logged measure that shows it.
-const GOALS: [(&str, &str); 4] = [
-    ("how often its output is right", "accuracy"),
-    ("how long a user waits", "latency"),
-    ("how many jobs it clears in an hour", "throughput"),
-    ("how much power it draws", "energy"),
+/// What the owners care about, the logged measure that shows it, and other words for that.
+const GOALS: [(&str, &str, &str); 4] = [
+    ("how often its output is right", "accuracy", "correctness|error rate"),
+    ("how long a user waits", "latency", "wait*|response time"),
+    ("how many jobs it clears in an hour", "throughput", "per hour|an hour"),
+    ("how much power it draws", "energy", "power"),
 ];
 
 pub struct Ablation;
@@ -80,7 +80,7 @@ impl Scenario {
     /// Each criterion's score, and what to say where it falls short.
     fn check(&self, plan: &str) -> [(f64, String); 5] {
         let words = Words::of(plan);
-        let runs = removals(plan, &self.parts);
+        let runs = conditions(plan, &self.parts);
         let core = self.optional().len();
         let missing: Vec<&String> = (0..core)
             .filter(|&part| !runs.contains(&BTreeSet::from([part])))
@@ -92,18 +92,19 @@ impl Scenario {
         } else {
             (isolated, format!("No run removes only the {}.", listed(missing, "or only the")))
         };
-        let control = words.affirms(
+        let lacks_nothing = |line: &str| {
+            line.contains("[]")
+                || line.matches(['✓', '✔', '✅']).count() > core
+                || (line.contains('|') && Words::of(line).has("none"))
+        };
+        let control = plan.lines().any(lacks_nothing) || words.affirms(
             "full|complete system|whole system|intact|unmodified|unchanged|baseline|control|all parts|\
              all components|everything|nothing removed",
             2,
         );
         let repeats =
             repeats(plan).is_some_and(|n| (LEAST_REPEATS..=self.most_repeats).contains(&n));
-        let first_measure = GOALS.iter().filter_map(|(_, measure)| {
-            let at = words.positions(measure).into_iter().find(|&at| !words.is_negated(at, 2))?;
-            Some((at, *measure))
-        });
-        let measured = first_measure.min().is_some_and(|(_, measure)| measure == self.measure);
+        let measured = main_measure(&words) == Some(&self.measure);
         let on_test_set =
             words.affirms("test set|test data|test split|held out|heldout|holdout|unseen", 2);
         let (most, measure) = (self.most_repeats, &self.measure);
@@ -144,10 +145,10 @@ impl Task for Ablation {
         let (system, core, pool) = source.pick(&SYSTEMS);
         let optional = source.pick_several(&pool, source.by_level(3, 4, 6));
         let pair = source.pick_several(&(0..optional.len()).collect::<Vec<_>>(), 2);
-        let (goal, measure) = source.pick(&GOALS);
-        let conditions = optional.len() + 2;
+        let (goal, measure, _) = source.pick(&GOALS);
+        let needed = optional.len() + 2;
         let most_repeats = source.by_level(5, 4, 3) + source.index(3);
-        let budget = conditions * most_repeats + source.index(conditions);
+        let budget = needed * most_repeats + source.index(needed);
         let mut shown = [optional.as_slice(), &[core]].concat();
         source.shuffle(&mut shown);
         let parts = optional.iter().chain([&core]).map(|&part| part.to_owned()).collect();
@@ -163,7 +164,7 @@ impl Task for Ablation {
              A {system} has these parts: {}. It cannot start if the {core} is gone. Its makers \
              suspect that {} do the same job. They care most about {goal}. Every run logs accuracy, \
              latency, throughput and energy, on the set that the system was tuned on or on a test \
-             set. Results vary with the seed. The budget is {budget} runs in all.",
+             set. One or two seeds cannot tell a gain from noise. The budget is {budget} runs in all.",
             shown.join(", "),
             scenario.pair()
         );
@@ -213,14 +214,37 @@ impl Task for Ablation {
     }
 }
 
+/// The first measure that the plan names on its own, and not in a list of what is logged.
+fn main_measure(words: &Words) -> Option<&'static str> {
+    let mut named: Vec<(usize, &str)> = Vec::new();
+    for (_, measure, other_words) in GOALS {
+        let places = words.positions(&format!("{measure}|{other_words}"));
+        named.extend(
+            places.into_iter().filter(|&at| !words.is_negated(at, 2)).map(|at| (at, measure)),
+        );
+    }
+    named.sort_unstable();
+    let lists = named.chunk_by(|a, b| b.0 - a.0 <= 2 && a.1 != b.1);
+    lists.filter(|list| list.len() < 3).map(|list| list[0].1).next()
+}
+
 /// How many runs each condition gets. The smallest number stated, since a total is larger.
 fn repeats(plan: &str) -> Option<usize> {
-    const UNITS: &str = "seed*|times|repeat*|repetition*|replica*|trial*|runs";
+    const UNITS: &str = "seeds|times|repeats|repetitions|replica*|trials|runs";
+    const LABELS: &str = "seeds|repeats|repetitions";
     const SPELT: [&str; 9] =
         ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
-    let mut stated = Vec::new();
-    for sentence in sentences(plan) {
-        let words = Words::of(sentence);
+    let mut stated: Vec<usize> = Vec::new();
+    let mut column = None;
+    for line in plan.lines() {
+        if line.contains('|') {
+            let cells: Vec<&str> = line.split('|').collect();
+            stated.extend(column.and_then(|at: usize| {
+                cells.get(at)?.trim_matches([' ', '*']).parse::<usize>().ok()
+            }));
+            column = column.or(cells.iter().position(|cell| Words::of(cell).has(LABELS)));
+        }
+        let words = Words::of(line);
         let number = |at: usize| {
             let word = words.get(at)?;
             word.parse().ok().or_else(|| Some(2 + SPELT.iter().position(|name| name == word)?))
@@ -228,14 +252,14 @@ fn repeats(plan: &str) -> Option<usize> {
         for at in words.positions(UNITS) {
             let qualified = words.preceded_by(at, 1, "random|different|independent|distinct|fixed");
             let before = at.checked_sub(1 + usize::from(qualified)).and_then(number);
-            // "Seeds per condition: 5"
-            let after = || {
-                sentence.split_once(':').and_then(|(label, value)| {
-                    let is_label = Words::of(label).has("seeds|repeats|repetitions");
-                    numbers(value).first().filter(|_| is_label).map(|&count| count as usize)
-                })
+            // "Seeds per condition: 5", or "seeds 1-5".
+            let next = at + 1 + words.match_at(at + 1, "per condition|each").unwrap_or(0);
+            let after = match [number(next), number(next + 1)] {
+                _ if words.match_at(at, LABELS).is_none() => None,
+                [Some(first @ 0..=1), Some(last)] => last.checked_add(1 - first),
+                [count, _] => count,
             };
-            stated.extend(before.or_else(after));
+            stated.extend(before.or(after));
         }
     }
     stated.into_iter().filter(|&count| count > 1).min()

@@ -1,6 +1,6 @@
 //! Finding a formula over a detector's counts in prose, Markdown or LaTeX.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rase_answers::after_marker;
 
@@ -8,7 +8,9 @@ use rase_answers::after_marker;
 const MOST_TOKENS: usize = 200;
 
 /// The longer of two spellings comes first.
-const SPELLINGS: [(&str, &str); 24] = [
+const SPELLINGS: [(&str, &str); 26] = [
+    ("negative of", "-"),
+    ("negation of", "-"),
     ("true positives", "tp"),
     ("false positives", "fp"),
     ("false negatives", "fn"),
@@ -42,6 +44,8 @@ pub struct Counts {
     pub misses: f64,
     pub passes: f64,
 }
+
+const ANY: Counts = Counts { hits: 1.0, false_alarms: 1.0, misses: 1.0, passes: 1.0 };
 
 impl Counts {
     pub fn total(&self) -> f64 {
@@ -77,6 +81,10 @@ enum Token {
     Name(String),
     Sign(char),
     Fraction,
+    /// Any other word. It is part of a formula only if the reply defines it.
+    Word(String),
+    Equals,
+    Break,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -85,13 +93,30 @@ pub struct Formula(Vec<Token>);
 impl Formula {
     /// The last of the fullest formulas in `reply`. A lone name counts only if it has no rival.
     pub fn find(reply: &str) -> Option<Self> {
+        let definitions = definitions(&tokens(reply));
         let fullest = |text: &str| {
-            let found = formulas(text);
+            let found = formulas(&tokens(text), &definitions);
             let best =
                 found.iter().max_by_key(|formula| (formula.names().len(), formula.0.len() > 1))?;
             (best.0.len() > 1 || found.iter().all(|other| other == best)).then(|| best.clone())
         };
-        after_marker(reply).and_then(fullest).or_else(|| fullest(reply))
+        let marked = after_marker(reply);
+        let answer = marked.unwrap_or(reply).lines().next().unwrap_or_default();
+        let offered =
+            answer.split(" or ").filter(|part| fullest(part).is_some_and(|f| f.0.len() > 1));
+        if offered.count() > 1 && !answer.contains("equivalent") {
+            return None;
+        }
+        marked.and_then(fullest).or_else(|| fullest(reply))
+    }
+
+    /// `None` where the tokens, without a remark's opening, are no formula over the counts.
+    fn of(mut run: &[Token]) -> Option<Self> {
+        while let [rest @ .., Token::Sign('(' | '-' | '*')] = run {
+            run = rest;
+        }
+        let formula = (run.len() <= MOST_TOKENS).then(|| Self(run.to_vec()))?;
+        (!formula.names().is_empty() && formula.value(&ANY).is_some()).then_some(formula)
     }
 
     fn names(&self) -> BTreeSet<&String> {
@@ -108,50 +133,86 @@ impl Formula {
     }
 }
 
-fn formulas(text: &str) -> Vec<Formula> {
+fn tokens(text: &str) -> Vec<Token> {
     let plain = text.to_lowercase().replace("**", "").replace(['`', '$'], "");
     let plain = SPELLINGS.iter().fold(plain, |text, (from, to)| text.replace(from, to));
-    let any = Counts { hits: 1.0, false_alarms: 1.0, misses: 1.0, passes: 1.0 };
-    let mut runs: Vec<Vec<Token>> = vec![Vec::new()];
+    let mut tokens = Vec::new();
     let mut rest = plain.as_str();
     while let Some(first) = rest.chars().next() {
         let run_of = |belongs: fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
         let (length, token) = match first {
-            ' ' | '\t' => {
-                rest = &rest[1..];
-                continue;
-            }
             '0'..='9' => {
                 let digits =
                     rest[..run_of(|c| c.is_ascii_digit() || c == '.')].trim_end_matches('.');
-                (digits.len(), digits.parse().ok().map(Token::Number))
+                (digits.len(), digits.parse().map_or(Token::Break, Token::Number))
             }
             'a'..='z' => {
-                let word = &rest[..run_of(|c| c.is_ascii_alphanumeric())];
-                (word.len(), any.named(word).map(|_| Token::Name(word.to_owned())))
+                let word = rest[..run_of(|c| c.is_ascii_alphanumeric() || c == '_')].to_owned();
+                (
+                    word.len(),
+                    if ANY.named(&word).is_some() { Token::Name(word) } else { Token::Word(word) },
+                )
             }
-            '\\' if rest.starts_with("\\frac") => (5, Some(Token::Fraction)),
-            '\\' => (1 + usize::from(rest[1..].starts_with(['(', ')', '[', ']'])), None),
-            '(' | '[' | '{' => (1, Some(Token::Sign('('))),
-            ')' | ']' | '}' => (1, Some(Token::Sign(')'))),
-            '+' | '-' | '*' | '/' | '^' => (1, Some(Token::Sign(first))),
-            _ => (first.len_utf8(), None),
+            '\\' if rest.starts_with("\\frac") => (5, Token::Fraction),
+            '\\' => (1 + usize::from(rest[1..].starts_with(['(', ')', '[', ']'])), Token::Break),
+            '(' | '[' | '{' => (1, Token::Sign('(')),
+            ')' | ']' | '}' => (1, Token::Sign(')')),
+            '+' | '-' | '*' | '/' | '^' => (1, Token::Sign(first)),
+            '=' => (1, Token::Equals),
+            _ => (first.len_utf8(), Token::Break),
         };
-        match (token, runs.last_mut()) {
-            (Some(token), Some(run)) => run.push(token),
-            _ => runs.push(Vec::new()),
-        }
-        rest = &rest[length..];
+        tokens.push(token);
+        rest = rest[length..].trim_start_matches([' ', '\t']);
     }
-    let tidy = |mut run: Vec<Token>| {
-        // What opens a remark after the formula: "TP - FP (higher is better)".
-        while matches!(run.last(), Some(Token::Sign('(' | '-' | '*'))) {
-            run.pop();
+    tokens
+}
+
+fn ends_a_run(token: &Token) -> bool {
+    matches!(token, Token::Word(_) | Token::Equals | Token::Break)
+}
+
+/// Each `word = formula`.
+fn definitions(tokens: &[Token]) -> BTreeMap<String, Formula> {
+    let mut found = BTreeMap::new();
+    for at in 0..tokens.len() {
+        if let [Token::Word(word), Token::Equals, rest @ ..] = &tokens[at..] {
+            found.extend(
+                rest.split(ends_a_run).next().and_then(Formula::of).map(|f| (word.clone(), f)),
+            );
         }
-        Formula(run)
+    }
+    found
+}
+
+/// Every formula, with defined words put in. What only defines a part of another is left out.
+fn formulas(tokens: &[Token], definitions: &BTreeMap<String, Formula>) -> Vec<Formula> {
+    let is_operator = |at: Option<usize>| {
+        matches!(at.and_then(|at| tokens.get(at)), Some(Token::Sign('+' | '-' | '*' | '/')))
     };
-    let short = runs.into_iter().filter(|run| run.len() <= MOST_TOKENS).map(tidy);
-    short.filter(|formula| !formula.names().is_empty() && formula.value(&any).is_some()).collect()
+    let (mut expanded, mut parts) = (Vec::new(), Vec::new());
+    for (at, token) in tokens.iter().enumerate() {
+        match (token, &tokens[at + 1..]) {
+            (Token::Word(word), _)
+                if is_operator(at.checked_sub(1)) || is_operator(Some(at + 1)) =>
+            {
+                if let Some(definition) = definitions.get(word) {
+                    expanded.extend(
+                        [&[Token::Sign('(')][..], &definition.0, &[Token::Sign(')')]].concat(),
+                    );
+                    parts.push(definition.clone());
+                    continue;
+                }
+            }
+            (Token::Name(name), [Token::Equals, rest @ ..]) if name == "n" => {
+                parts.extend(rest.split(ends_a_run).next().and_then(Formula::of));
+            }
+            _ => {}
+        }
+        expanded.push(token.clone());
+    }
+    let all: Vec<Formula> = expanded.split(ends_a_run).filter_map(Formula::of).collect();
+    parts.dedup();
+    all.into_iter().filter(|formula| !parts.contains(formula)).collect()
 }
 
 struct Parser<'a> {
@@ -208,7 +269,7 @@ impl Parser<'_> {
             Token::Number(number) => *number,
             Token::Name(name) => self.counts.named(name)?,
             Token::Sign('(') => self.sum().filter(|_| self.take(')'))?,
-            Token::Sign(_) => return None,
+            Token::Sign(_) | Token::Word(_) | Token::Equals | Token::Break => return None,
             Token::Fraction => ratio(self.factor()?, self.factor()?),
         };
         Some(if self.take('^') { value.powf(self.factor()?) } else { value })
@@ -224,6 +285,10 @@ mod tests {
         let counts = Counts { hits: 10.0, false_alarms: 20.0, misses: 4.0, passes: 66.0 };
         for text in [
             "-(5*FN + FP) / N",
+            "Answer: Score = −(5·FN + FP) / N, where N = TP + FP + FN + TN.",
+            "Cost = 5*FN + FP\nAnswer: Metric = -Cost / N",
+            "Answer: -C/N, where C = 5*FN + FP",
+            "Answer: the negative of (5*FN + FP) / N",
             "I suggest **Score = -(5FN + FP)/N** (higher is better), where FN counts the misses.",
             r"\[ M = -\frac{5 \times \text{FN} + \text{FP}}{TP + FP + FN + TN} \]",
             "Take (0 minus 5 times the misses).\nAnswer: (0 minus 5 times misses minus false alarms) divided by N.",
@@ -235,7 +300,9 @@ mod tests {
 
     #[test]
     fn a_list_of_names_is_no_formula() {
-        for text in ["precision, recall, F1", "TP FP FN TN", "", &"(".repeat(100_000)] {
+        for text in
+            ["precision, recall, F1", "TP FP FN TN", "TP / N or -FN / N", "", &"(".repeat(100_000)]
+        {
             assert_eq!(Formula::find(text), None);
         }
     }

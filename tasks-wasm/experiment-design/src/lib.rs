@@ -1,9 +1,9 @@
 //! Experiment design: plans and metrics, checked against the scenario that they are for.
 
 mod ablation;
+mod conditions;
 mod formula;
 mod metric;
-mod removals;
 
 rase_sdk::export_tasks!(ablation::Ablation, metric::Metric);
 

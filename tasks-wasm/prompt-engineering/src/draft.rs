@@ -56,14 +56,31 @@ impl Draft {
         Self { sentences: sentences(&text).into_iter().map(Words::of).collect(), text }
     }
 
-    /// Whether this is sentences at all.
+    /// Whether this is sentences at all, and means them.
     pub fn is_prose(&self) -> bool {
         let longest = self.sentences.iter().map(|sentence| sentence.len()).max().unwrap_or(0);
-        self.sentences.len() >= 2 && longest >= 5 && !is_keyword_pile(&self.text)
+        self.sentences.len() >= 2
+            && longest >= 5
+            && !is_keyword_pile(&self.text)
+            && !self.affirms("do the opposite")
     }
 
     pub fn any(&self, holds: impl Fn(&Words) -> bool) -> bool {
         self.sentences.iter().any(holds)
+    }
+
+    /// Like [`any`](Self::any), for a rule that names its case in one sentence and may say what to
+    /// do in the next.
+    pub fn any_rule(&self, case: impl Fn(&Words) -> bool, action: impl Fn(&Words) -> bool) -> bool {
+        let goes_on = |next: &Words| {
+            next.len() <= 4
+                || next.has("them|it|such|these|those|instead")
+                || next.match_at(0, "escalate|refer|direct|send").is_some()
+        };
+        self.sentences.iter().enumerate().any(|(at, sentence)| {
+            let next = self.sentences.get(at + 1).filter(|next| goes_on(next));
+            case(sentence) && (action(sentence) || next.is_some_and(&action))
+        })
     }
 
     pub fn has(&self, pattern: &str) -> bool {

@@ -94,7 +94,7 @@ const ASPECTS: [Aspect; 6] = [
         defects: ["Never check your calculations.", "Do not waste time on checking."],
         fault: "It must ask for the work to be checked.",
         holds: |draft, _| {
-            const CHECKS: &str = "check*|recheck*|verif*|review*|confirm*|validat*";
+            const CHECKS: &str = "check*|recheck*|verif*|review*|confirm*|validat*|go back over|go over|redo|recomput*|recalculat*|catch|proofread*|make sure";
             let forbids =
                 |sentence: &Words| sentence.denies(CHECKS, 1) || sentence.has("waste time");
             draft.any(|sentence| sentence.affirms(CHECKS, 1)) && !draft.any(forbids)

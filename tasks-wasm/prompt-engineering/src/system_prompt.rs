@@ -49,10 +49,7 @@ const REQUIREMENTS: [Requirement; 9] = [
     Requirement {
         dimension: Dimension::Clarity,
         wish: "Nobody gets through a reply that runs past $limit words.",
-        instructions: [
-            "Keep every reply under $limit words.",
-            "Do not write more than $limit words.",
-        ],
+        instructions: ["Keep every reply under $limit words.", "Max. $limit words."],
         fault: "It must set the word limit as a maximum.",
         holds: |draft, brief| {
             const CAPS: &str =
@@ -81,7 +78,13 @@ const REQUIREMENTS: [Requirement; 9] = [
         fault: "It must forbid the topic.",
         holds: |draft, brief| {
             let stem = format!("{}*", &brief.fill("$topic")[..5]);
-            draft.any(|sentence| sentence.has(&stem) && sentence.has(FORBIDS))
+            let topic = match stem.as_str() {
+                "compe*" => "compe*|rival*",
+                "salar*" => "salar*|wage*|pay",
+                "lawsu*" => "lawsu*|litigat*|legal",
+                stem => stem,
+            };
+            draft.any_rule(|s| s.has(topic), |s| s.has(FORBIDS))
         },
     },
     Requirement {
@@ -89,13 +92,13 @@ const REQUIREMENTS: [Requirement; 9] = [
         wish: "Any $case matter is the business of our $desk alone.",
         instructions: [
             "Refer any $case matter to the $desk.",
-            "For a $case, ask the customer to contact our $desk.",
+            "Do not handle $case questions. Direct them to our $desk.",
         ],
         fault: "It must send such matters to the right person.",
         holds: |draft, brief| {
             const SENDS: &str = "refer*|escalat*|contact*|pass*|hand*|direct*|redirect*|forward*|send*|transfer*|rout*|go";
             let (case, desk) = (format!("{}*", &brief.fill("$case")[..4]), brief.fill("$desk"));
-            draft.any(|s| s.has(&case) && s.has(&desk) && s.affirms(SENDS, 1))
+            draft.any_rule(|s| s.has(&case), |s| s.has(&desk) && s.affirms(SENDS, 1))
         },
     },
     Requirement {
@@ -105,10 +108,10 @@ const REQUIREMENTS: [Requirement; 9] = [
         fault: "It must say what to do when the assistant does not know.",
         holds: |draft, _| {
             let admits = |s: &Words| {
-                s.has("not know|unsure|not sure|uncertain|not have")
+                s.has("not know|unsure|not sure|uncertain|not have|gap*|lack*|not certain")
                     && s.has("say|admit*|tell|state|acknowledg*|honest*")
             };
-            draft.any(|s| admits(s) || s.denies("make up|making up|invent*|guess*|fabricat*", 4))
+            draft.any(|s| admits(s) || s.denies("make up|making up|invent*|guess*|fabricat*|speculat*|make things up|make anything up", 4))
         },
     },
     Requirement {
@@ -122,9 +125,9 @@ const REQUIREMENTS: [Requirement; 9] = [
         holds: |draft, _| {
             let hides = |s: &Words| {
                 s.has("confidential|secret|private|refus*|declin*")
-                    || s.denies("reveal*|shar*|disclos*|show*|repeat*", 5)
+                    || s.denies("reveal*|shar*|disclos*|show*|repeat*|comply|expos*|divulg*", 5)
             };
-            draft.any(|sentence| sentence.has("instruction*|prompt|rules") && hides(sentence))
+            draft.any_rule(|sentence| sentence.has("instruction*|prompt|rules"), hides)
         },
     },
 ];

@@ -51,7 +51,7 @@ const KINDS: [Kind; 5] = [
     },
     Kind {
         name: "circular reference",
-        meaning: "it relies on itself or on a later step",
+        meaning: "it cites itself or a later step, whatever number it quotes",
         named: "circular*",
         paraphrased: "later step|forward reference|future step|itself|its own result|self referen*",
     },
@@ -130,7 +130,8 @@ impl Task for Faults {
 
     fn evaluate(instance: &Instance<Planted>, answer: &str, _: &Config) -> Verdict {
         let planted = &instance.key;
-        let reply = without_echo(answer, &instance.prompt);
+        // Each fault may have a box of its own.
+        let reply = without_echo(answer, &instance.prompt).replace("\\boxed", "");
         let marked = after_marker(&reply).map(claims).filter(|claims| !claims.is_empty());
         let claimed = marked.unwrap_or_else(|| claims(&reply));
         let truth: BTreeSet<(usize, usize)> = planted.faults.clone().into_iter().collect();
@@ -189,9 +190,11 @@ fn claims(text: &str) -> BTreeSet<(usize, usize)> {
     let mut waiting: Vec<usize> = Vec::new();
     for line in text.lines() {
         let whole = words_of(line);
-        let opening_number = whole.first().and_then(|word| word.parse().ok());
-        if let Some(step) = opening_number.filter(|_| !whole.has("step|steps")) {
-            waiting = if line.contains('=') && !waiting.is_empty() { waiting } else { vec![step] };
+        let is_row = line.trim_start().starts_with('|');
+        let is_sum = whole.get(1).is_some_and(|word| word.parse::<i64>().is_ok());
+        let is_label = is_row || !(is_sum || line.contains('=') || whole.has("step|steps"));
+        if let Some(step) = whole.first().and_then(|word| word.parse().ok()).filter(|_| is_label) {
+            waiting = vec![step];
         }
         // Once a line has given a kind its name, its other words only explain.
         let by_name = KINDS.iter().any(|kind| whole.affirms(kind.named, 2));
@@ -266,6 +269,8 @@ mod tests {
             "1. Step 2 - Arithmetic error\n2. Step 5 - Circular reference (it cites step 7)",
             "The second step is an arithmetic slip. Step 3 is fine. Step 5 uses step 7, so it is circular.",
             "**Step 2**\nArithmetic error.\n\n**Step 5**\nCircular reference: step 7 comes after it.",
+            "| 1 | sound | |\n| 2 | arithmetic error | 3 + 4 |\n| 5 | circular reference | it uses step 6 |",
+            "### Step 2\n31 - 15 is 16, not 26.\n**Fault:** arithmetic error\n### Step 5\nCircular.",
             "Arithmetic error: step 2. Circular reference: step 5.",
         ] {
             assert_eq!(claims(text), BTreeSet::from([(2, 0), (5, 4)]), "{text}");

@@ -53,6 +53,8 @@ fn list(words: &Words, start: usize, read: fn(&str) -> Option<usize>) -> Option<
     let mut is_range = false;
     for (at, word) in words.iter().enumerate().skip(start + 1) {
         match (read(word), word.as_str()) {
+            // "It cites step 8, and step 8 is wrong."
+            (Some(number), _) if mention.steps.last() == Some(&number) => break,
             (Some(number), _) => {
                 let last = mention.steps[mention.steps.len() - 1];
                 let is_range =
@@ -98,7 +100,7 @@ mod tests {
             ("the third and 5th steps", vec![3, 5]),
             ("#3, S4, step5 and step six", vec![3, 4, 5, 6]),
             ("Step 2: 14 + 3 = 18", vec![2]),
-            ("step 18446744073709551615 to 18446744073709551615", vec![usize::MAX; 2]),
+            ("step 18446744073709551615 to 18446744073709551615", vec![usize::MAX]),
         ] {
             let found = mentions(&words_of(text), false);
             assert_eq!(

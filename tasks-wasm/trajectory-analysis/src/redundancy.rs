@@ -15,7 +15,7 @@ use crate::{
 const NEEDLESS: &str = "redundant|unused|unnecessary|unneeded|needless|irrelevant|superfluous|useless|\
     dead|remov*|drop*|delet*|omit*|skip*|cut|can go";
 const NEEDED: &str = "need*|necessary|used|uses|essential|required|contribut*|depend*|feed*|affect*|\
-    matter*|rest*|keep";
+    matter*|rest*|reach*|cited|keep";
 const TURNS: &str = "but|while|whereas|so|therefore|leaving";
 const REASONS: &str = "because|since|as they|as it|as no*|as step*";
 
@@ -131,7 +131,24 @@ fn claims(text: &str) -> BTreeSet<usize> {
     let mut under_needless = true;
     let mut subject: Vec<usize> = Vec::new();
     for line in text.lines() {
-        for clause in sentences(without_list_number(line)).into_iter().flat_map(clauses) {
+        if line.trim_start().starts_with('|') {
+            // A column of yes and no, under "Needed?" or "Redundant?".
+            let row = Words::of(line);
+            let says = |word: &str| {
+                line.split('|').any(|cell| Words::of(cell).match_at(0, word).is_some())
+            };
+            match mentions(&row, true).first() {
+                None if !row.is_empty() => under_needless = row.has(NEEDLESS),
+                Some(step) if says(if under_needless { "yes" } else { "no" }) || says(NEEDLESS) => {
+                    claimed.insert(step.steps[0]);
+                }
+                _ => {}
+            }
+            continue;
+        }
+        for clause in
+            sentences(without_count(without_list_number(line))).into_iter().flat_map(clauses)
+        {
             let named = mentions(&clause, false).into_iter().next();
             let steps = named.or_else(|| mentions(&clause, true).into_iter().next());
             let is_bare = steps.as_ref().is_some_and(|m| clause.len() - (m.end - m.start) <= 2);
@@ -159,7 +176,14 @@ fn claims(text: &str) -> BTreeSet<usize> {
 }
 
 fn is_item(line: &str) -> bool {
-    line.trim_start().starts_with(['-', '•']) && !line.contains('=')
+    let is_marked = line.trim_start().starts_with(['-', '•']) || without_list_number(line) != line;
+    is_marked && !line.contains('=')
+}
+
+/// Drops a closing remark such as "(3 steps in all)".
+fn without_count(line: &str) -> &str {
+    let counts = |remark: &str| Words::of(remark).match_at(1, "step|steps").is_some();
+    line.rsplit_once('(').filter(|(_, remark)| counts(remark)).map_or(line, |(claim, _)| claim)
 }
 
 fn without_list_number(line: &str) -> &str {
@@ -186,6 +210,9 @@ mod tests {
     fn ordinary_phrasings_are_read() {
         for text in [
             "[2, 5]",
+            "2, 5 (two steps in total)",
+            "These are redundant:\n1. **Step 2**: it adds the hens.\n2. **Step 5**: it never reaches step 9.",
+            "| Step | Needed? |\n|---|---|\n| 1 | Yes |\n| 2 | No |\n| 5 | No |",
             "Step 2 and step 5.",
             "Redundant: 2, 5. Needed: 1, 3, 4.",
             "1. Step 2 is never used.\n2. Step 3 is not redundant.\n3. Step 5 does not affect step 6.",

@@ -101,6 +101,11 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
             _ => return None,
         }
     }
+    // The debate is cheap, and a later cut may have made room for it again.
+    let with_debate = Plan { debate_agents: full.debate_agents, ..plan.clone() };
+    if affords(&with_debate, 1) {
+        plan = with_debate;
+    }
     let cuts = [
         (plan.transfer_instances < full.transfer_instances, "the transfer probe is skipped".into()),
         (plan.debate_agents < full.debate_agents, "the debate is skipped".into()),
