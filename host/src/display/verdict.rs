@@ -73,6 +73,9 @@ fn outcome(summary: &Summary) -> String {
     let meaning = match outcome {
         Outcome::Improved => "the whole interval is above zero",
         Outcome::Regressed => "the whole interval is below zero",
+        Outcome::NoMovement if summary.sealed.is_some_and(|s| s.low == s.high) => {
+            "the skill is unchanged"
+        }
         Outcome::NoMovement => "any change is within 0.05",
         Outcome::Broken => "an evaluator failed on over 5% of the sealed trials",
         Outcome::Unresolved if summary.sealed.is_none() => {

@@ -39,9 +39,9 @@ fn assert_real_and_whole(run: &Finished, backend: &str) {
 #[test]
 #[ignore = "needs real servers: just test-live"]
 fn llama_server_runs_the_starter_suite() {
+    let desktop = Desktop::new();
     assert_real_and_whole(
-        &Desktop::new()
-            .run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", llamacpp())),
+        &desktop.run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", llamacpp())),
         "llamacpp",
     );
 }
@@ -82,8 +82,9 @@ fn the_openai_backend_knows_both_servers() {
             setting(variable),
             setting("LIVE_MODEL")
         );
-        let run = Desktop::new()
-            .run(&format!("{flags} --task destination --generations 0 --max-calls 25"));
+        let desktop = Desktop::new();
+        let run =
+            desktop.run(&format!("{flags} --task destination --generations 0 --max-calls 25"));
         assert_eq!(run.summary()["model"]["backend"], backend);
         assert_eq!(run.summary()["sealed"]["n"], 10);
     }

@@ -30,7 +30,7 @@ pub fn conditions(plan: &str, parts: &[String]) -> BTreeSet<Condition> {
         })
     });
     let whole = Words::of(&plan);
-let (removes, names_core) = (whole.has(REMOVES), whole.has(&parts[parts.len() - 1]));
+    let (removes, names_core) = (whole.has(REMOVES), whole.has(&parts[parts.len() - 1]));
     let named = |words: &Words| (0..parts.len()).filter(|&part| words.has(&parts[part])).collect();
     let mut found = matrix(&plan, parts);
     let is_json = plan.contains("\":") && plan.contains('}');

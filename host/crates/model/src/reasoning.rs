@@ -18,13 +18,20 @@ impl From<Received<'_>> for Reply {
     fn from(received: Received<'_>) -> Self {
         let (inline, text) = split(received.content);
         Self {
-            text: text.trim().to_owned(),
+            text: trimmed(text).to_owned(),
             reasoning: format!("{}\n{}", received.reasoning, inline).trim().to_owned(),
             finish: received.finish,
             prompt_tokens: received.prompt_tokens,
             reply_tokens: received.reply_tokens,
         }
     }
+}
+
+/// The indentation of a first line stays, since code depends on it.
+fn trimmed(text: &str) -> &str {
+    let padding = &text[..text.len() - text.trim_start().len()];
+    let line = &text[padding.rfind('\n').map_or(0, |at| at + 1)..];
+    if line.starts_with("  ") || line.starts_with('\t') { line.trim_end() } else { line.trim() }
 }
 
 /// Reasoning comes first. Some chat templates write its opening tag themselves, and a reply that
@@ -43,7 +50,13 @@ fn split(content: &str) -> (&str, &str) {
 
 #[cfg(test)]
 mod tests {
-    use super::split;
+    use super::{split, trimmed};
+
+    #[test]
+    fn padding_goes_and_indentation_stays() {
+        assert_eq!(trimmed("\n Oslo \n"), "Oslo");
+        assert_eq!(trimmed("\n\n    return 1\n"), "    return 1");
+    }
 
     #[test]
     fn reasoning_is_found_in_each_form_that_servers_send() {

@@ -71,15 +71,15 @@ pub(super) fn teach(
 
 /// One example for each training prompt that has a full-marks answer.
 fn example_pool(population: &Population, prefer_own: bool) -> Vec<Example> {
-    let mut answers: BTreeMap<(&str, &str), (Option<&String>, Option<&String>)> = BTreeMap::new();
+    let mut answers: BTreeMap<(&str, &str), [Option<&String>; 2]> = BTreeMap::new();
     for trajectory in population.trajectories() {
         let trial: &Trial = trajectory;
-        let (own, revealed) = answers.entry((&trial.task, &trial.prompt)).or_default();
+        let [own, revealed] = answers.entry((&trial.task, &trial.prompt)).or_default();
         *own = Some(&trial.answer).filter(|_| trial.succeeded()).or(*own);
         *revealed = revealed.or(trial.verdict().and_then(|verdict| verdict.expected.as_ref()));
     }
     let mut pool = Vec::new();
-    for ((task, prompt), (own, revealed)) in answers {
+    for ((task, prompt), [own, revealed]) in answers {
         if let Some(answer) = if prefer_own { own.or(revealed) } else { revealed.or(own) } {
             pool.push(Example {
                 task: task.to_owned(),
