@@ -6,12 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rase_core::Origin;
-use rase_sandbox::{Limits, LoadError, MAX_COMPONENT_BYTES, Sandbox, Task};
+use rase_core::{Digest, Origin};
+use rase_sandbox::{Compiler, Limits, LoadError, MAX_COMPONENT_BYTES, Sandbox, Task};
 
 use crate::{
     error::{Error, Result},
-    input,
+    input, python, cli::{COMPILE_SUBCOMMAND, PluginFlags},
 };
 
 macro_rules! shipped {
@@ -20,19 +20,23 @@ macro_rules! shipped {
     };
 }
 
-const SCORERS: (&str, &[u8]) = shipped!("scorers");
+const SCORERS: &[(&str, &[u8])] = &[shipped!("python-tests"), shipped!("scorers")];
 const TASKS: &[(&str, &[u8])] = &[
-    shipped!("experiment-design"),
+    shipped!("coding-optimisation"), shipped!("experiment-design"),
     shipped!("prompt-engineering"),
     shipped!("reasoning"),
     shipped!("starter"),
     shipped!("trajectory-analysis"),
 ];
 
-/// Holds compiled components and quantised models.
+/// Holds compiled components, the Python runtime and quantised models.
 pub fn cache_folder() -> Option<PathBuf> {
     let named = env::var_os("RASE_CACHE_DIR").filter(|folder| !folder.is_empty());
     named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("rase-host")))
+}
+
+pub fn open_sandbox(limits: Limits) -> Sandbox {
+    Sandbox::new(limits, cache_folder().map(|folder| folder.join("components")).as_deref())
 }
 
 pub fn ids<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> String {
@@ -46,28 +50,36 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// With no `plugins`, the embedded tasks. The built-in scorers are always there.
-    pub async fn load(plugins: &[PathBuf]) -> Result<Self> {
-        let cache = cache_folder().map(|folder| folder.join("components"));
-        let sandbox = Sandbox::new(Limits::default(), cache.as_deref());
-        let mut catalog = Self { sandbox, tasks: BTreeMap::new() };
-        let embedded = if plugins.is_empty() { TASKS } else { &[] };
-        for (name, bytes) in embedded.iter().chain([&SCORERS]) {
-            catalog.add(format!("the built-in {name}.wasm"), bytes).await?;
+    /// With no `--plugins`, the embedded tasks. The built-in scorers are always there.
+    pub async fn load(flags: &PluginFlags, limits: Limits) -> Result<Self> {
+        let mut catalog = Self { sandbox: open_sandbox(limits), tasks: BTreeMap::new() };
+        let embedded = if flags.plugins.is_empty() { TASKS } else { &[] };
+        for (name, bytes) in embedded.iter().chain(SCORERS) {
+            catalog.add(format!("the built-in {name}.wasm"), bytes, None).await?;
         }
-        for path in plugins {
+        for path in &flags.plugins {
+            let program = env::current_exe().map_err(Error::failed)?;
+            let compiler = Compiler { program, subcommand: COMPILE_SUBCOMMAND, time: flags.compile_timeout };
             for file in component_files(path)? {
                 let name = file.display().to_string();
                 let too_large = || Error::input(format!("{name} {}", LoadError::TooLarge));
                 let bytes = input::read_bytes(&file, MAX_COMPONENT_BYTES, "--plugins")?;
-                catalog.add(name.clone(), &bytes.ok_or_else(too_large)?).await?;
+                catalog.add(name.clone(), &bytes.ok_or_else(too_large)?, Some(&compiler)).await?;
             }
         }
         Ok(catalog)
     }
 
-    async fn add(&mut self, name: String, bytes: &[u8]) -> Result<()> {
-        let loaded = self.sandbox.load(bytes).await;
+    /// Loads the Python runtime if one of `tasks` needs it, and returns its digest.
+    pub async fn provide_python(&self, tasks: impl IntoIterator<Item = &Task>, offline: bool) -> Result<Option<Digest>> {
+        if !tasks.into_iter().any(Task::needs_python) {
+            return Ok(None);
+        }
+        Ok(Some(python::load(&self.sandbox, offline).await?.digest()))
+    }
+
+    async fn add(&mut self, name: String, bytes: &[u8], compiler: Option<&Compiler>) -> Result<()> {
+        let loaded = self.sandbox.load(bytes, compiler).await;
         for task in loaded.map_err(|error| Error::input(format!("{name} {error}")))? {
             let id = task.info().id.clone();
             let digest = task.digest();

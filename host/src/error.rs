@@ -16,6 +16,9 @@ pub enum Error {
     Input(String),
     #[error("{0}")]
     Failed(String),
+    /// A failure that the command's own output has shown.
+    #[error("failed")]
+    Reported,
     #[error("interrupted")]
     Interrupted,
 }
@@ -30,9 +33,11 @@ impl Error {
     }
 
     pub fn report(&self) -> ExitCode {
-        display::status(format!("error: {self}"));
+        if !matches!(self, Self::Reported) {
+display::status(format!("error: {self}"));
+}
         ExitCode::from(match self {
-            Self::Failed(_) => 1,
+            Self::Failed(_) | Self::Reported => 1,
             Self::Input(_) => 2,
             Self::Interrupted => 130,
         })

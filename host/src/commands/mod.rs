@@ -1,8 +1,36 @@
 //! One file for each command.
 
+mod exec;
 mod prepare;
 mod run;
+mod score;
 mod tasks;
 
+pub use exec::exec;
 pub use run::run;
+pub use score::score;
 pub use tasks::tasks;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::error::{Error, Result};
+
+/// Listens from now on, though it is first polled later.
+fn interruption() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
+    let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+/// Dropping a command stops the processes that it started, and removes its half-made files.
+pub async fn unless_interrupted(command: impl Future<Output = Result<()>>) -> Result<()> {
+    let interruption = interruption()?;
+    tokio::select! {
+        result = command => result,
+        () = interruption => Err(Error::Interrupted),
+    }
+}

@@ -3,7 +3,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rase_core::Artifact;
+use rase_core::{Artifact, Digest};
 use rase_engine::{Dealer, LEAST_ROWS, LOOP_VERSION, Models, Preset, RowCounts, Stock};
 use rase_record::{DataSet, FORMAT_VERSION, FrozenTask, GateRule, RunFolder, Settings, Setup};
 use rase_sandbox::{Limits, Task};
@@ -30,7 +30,7 @@ pub struct Prepared {
 pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
     let baseline = input::read_skill(flags.tasks.skill.as_deref())?;
     let generated = Arc::new(Generated::default());
-    let (selection, dealer, data) = load_tasks(flags, &generated).await?;
+    let Loaded { selection, dealer, data, python_runtime } = load_tasks(flags, &generated).await?;
     let mut settings = settings(flags, selection.preset)?;
     let stock = Stock {
         rows: dealer.row_counts(),
@@ -56,8 +56,8 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
         )));
     }
     settings.concurrency = flags.model.concurrency.map_or(models.solver.concurrency(), usize::from);
-    let Limits { fuel, memory, time } = Limits::default();
-    let limits = [("fuel", fuel), ("memory_bytes", memory as u64), ("seconds", time.as_secs())];
+    let Limits { fuel, memory, time, output } = flags.limits.resolve();
+    let limits = [("fuel", fuel), ("memory_bytes", memory as u64), ("millis", time.as_millis() as u64), ("output_bytes", output as u64)];
     let setup = Setup {
         format_version: FORMAT_VERSION,
         loop_version: LOOP_VERSION,
@@ -68,6 +68,7 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
         tasks: selection.tasks.iter().map(freeze).collect(),
         transfer_tasks: selection.transfer_tasks.iter().map(freeze).collect(),
         data,
+ python_runtime,
         limits: BTreeMap::from(limits.map(|(name, limit)| (name.to_owned(), limit))),
         baseline,
         settings,
@@ -76,31 +77,39 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
     Ok(Prepared { setup, dealer, models })
 }
 
-async fn load_tasks(
-    flags: &RunFlags,
-    generated: &Arc<Generated>,
-) -> Result<(Selection, Dealer, Option<DataSet>)> {
+struct Loaded {
+    selection: Selection,
+    dealer: Dealer,
+    data: Option<DataSet>,
+    python_runtime: Option<Digest>,
+}
+
+async fn load_tasks(flags: &RunFlags, generated: &Arc<Generated>) -> Result<Loaded> {
     let (seed, tasks) = (flags.seed, &flags.tasks);
-    let (input, target) = (tasks.input_field.as_deref(), tasks.target_field.as_deref());
-    let rows = tasks.data.as_ref().map(|path| Rows::read(path, input, target)).transpose()?;
-    let catalog = Catalog::load(&tasks.plugins).await?;
+    let rows = tasks.data.as_ref().map(|path| Rows::read(path, &tasks.rows)).transpose()?;
+    let catalog = Catalog::load(&flags.plugins, flags.limits.resolve()).await?;
+    let selection = match &rows {
+        Some(rows) => Selection::of_scorer(catalog.scorer(tasks.rows.scorer.as_deref().unwrap_or(rows.likely_scorer()))?),
+        None => Selection::choose(&catalog, tasks.suite.as_deref(), &tasks.task)?,
+    };
+    let all = selection.tasks.iter().chain(&selection.transfer_tasks);
+    let python_runtime = catalog.provide_python(all, flags.model.offline).await?;
     let for_engine = |task: &Task| match backend::is_simulated(&flags.model) {
         true => generated.watch(task.clone()),
         false => Arc::new(task.clone()),
     };
-    if let Some(rows) = rows {
-        let scorer = catalog.scorer(tasks.scorer.as_deref().unwrap_or(rows.likely_scorer()))?;
-        let task = for_engine(&scorer);
-        let dealer =
-            Dealer::of_rows(task.clone(), rows.instances(task.as_ref()).await?, seed, tasks.level);
-        return Ok((Selection::of_scorer(scorer), dealer, Some(rows.describe())));
-    }
-    let selection = Selection::choose(&catalog, tasks.suite.as_deref(), &tasks.task)?;
-    let [trained, transfer] = [&selection.tasks, &selection.transfer_tasks]
-        .map(|tasks| tasks.iter().map(for_engine).collect());
-    let dealer =
-        Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?;
-    Ok((selection, dealer, None))
+    let [mut trained, transfer]: [Vec<_>; 2] =
+        [&selection.tasks, &selection.transfer_tasks].map(|tasks| tasks.iter().map(for_engine).collect());
+    let (dealer, data) = match rows {
+        Some(rows) => {
+            let scorer = trained.remove(0);
+            let instances = rows.instances(scorer.as_ref()).await?;
+            let data = rows.describe(&instances);
+            (Dealer::of_rows(scorer, instances, seed, tasks.level), Some(data))
+        }
+        None => (Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?, None),
+    };
+    Ok(Loaded { selection, dealer, data, python_runtime })
 }
 
 fn settings(flags: &RunFlags, preset: &Preset) -> Result<Settings> {

@@ -5,9 +5,8 @@ use rase_model::ModelError;
 use rase_record::{Entry, Event, RunFolder, WriteError};
 use rase_report::{History, Summary, write_files};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::prepare::{Prepared, prepare};
+use super::{interruption, prepare::{Prepared, prepare}};
 use crate::{
     cli::RunFlags,
     display::{self, Progress},
@@ -48,18 +47,6 @@ pub async fn run(flags: &RunFlags) -> Result<()> {
         return display::json(&summary);
     }
     display::result(&display::verdict(&watcher.history, folder.path()))
-}
-
-/// Listens from now on, though it is first polled later.
-fn interruption() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 /// Keeps the terminal and the derived files in step with the journal.

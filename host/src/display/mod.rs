@@ -16,7 +16,7 @@ use std::{
 pub use bytes::ByteProgress;
 pub use plan::plan;
 pub use progress::Progress;
-use rase_core::text::printable;
+use rase_core::text::{is_obeyed, printable};
 pub use verdict::verdict;
 
 use crate::error::{Error, Result};
@@ -31,15 +31,26 @@ pub fn field(name: &str, value: impl Display) {
 }
 
 pub fn result(text: &str) -> Result<()> {
-    print(&printable(text))
+    print(&(printable(text) + "\n"))
 }
 
 pub fn json(value: &serde_json::Value) -> Result<()> {
-    print(&format!("{value:#}"))
+    // JSON itself escapes only the lowest control codes.
+let escape = |c: char| if c > '~' && is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+print(&format!("{value:#}\n").chars().map(escape).collect::<String>())
+}
+
+/// What a sandboxed program wrote. Its line ends stay as they were.
+pub fn program_output(stdout: &str, stderr: &str) -> Result<()> {
+    let inert = |text: &str| text.split("\r\n").map(printable).collect::<Vec<_>>().join("\r\n");
+    print(&inert(stdout))?;
+    let _ = io::stderr().write_all(inert(stderr).as_bytes());
+    Ok(())
 }
 
 fn print(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    let mut stdout = io::stdout();
+match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::failed(format!("cannot write the result: {error}")))
         }

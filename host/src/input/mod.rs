@@ -1,5 +1,7 @@
 //! Reading the user's files.
 
+mod json_lines;
+mod responses;
 mod rows;
 mod skill;
 
@@ -9,6 +11,7 @@ use std::{
     path::Path,
 };
 
+pub use responses::read_responses;
 pub use rows::Rows;
 pub use skill::{read_fixed_system, read_skill};
 
@@ -33,12 +36,16 @@ pub fn read_bytes(path: &Path, limit: usize, flag: &str) -> Result<Option<Vec<u8
     read().map_err(|error| unreadable(path, &error, flag))
 }
 
+pub fn read_python(path: &Path) -> Result<String> {
+ read_text(path, 8, "the file's name")
+}
+
 /// UTF-8, or UTF-16 with its mark. Every kind of line end becomes a line feed.
 fn read_text(path: &Path, limit_mib: usize, flag: &str) -> Result<String> {
     let name = path.display();
     let bytes = read_bytes(path, limit_mib << 20, flag)?.ok_or_else(|| {
         Error::input(format!(
-            "{name} is over the {limit_mib} MiB that {flag} takes. Give a smaller file"
+            "{name} is over the {limit_mib} MiB that it may be. Give a smaller file"
         ))
     })?;
     let not_text = |line: usize| {

@@ -1,101 +1,104 @@
-//! `--data`: one JSON object on each line.
+//! `--data`: the user's rows.
 
 use std::path::{Path, PathBuf};
 
 use rase_core::{Digest, Field, Instance, Source};
 use rase_engine::Task;
 use rase_record::DataSet;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::read_text;
-use crate::error::{Error, Result};
+use super::{
+    json_lines::{self, Object, at, lookup},
+    read_text,
+};
+use crate::{
+    cli::RowFlags,
+    error::{Error, Result},
+};
 
-const LIMIT_MIB: usize = 256;
-const LONGEST_LINE: usize = 1 << 20;
-const INPUT_NAMES: [&str; 7] =
-    ["input", "question", "prompt", "problem", "query", "text", "instruction"];
-const TARGET_NAMES: [&str; 7] =
-    ["target", "answer", "label", "output", "expected", "solution", "response"];
-
-type Object = Map<String, Value>;
+const SHAPE: &str =
+    r#"--data takes JSON Lines, with a row such as {"input": "2 + 2?", "target": "4"} on each line"#;
+const INPUT_NAMES: [&str; 7] = ["input", "question", "prompt", "problem", "query", "text", "instruction"];
+const TARGET_NAMES: [&str; 7] = ["target", "answer", "label", "output", "expected", "solution", "response"];
 
 struct Row {
     line: usize,
-    input: String,
-    target: String,
+    /// `input` and `target`, and then the others under their own names, in lower case.
+    cells: Vec<Field>,
 }
 
 pub struct Rows {
     path: PathBuf,
     input_field: String,
     target_field: String,
+    has_tests: bool,
     rows: Vec<Row>,
 }
 
 impl Rows {
-    pub fn read(path: &Path, input: Option<&str>, target: Option<&str>) -> Result<Self> {
-        let text = read_text(path, LIMIT_MIB, "--data")?;
-        let at = |line: usize| {
-            move |fault: String| Error::input(format!("{}, line {line}: {fault}", path.display()))
-        };
-        let mut lines =
-            (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()).peekable();
-        let Some(&(line, first)) = lines.peek() else {
+    pub fn read(path: &Path, flags: &RowFlags) -> Result<Self> {
+        let text = read_text(path, json_lines::LIMIT_MIB, "--data")?;
+        let Some((line, first)) = json_lines::numbered(&text).next() else {
             return Err(Error::input(format!("{} has no rows. Check --data", path.display())));
         };
-        let first = object(first).map_err(at(line))?;
-        let input_field =
-            find_field(&first, input, &INPUT_NAMES, "--input-field").map_err(at(line))?;
-        let target_field =
-            find_field(&first, target, &TARGET_NAMES, "--target-field").map_err(at(line))?;
+        let first = json_lines::object(first, SHAPE).map_err(at(path, line))?;
+        let has_tests = match flags.scorer.as_deref() {
+            Some(scorer) => scorer == "python-tests",
+            None => ["test", "entry_point"].iter().all(|name| lookup(&first, name).is_some()),
+        };
+        let target_names: &[&str] = if has_tests { &["test", "tests"] } else { &TARGET_NAMES };
+        let find = |named: &Option<String>, usual, flag| {
+            find_field(&first, named.as_deref(), usual, flag).map_err(at(path, line))
+        };
+        let input_field = find(&flags.input_field, &INPUT_NAMES[..], "--input-field")?;
+        let target_field = find(&flags.target_field, target_names, "--target-field")?;
         if input_field == target_field {
-            let fault = format!(
-                "`{input_field}` is both input and target. Name another with --target-field"
-            );
-            return Err(at(line)(fault));
+            let fault = format!("`{input_field}` is both input and target. Name another with --target-field");
+            return Err(at(path, line)(fault));
         }
         let row = |(line, text): (usize, &str)| {
-            let cells = object(text)
-                .and_then(|row| Ok((cell(&row, &input_field)?, cell(&row, &target_field)?)));
-            cells.map(|(input, target)| Row { line, input, target }).map_err(at(line))
+            let cells = json_lines::object(text, SHAPE).and_then(|row| cells(&row, &input_field, &target_field));
+            cells.map(|cells| Row { line, cells }).map_err(at(path, line))
         };
-        let rows = lines.map(row).collect::<Result<_>>()?;
-        Ok(Self { path: path.to_owned(), input_field, target_field, rows })
+        let rows = json_lines::numbered(&text).map(row).collect::<Result<_>>()?;
+        Ok(Self { path: path.to_owned(), input_field, target_field, has_tests, rows })
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len()
     }
 
     /// `number` where every target is one, bare or after GSM8K's `####`.
     pub fn likely_scorer(&self) -> &'static str {
         let is_number = |row: &Row| {
-            let last = row.target.rsplit("####").next().unwrap_or_default();
+            let last = row.cells[1].value.rsplit("####").next().unwrap_or_default();
             last.trim().replace(['$', ','], "").parse::<f64>().is_ok_and(f64::is_finite)
         };
-        if self.rows.iter().all(is_number) { "number" } else { "exact" }
+        match self.has_tests {
+            true => "python-tests",
+            false if self.rows.iter().all(is_number) => "number",
+            false => "exact",
+        }
     }
 
     /// The scorer sees every row before any model does.
     pub async fn instances(&self, scorer: &dyn Task) -> Result<Vec<Instance>> {
         let mut instances = Vec::new();
-        for Row { line, input, target } in &self.rows {
-            let field =
-                |name: &str, value: &String| Field { name: name.to_owned(), value: value.clone() };
-            let source = Source::Row(vec![field("input", input), field("target", target)]);
-            instances.push(scorer.generate(&source).await.map_err(|fault| {
-                Error::input(format!(
-                    "{}, line {line}: scorer `{}` cannot use this row: {fault}. Mend the row, or \
-                     choose another --scorer",
-                    self.path.display(),
-                    scorer.info().id
+        for Row { line, cells } in &self.rows {
+            instances.push(scorer.generate(&Source::Row(cells.clone())).await.map_err(|fault| {
+                let id = &scorer.info().id;
+                at(&self.path, *line)(format!(
+                    "scorer `{id}` cannot use this row: {fault}. Mend the row, or choose another --scorer"
                 ))
             })?);
         }
         Ok(instances)
     }
 
-    pub fn describe(&self) -> DataSet {
-        let cells: Vec<_> = self.rows.iter().map(|row| (&row.input, &row.target)).collect();
+    pub fn describe(&self, instances: &[Instance]) -> DataSet {
         DataSet {
             file_name: self.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            digest: Digest::of(&cells),
+            digest: Digest::of(&instances),
             rows: self.rows.len(),
             input_field: self.input_field.clone(),
             target_field: self.target_field.clone(),
@@ -103,47 +106,25 @@ impl Rows {
     }
 }
 
-fn object(line: &str) -> Result<Object, String> {
-    if line.len() > LONGEST_LINE {
-        return Err(format!(
-            "a row may be {} MiB at most. Shorten or remove it",
-            LONGEST_LINE >> 20
-        ));
-    }
-    serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| {
-        format!(
-            "this is not a JSON object (see column {}). --data takes JSON Lines, with a row such as \
-             {{\"input\": \"2 + 2?\", \"target\": \"4\"}} on each line",
-            error.column()
-        )
-    })
-}
-
-/// Names match whatever their letter case and the spaces around them.
-fn lookup<'r>(row: &'r Object, name: &str) -> Option<(&'r String, &'r Value)> {
-    let loosely = |(key, _): &(&String, &Value)| key.trim().eq_ignore_ascii_case(name.trim());
-    row.get_key_value(name).or_else(|| row.iter().find(loosely))
-}
-
-fn find_field(
-    row: &Object,
-    named: Option<&str>,
-    usual: &[&str],
-    flag: &str,
-) -> Result<String, String> {
+fn find_field(row: &Object, named: Option<&str>, usual: &[&str], flag: &str) -> Result<String, String> {
     let names = named.as_ref().map_or(usual, std::slice::from_ref);
     let found = names.iter().find_map(|name| lookup(row, name));
     found.map(|(key, _)| key.clone()).ok_or_else(|| {
         let present: Vec<&str> = row.keys().map(String::as_str).take(20).collect();
-        format!(
-            "no field is named {}. Choose one of [{}] with {flag}",
-            names.join(", or "),
-            present.join(", ")
-        )
+        format!("no field is named {}. Choose one of [{}] with {flag}", names.join(", or "), present.join(", "))
     })
 }
 
-fn cell(row: &Object, name: &str) -> Result<String, String> {
+fn cells(row: &Object, input: &str, target: &str) -> Result<Vec<Field>, String> {
+    let field = |name: &str, value: String| Field { name: name.trim().to_lowercase(), value };
+    let mut cells = vec![field("input", required(row, input)?), field("target", required(row, target)?)];
+    for (name, value) in row.iter().filter(|(name, _)| *name != input && *name != target) {
+        cells.push(field(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
+    }
+    Ok(cells)
+}
+
+fn required(row: &Object, name: &str) -> Result<String, String> {
     match lookup(row, name).map(|(_, value)| value) {
         Some(Value::String(text)) if !text.trim().is_empty() => Ok(text.trim().to_owned()),
         Some(value @ (Value::Number(_) | Value::Bool(_))) => Ok(value.to_string()),

@@ -47,7 +47,10 @@ fn flags() {
             "run --dry-run --temperature NaN",
             "run --dry-run --max-time soon",
             "run --dry-run --level extreme",
-            "run --backend gpt",
+            "run --dry-run --fuel 0",
+"exec file --memory lots",
+"exec absent.py",
+"run --backend gpt",
             "run --dry-run --max-calls 10",
             "run --dry-run --max-tokens 100",
             "run --dry-run --suite classic",
@@ -75,14 +78,19 @@ fn components() {
         .write("other.wasm", wat::parse_str("(component)").unwrap())
         .write("greedy.wasm", wat::parse_str(greedy).unwrap())
         .write("cut.wasm", &sound[..9])
+.write("newer.wasm", wat::parse_str(greedy.replace("wasi:http/outgoing-handler@0.2.0", "rase:plugin/judge@1.3.0")).unwrap())
+.write("endless.wasm", component::task_with("slow", "(f64.const 1)", "(func $spin (loop (br 0))) (start $spin)"))
+.write("slow.wasm", component::task_with("slow", "(f64.const 1)", &format!("(func {})", "(if (global.get $calls) (then (loop (br_if 0 (global.get $free)))))".repeat(100_000))))
         .write("misnamed.wasm", component::task("../Up", "(f64.const 1)"))
         .write("mine.wasm", &sound)
         .write("yours.wasm", component::task("username", "(f64.const 0)"));
-    let files = ["absent", "notes", "core", "other", "greedy", "cut", "huge", "misnamed"];
+    let files = ["absent", "notes", "core", "other", "greedy", "newer", "cut", "huge", "misnamed"];
     let mut commands = files.map(|file| format!("run --dry-run --plugins {file}.wasm")).to_vec();
     commands.extend(
         [
-            "run --dry-run --plugins empty",
+            "run --dry-run --plugins slow.wasm --compile-timeout 50ms",
+"run --dry-run --plugins endless.wasm --fuel 1e8",
+"run --dry-run --plugins empty",
             "run --dry-run --plugins mine.wasm --plugins yours.wasm",
             "run --dry-run --plugins mine.wasm --suite starter",
             "run --dry-run --plugins $PLUGINS/reasoning.wasm",
@@ -108,7 +116,9 @@ fn files() {
         .write("words", sums(12) + "{\"question\": \"Why?\", \"answer\": \"because\"}\n")
         .write("latin", b"{}\n{\"question\": \"caf\xe9\"}")
         .write("wide", format!("{{\"question\": \"{}\"}}", "x".repeat(2 << 20)))
-        .write("long", "word ".repeat(2000));
+        .write("one", "{\"response\": \"7\"}\n")
+.write("untested", "{\"prompt\": \"def f():\", \"test\": \"pass\", \"entry_point\": \"f\"}")
+.write("long", "word ".repeat(2000));
     insta::assert_snapshot!(transcript(
         &desktop,
         "$SERVER",
@@ -124,7 +134,11 @@ fn files() {
             "run --dry-run --data rows --scorer fuzzy",
             "run --dry-run --data rows --input-field q",
             "run --dry-run --data rows --input-field answer",
-            "run --dry-run --skill empty",
+            "score --data rows --responses one",
+"score --data rows --responses rows",
+"score --data rows --responses csv",
+"score --data untested --responses one",
+"run --dry-run --skill empty",
             "run --dry-run --skill wide",
             "run --dry-run --skill long --context 512",
             "run --dry-run --system absent",

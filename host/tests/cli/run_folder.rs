@@ -29,6 +29,7 @@ fn the_classic_suite_leaves_the_documented_folder() {
     assert_eq!((&summary["format_version"], &summary["suite"]), (&json!(1), &json!("rase")));
     assert_eq!(summary["generation_scores"].as_array().unwrap().len(), 4);
     assert_eq!(summary["generation_success_rates"].as_array().unwrap().len(), 4);
+    assert_eq!(summary["python_runtime"], json!(crate::support::python_runtime().digest));
     let keys: Vec<&String> = summary["sealed"].as_object().unwrap().keys().collect();
     assert_eq!(keys, ["baseline", "final", "gain", "low", "high", "n"]);
     assert!(run.text(summary["best_artifact"].as_str().unwrap()).contains("helpful assistant"));
@@ -36,7 +37,7 @@ fn the_classic_suite_leaves_the_documented_folder() {
     for number in 0..=3 {
         let generation = run.json(&format!("generation_{number}.json"));
         assert_eq!(generation["score"], summary["generation_scores"][number]);
-        assert_eq!(generation["tasks"].as_object().unwrap().len(), 6);
+        assert_eq!(generation["tasks"].as_object().unwrap().len(), 8);
         let probed = number == 0 || generation["change"]["leader_changed"] == true;
         assert_eq!(generation["transfer"].is_object(), probed);
         assert_eq!(generation["proposals"].as_array().unwrap().len() >= 4, number > 0);
@@ -116,7 +117,7 @@ fn text_stays_text_in_the_page_and_the_terminal() {
 #[test]
 fn an_interrupted_run_exits_with_130_and_keeps_its_work() {
     let desktop = Desktop::new();
-    let mut command = desktop.command("run --dry-run --population 256 --max-calls 20000");
+    let mut command = desktop.command("run --dry-run --task starter --population 256 --max-calls 20000");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line == "Generation 1"));

@@ -1,13 +1,13 @@
 //! Every shipped task, through its component.
 
-use std::{collections::HashSet, fs};
+use std::collections::HashSet;
 
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use rase_core::{Field, Instance, Level, Origin, Source};
-use rase_sandbox::{Limits, Sandbox, Task};
+use rase_sandbox::{Limits, Task};
 use serde_json::Value;
 
-use crate::support::{CACHE, Desktop, PLUGINS};
+use crate::support::{self, Desktop};
 
 const SEEDS: u64 = 40;
 const KEYWORDS: [&str; 6] = [
@@ -21,18 +21,12 @@ const KEYWORDS: [&str; 6] = [
 ];
 
 async fn shipped(origin: Origin) -> Vec<Task> {
-    let sandbox = Sandbox::new(Limits::default(), Some(format!("{CACHE}/components").as_ref()));
-    let mut tasks = Vec::new();
-    for path in fs::read_dir(PLUGINS).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.extension().is_some_and(|extension| extension == "wasm") {
-            tasks.extend(sandbox.load(&fs::read(path).unwrap()).await.unwrap());
-        }
-    }
+    let mut tasks = support::shipped(Limits::default()).await;
     tasks.retain(|task| task.info().origin == origin);
     tasks
 }
 
-/// Instances of every task at every level, and of both scorers.
+/// Instances of every task at every level, and of every scorer.
 async fn instances(seeds: u64) -> Vec<(Task, Instance)> {
     let mut all = Vec::new();
     for task in shipped(Origin::Generated).await {
@@ -41,11 +35,19 @@ async fn instances(seeds: u64) -> Vec<(Task, Instance)> {
         }
     }
     for scorer in shipped(Origin::Rows).await {
-        let cells = [("input", "Tom had 49 pens and lost 7. How many are left?"), ("target", "42")];
-        let row = cells.map(|(name, value)| Field { name: name.into(), value: value.into() });
-        all.push((scorer.clone(), scorer.generate(&Source::Row(row.to_vec())).await.unwrap()));
+        let cells: &[(&str, &str)] = match scorer.needs_python() {
+            false => &[("input", "Tom had 49 pens and lost 7. How many are left?"), ("target", "42")],
+            true => &[
+                ("input", "def double(x):\n    \"Twice x.\""),
+                ("target", "assert double(4) == 8"),
+                ("entry_point", "double"),
+                ("canonical_solution", "    return 2 * x"),
+            ],
+        };
+        let row = cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
+        all.push((scorer.clone(), scorer.generate(&Source::Row(row.collect())).await.unwrap()));
     }
-    assert_eq!(all.len() as u64, 12 * 3 * seeds + 2);
+    assert_eq!(all.len() as u64, 14 * 3 * seeds + 3);
     all
 }
 
@@ -195,6 +197,6 @@ fn plugins_replace_the_embedded_tasks_and_leave_the_scorers() {
     assert_eq!(ids("tasks --json"), ids("tasks --json --plugins $PLUGINS"));
     assert_eq!(
         ids("tasks --json --plugins $PLUGINS/reasoning.wasm"),
-        ["ordering-puzzles", "word-problems", "exact", "number"]
+        ["ordering-puzzles", "word-problems", "exact", "number", "python-tests"]
     );
 }

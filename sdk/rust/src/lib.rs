@@ -35,6 +35,7 @@
 //! assert!(Reverse::evaluate(&instance, &instance.key, &Config::default()).success);
 //! ```
 
+pub mod exec;
 #[doc(hidden)]
 pub mod export;
 mod info;

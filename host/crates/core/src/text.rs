@@ -11,12 +11,17 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{}{GAP}{}", &text[..head], &text[tail..])
 }
 
-/// Spells out the characters that a terminal would obey. Line feeds and tabs stay.
+/// Whether a terminal would act on `character`, beyond starting a line or a column.
+pub fn is_obeyed(character: char) -> bool {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
+}
+
+/// Spells out the characters that a terminal would obey.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+        if is_obeyed(character) {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);

@@ -10,7 +10,7 @@ use rase_core::{
 };
 use rase_record::{Event, ScoredPair, Settings, Stage};
 
-use crate::{Desk, Task, error::Halt};
+use crate::{Desk, Task, error::Halt, in_parallel};
 
 /// Added to a reply's cap where the model may think first.
 pub(crate) const THINKING_TOKENS: u32 = 2048;
@@ -65,13 +65,17 @@ impl Solver {
         let mut replies: Vec<(usize, Reply)> = order.into_iter().zip(replies?).collect();
         replies.sort_by_key(|(index, _)| *index);
 
+        let judging = cases.iter().zip(replies).map(|(case, (_, reply))| {
+            let (task, instance) = (self.tasks[&case.task].clone(), case.instance.clone());
+            async move { (judge(task.as_ref(), &instance, &reply).await, reply) }
+        });
         let mut trajectories = Vec::new();
-        for (case, (_, reply)) in cases.iter().zip(replies) {
+        for (case, (judgement, reply)) in cases.iter().zip(in_parallel(judging).await) {
             let trial = Trial {
                 artifact: artifact.id(),
                 task: case.task.clone(),
                 prompt: case.instance.prompt.clone(),
-                judgement: judge(self.tasks[&case.task].as_ref(), &case.instance, &reply).await,
+                judgement,
                 cost: reply.cost(),
                 reasoning: reply.reasoning,
                 answer: reply.text,

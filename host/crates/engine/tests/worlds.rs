@@ -157,7 +157,7 @@ async fn run(world: World, settings: Settings) -> Tally {
         suite: None,
         tasks: Vec::new(),
         transfer_tasks: Vec::new(),
-        data: None,
+        data: None, python_runtime: None,
         limits: Default::default(),
         baseline: Artifact::new("Answer."),
         plan: plan(&settings, &preset(), STOCK).unwrap(),

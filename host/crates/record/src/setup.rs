@@ -16,6 +16,8 @@ pub struct Setup {
     pub tasks: Vec<FrozenTask>,
     pub transfer_tasks: Vec<FrozenTask>,
     pub data: Option<DataSet>,
+    /// Where a task runs Python. Fuel repeats exactly only on the same runtime.
+    pub python_runtime: Option<Digest>,
     /// The sandbox's limits, by name.
     pub limits: BTreeMap<String, u64>,
     pub baseline: Artifact,
@@ -28,7 +30,8 @@ impl Setup {
     pub fn judge(&self) -> Digest {
         let Settings { seed, level, gate, alpha, .. } = self.settings;
         let rows = self.data.as_ref().map(|data| data.digest);
-        Digest::of(&(self.loop_version, &self.tasks, rows, &self.limits, seed, level, gate, alpha))
+        let evaluators = (&self.tasks, self.python_runtime, &self.limits);
+Digest::of(&(self.loop_version, evaluators, rows, seed, level, gate, alpha))
     }
 }
 
@@ -43,7 +46,7 @@ pub struct FrozenTask {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DataSet {
     pub file_name: String,
-    /// Of the inputs and targets, however the file spelt them.
+    /// Of the instances, however the file spelt them.
     pub digest: Digest,
     pub rows: usize,
     pub input_field: String,

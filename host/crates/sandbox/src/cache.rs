@@ -1,19 +1,18 @@
 //! Compiled components, kept between runs.
 //!
 //! An entry is native code, and loading one trusts it. So the folder must belong to this user
-//! alone, and each entry ends with a hash of itself that catches damage.
+//! alone, and an entry is whole on the disk before it gets its name.
 
 use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
 };
 
 use rase_core::Digest;
 use wasmtime::{Engine, component::Component};
-
-const CHECKSUM_LENGTH: usize = 64;
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -26,24 +25,19 @@ impl Cache {
         opened.inspect_err(|e| tracing::warn!("not caching in {}: {e}", folder.display())).ok()
     }
 
+    /// The file is mapped, so that instances share its pages until they write to them.
     pub fn get(&self, engine: &Engine, digest: Digest) -> Option<Component> {
-        let entry = fs::read(self.path(engine, digest)).ok()?;
-        let (code, checksum) = entry.split_at(entry.len().checked_sub(CHECKSUM_LENGTH)?);
-        if Digest::of_bytes(code).to_string().as_bytes() != checksum {
-            return None;
-        }
-        // SAFETY: these bytes are what `put` serialized, whole, in a folder that no other user
-        // can write to.
+        // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
+        // the folder, and an entry is replaced by renaming, never changed in place.
         #[allow(unsafe_code)]
-        unsafe { Component::deserialize(engine, code) }.ok()
+        unsafe { Component::deserialize_file(engine, self.path(engine, digest)) }.ok()
     }
 
-    pub fn put(&self, engine: &Engine, digest: Digest, component: &Component) {
-        let write = || -> wasmtime::Result<()> {
-            let code = component.serialize()?;
+    pub fn put(&self, engine: &Engine, digest: Digest, code: &[u8]) {
+        let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(&code)?;
-            file.write_all(Digest::of_bytes(&code).to_string().as_bytes())?;
+            file.write_all(code)?;
+            file.as_file().sync_data()?;
             file.persist(self.path(engine, digest))?;
             Ok(())
         };
@@ -59,9 +53,7 @@ impl Cache {
     }
 }
 
-fn make_private(folder: &Path) -> io::Result<()> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-
+pub(crate) fn make_private(folder: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let metadata = fs::metadata(folder)?;
     if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {

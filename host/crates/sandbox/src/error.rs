@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use crate::Limit;
+
 /// A guest call that gave no usable result.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    #[error("it ran out of fuel (limit {0})")]
-    OutOfFuel(u64),
-    #[error("it ran out of memory (limit {} MiB)", .0 >> 20)]
-    OutOfMemory(usize),
-    #[error("it ran out of time (limit {0:?})")]
-    Timeout(Duration),
+    #[error(transparent)]
+    Limit(#[from] Limit),
+    /// Whatever the status, the guest left without returning.
+    #[error("it exited with status {0}")]
+    Exited(i32),
     #[error("it trapped: {0}")]
     Trap(String),
     /// The guest returned an error of its own.
@@ -26,18 +27,27 @@ pub enum Fault {
 pub enum LoadError {
     #[error("is not a WebAssembly component. Give the .wasm file that a task's build produces")]
     NotWasm,
-    #[error(
-        "is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`"
-    )]
+    #[error("is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`")]
     CoreModule,
-    #[error("is larger than the {} MiB that a component may be. Build it with --release, and strip it", crate::MAX_COMPONENT_BYTES >> 20)]
+    #[error(
+        "is larger than the {} MiB that a component may be. Build it with --release, and strip it",
+        crate::MAX_COMPONENT_BYTES >> 20
+    )]
     TooLarge,
     #[error("is a damaged or unsupported component ({0}). Build or download it again")]
     Damaged(String),
+    #[error("took over {0:?} to compile. If you trust it, raise --compile-timeout")]
+    SlowToCompile(Duration),
+    #[error("could not be compiled: {0}. Make its functions smaller")]
+    CompilerDied(String),
     #[error("asks for `{0}`, which a task is not granted. Build it without that import")]
     Ungranted(String),
+    #[error("needs rase:plugin@{0}, and this host has 1.0.0. Upgrade rase-host")]
+    NewerContract(String),
     #[error("is not a task of rase:plugin@1.0.0 ({0}). Build it with the rase-sdk crate")]
     NotATask(String),
+    #[error("is not this version's Python runtime ({0})")]
+    NotARuntime(String),
     #[error("could not describe its tasks: {0}. Mend it, and build it again")]
     Describe(Fault),
 }

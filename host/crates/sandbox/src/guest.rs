@@ -1,14 +1,21 @@
-//! One call's store: what the guest may touch, and how its failure is read.
+//! One instance's store: what the guest may touch, and how its failure is read.
 
 use rase_core::text::{clip, one_line};
-use wasmtime::{Engine, Store, Trap, component::ResourceTable};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime::{
+    Engine, Store, Trap,
+    component::{ResourceTable, ResourceTableError},
+};
+use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
 
-use crate::{Fault, Limits, inert, limits::MemoryMeter, log::Log};
+use crate::{
+    Fault, Limit, Limits,
+    capability::{exec::Exec, log::Log, relay::Relay},
+    inert,
+    limits::{MOST_HANDLES, MemoryMeter},
+    python::Python,
+    streams::{Input, Output},
+};
 
-/// Bytes that one call across the boundary may carry to the host.
-const MOST_BYTES_RETURNED: usize = 16 << 20;
-const MOST_HANDLES: usize = 1024;
 /// How often a busy guest yields, so that a timeout can end it.
 const FUEL_BETWEEN_YIELDS: u64 = 10_000_000;
 
@@ -16,7 +23,11 @@ pub(crate) struct Guest {
     wasi: WasiCtx,
     table: ResourceTable,
     memory: MemoryMeter,
+    pub limits: Limits,
+    pub output: Output,
     pub log: Log,
+    pub exec: Exec,
+    pub relay: Relay,
 }
 
 impl WasiView for Guest {
@@ -25,14 +36,30 @@ impl WasiView for Guest {
     }
 }
 
-pub(crate) fn fresh_store(engine: &Engine, limits: Limits) -> Store<Guest> {
+/// What a guest is given. By default, nothing.
+#[derive(Default)]
+pub(crate) struct Grants {
+    pub input: Option<Input>,
+    pub python: Option<Python>,
+}
+
+pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> Store<Guest> {
     let mut table = ResourceTable::new();
     table.set_max_capacity(MOST_HANDLES);
-    let memory = MemoryMeter::new(limits.memory);
-    let guest = Guest { wasi: inert::context(), table, memory, log: Log::default() };
+    let output = Output::new(limits.output);
+    let guest = Guest {
+        wasi: inert::context(grants.input, &output),
+        table,
+        memory: MemoryMeter::new(limits.memory),
+        limits,
+        log: Log::new(output.clone()),
+        output,
+        exec: Exec::new(grants.python, limits),
+        relay: Relay::default(),
+    };
     let mut store = Store::new(engine, guest);
     store.limiter(|guest| &mut guest.memory);
-    store.set_hostcall_fuel(MOST_BYTES_RETURNED);
+    store.set_hostcall_fuel(limits.crossing());
     store.set_max_component_handles(MOST_HANDLES);
     store.set_fuel(limits.fuel).expect("the engine counts fuel");
     store.fuel_async_yield_interval(Some(FUEL_BETWEEN_YIELDS)).expect("the engine counts fuel");
@@ -40,14 +67,29 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits) -> Store<Guest> {
 }
 
 impl Guest {
-    pub fn explain(&self, error: &wasmtime::Error, limits: Limits) -> Fault {
-        if self.memory.exceeded {
-            return Fault::OutOfMemory(limits.memory);
+    pub fn explain(&self, error: &wasmtime::Error) -> Fault {
+        if let Some(fault) = error.downcast_ref::<Fault>() {
+            return fault.clone();
         }
-        match (error.downcast_ref::<Trap>(), &self.log.last_error) {
-            (Some(Trap::OutOfFuel), _) => Fault::OutOfFuel(limits.fuel),
-            (_, Some(logged)) => Fault::Trap(logged.clone()),
-            _ => Fault::Trap(root_cause(error)),
+        if let Some(I32Exit(status)) = error.downcast_ref() {
+            return Fault::Exited(*status);
+        }
+        let cause = root_cause(error);
+        self.limit_met(error, &cause)
+            .map_or_else(|| Fault::Trap(self.log.last_error.clone().unwrap_or(cause)), Fault::Limit)
+    }
+
+    /// Wasmtime gives some of its limits no public type. The containment tests pin their words.
+    fn limit_met(&self, error: &wasmtime::Error, cause: &str) -> Option<Limit> {
+        let is_full = matches!(error.downcast_ref(), Some(ResourceTableError::Full));
+        match error.downcast_ref() {
+            Some(Trap::OutOfFuel) => Some(Limit::Fuel(self.limits.fuel)),
+            Some(Trap::StackOverflow) => Some(Limit::Stack),
+            _ if is_full || cause.contains("handle limit exceeded") => Some(Limit::Handles),
+            _ if cause.starts_with("too much data") => Some(Limit::Crossing(self.limits.crossing())),
+            _ if cause.starts_with("requested len") => Some(Limit::Random),
+            _ if cause.starts_with("resource limit exceeded") => Some(Limit::Parts),
+            _ => error.downcast_ref().copied(),
         }
     }
 }

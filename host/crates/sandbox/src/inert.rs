@@ -1,27 +1,41 @@
 //! A WASI that reaches nothing, for guests whose standard library expects one.
 
-use std::time::Duration;
+use std::{sync::LazyLock, time::Duration};
 
 use rand::RngCore;
 use rase_core::seeded_rng;
 use wasmtime_wasi::{Deterministic, HostMonotonicClock, HostWallClock, WasiCtx};
 
-const MOST_RANDOM_BYTES: u64 = 64 << 10;
+use crate::{
+    limits::MOST_RANDOM_BYTES,
+    streams::{Channel, Input, Output},
+};
 
-/// No files, environment, arguments or sockets. Input is empty and output is dropped.
-pub(crate) fn context() -> WasiCtx {
-    let mut noise = vec![0; 1021];
+/// A guest's randomness is these bytes, over and over. A prime length keeps draws from aligning.
+static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut noise = vec![0; 16_381];
     seeded_rng(&"guest randomness").fill_bytes(&mut noise);
-    WasiCtx::builder()
+    noise
+});
+
+/// No files, environment, arguments or sockets.
+pub(crate) fn context(input: Option<Input>, output: &Output) -> WasiCtx {
+    let mut builder = WasiCtx::builder();
+    if let Some(input) = input {
+        builder.stdin(input);
+    }
+    builder
+        .stdout(output.stream(Channel::Out))
+        .stderr(output.stream(Channel::Error))
         .allow_tcp(false)
         .allow_udp(false)
         .allow_ip_name_lookup(false)
         .wall_clock(StoppedClock)
         .monotonic_clock(StoppedClock)
-        .secure_random(Deterministic::new(noise.clone()))
-        .insecure_random(Deterministic::new(noise))
+        .secure_random(Deterministic::new(NOISE.clone()))
+        .insecure_random(Deterministic::new(NOISE.clone()))
         .insecure_random_seed(0)
-        .max_random_size(MOST_RANDOM_BYTES)
+        .max_random_size(MOST_RANDOM_BYTES as u64)
         .build()
 }
 

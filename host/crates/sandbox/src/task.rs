@@ -1,13 +1,18 @@
 //! Calls into a component of the `task` world.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 use rase_core::{Digest, Instance, Samples, Source, TaskInfo, Verdict, text::clip};
 use wasmtime::Store;
 
 use crate::{
     Fault, Limits,
-    guest::{Guest, fresh_store},
+    guest::{Grants, Guest, fresh_store},
+    limits::{MOST_PROGRAMS, Stopwatch},
+    python::Python,
     wit,
 };
 
@@ -15,13 +20,22 @@ pub(crate) struct Plugin {
     pub linked: wit::TaskPre<Guest>,
     pub digest: Digest,
     pub limits: Limits,
+    /// `Some` if the component imports `exec`.
+    pub python: Option<Arc<OnceLock<Python>>>,
+}
+
+/// A fresh instance, for one call.
+struct Visit {
+    store: Store<Guest>,
+    world: wit::Task,
+    clock: Stopwatch,
 }
 
 impl Plugin {
     pub async fn tasks(self) -> Result<Vec<Task>, Fault> {
-        let (mut store, world) = self.instantiate().await?;
-        let described = self.bounded(world.rase_plugin_catalog().call_describe(&mut store)).await?;
-        let described = described.map_err(|error| store.data().explain(&error, self.limits))?;
+        let Visit { mut store, world, mut clock } = self.visit(Grants::default()).await?;
+        let described = clock.time(world.rase_plugin_catalog().call_describe(&mut store)).await;
+        let described = described.map_err(|error| store.data().explain(&error))?;
         let plugin = Arc::new(self);
         let mut ids = BTreeSet::new();
         let mut tasks = Vec::new();
@@ -38,29 +52,19 @@ impl Plugin {
         Ok(tasks)
     }
 
-    async fn instantiate(&self) -> Result<(Store<Guest>, wit::Task), Fault> {
-        // A short call never waits, and a stream of them would keep a signal from being heard.
-        tokio::task::coop::consume_budget().await;
-        let mut store = fresh_store(self.linked.engine(), self.limits);
-        match self.bounded(self.linked.instantiate_async(&mut store)).await? {
-            Ok(world) => Ok((store, world)),
-            Err(error) => Err(store.data().explain(&error, self.limits)),
-        }
+    async fn visit(&self, grants: Grants) -> Result<Visit, Fault> {
+        // A program that sleeps must meet its own limit before its evaluator's.
+        let shares = 1 + if grants.python.is_some() { MOST_PROGRAMS } else { 0 };
+        let mut clock = Stopwatch::new(self.limits.time * shares);
+        let mut store = fresh_store(self.linked.engine(), self.limits, grants);
+        let world = clock.time(self.linked.instantiate_async(&mut store)).await;
+        Ok(Visit { world: world.map_err(|error| store.data().explain(&error))?, store, clock })
     }
+}
 
-    async fn bounded<T>(&self, call: impl Future<Output = T>) -> Result<T, Fault> {
-        let time = self.limits.time;
-        tokio::time::timeout(time, call).await.map_err(|_| Fault::Timeout(time))
-    }
-
-    fn settle<T>(
-        &self,
-        store: &Store<Guest>,
-        returned: wasmtime::Result<Result<T, String>>,
-    ) -> Result<T, Fault> {
-        let result = returned.map_err(|error| store.data().explain(&error, self.limits))?;
-        result.map_err(|reason| Fault::Declined(clip(&reason, 500)))
-    }
+fn settle<T>(store: &Store<Guest>, returned: wasmtime::Result<Result<T, String>>) -> Result<T, Fault> {
+    let result = returned.map_err(|error| store.data().explain(&error))?;
+    result.map_err(|reason| Fault::Declined(clip(&reason, 500)))
 }
 
 /// One task of a loaded component. Each method runs in an instance of its own.
@@ -80,32 +84,37 @@ impl Task {
         self.plugin.digest
     }
 
+    /// If so, [`Sandbox::load_python`](crate::Sandbox::load_python) must come before its calls.
+    pub fn needs_python(&self) -> bool {
+        self.plugin.python.is_some()
+    }
+
     pub async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
-        let (mut store, world) = self.plugin.instantiate().await?;
-        let source = source.into();
-        let call =
-            world.rase_plugin_generator().call_generate(&mut store, &self.info.id, &[], &source);
-        let returned = self.plugin.bounded(call).await?;
-        Ok(self.plugin.settle(&store, returned)?.into())
+        let Visit { mut store, world, mut clock } = self.visit().await?;
+        let (id, source) = (&self.info.id, source.into());
+        let call = world.rase_plugin_generator().call_generate(&mut store, id, &[], &source);
+        let returned = clock.time(call).await;
+        Ok(settle(&store, returned)?.into())
     }
 
     pub async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
-        let (mut store, world) = self.plugin.instantiate().await?;
+        let Visit { mut store, world, mut clock } = self.visit().await?;
         let (id, instance) = (&self.info.id, instance.into());
-        let call =
-            world.rase_plugin_evaluator().call_evaluate(&mut store, id, &[], &instance, answer);
-        let returned = self.plugin.bounded(call).await?;
-        let verdict = self.plugin.settle(&store, returned)?;
-        wit::checked_verdict(verdict, &self.info).map_err(Fault::Invalid)
+        let call = world.rase_plugin_evaluator().call_evaluate(&mut store, id, &[], &instance, answer);
+        let returned = clock.time(call).await;
+        wit::checked_verdict(settle(&store, returned)?, &self.info).map_err(Fault::Invalid)
     }
 
     pub async fn samples(&self, instance: &Instance) -> Result<Samples, Fault> {
-        let (mut store, world) = self.plugin.instantiate().await?;
+        let Visit { mut store, world, mut clock } = self.visit().await?;
         let (id, instance) = (&self.info.id, instance.into());
-        let call =
-            world.rase_plugin_self_check().call_sample_answers(&mut store, id, &[], &instance);
-        let returned = self.plugin.bounded(call).await?;
-        let samples = self.plugin.settle(&store, returned)?;
-        Ok(Samples { good: samples.good, bad: samples.bad })
+        let call = world.rase_plugin_self_check().call_sample_answers(&mut store, id, &[], &instance);
+        let returned = clock.time(call).await;
+        settle(&store, returned).map(|samples| Samples { good: samples.good, bad: samples.bad })
+    }
+
+    async fn visit(&self) -> Result<Visit, Fault> {
+        let python = self.plugin.python.as_ref().and_then(|python| python.get().cloned());
+        self.plugin.visit(Grants { python, input: None }).await
     }
 }

@@ -7,8 +7,18 @@ use rase_core::{self as core, text::clip};
 wasmtime::component::bindgen!({
     path: "../../../wit",
     world: "task",
+    imports: { "rase:plugin/exec": async | trappable, default: trappable },
     exports: { default: async },
 });
+
+pub(crate) mod runtime {
+    wasmtime::component::bindgen!({
+        path: "../../../wit",
+        world: "runtime",
+        imports: { default: async | trappable },
+        exports: { default: async },
+    });
+}
 
 const LONGEST_FEEDBACK: usize = 4000;
 

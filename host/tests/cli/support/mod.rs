@@ -4,8 +4,10 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output},
+ sync::OnceLock,
 };
 
+use rase_sandbox::{Limits, Sandbox, Task, python::{Builder, Python, RuntimeFile}};
 use rase_record::{Event, read_journal};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -13,12 +15,43 @@ use tempfile::TempDir;
 pub const PLUGINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../plugins");
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 
+/// The first caller has the binary build it, as a user's first run would, with the caller's pip.
+pub fn python_runtime() -> &'static RuntimeFile {
+    static BUILT: OnceLock<RuntimeFile> = OnceLock::new();
+    BUILT.get_or_init(|| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
+        command.args(["exec", "/dev/null"]).env("RASE_CACHE_DIR", CACHE).env_remove("RASE_PYTHON_RUNTIME");
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+        Builder::new(&Path::new(CACHE).join("python")).built().unwrap()
+    })
+}
+
+pub async fn sandbox(limits: Limits) -> (Sandbox, Python) {
+    let sandbox = Sandbox::new(limits, Some(&Path::new(CACHE).join("components")));
+    let python = sandbox.load_python(python_runtime(), || ()).await.unwrap();
+    (sandbox, python)
+}
+
+/// The tasks of every component in `plugins/`.
+pub async fn shipped(limits: Limits) -> Vec<Task> {
+    let (sandbox, _) = sandbox(limits).await;
+    let mut tasks = Vec::new();
+    for path in fs::read_dir(PLUGINS).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.extension().is_some_and(|extension| extension == "wasm") {
+            tasks.extend(sandbox.load(&fs::read(path).unwrap(), None).await.unwrap());
+        }
+    }
+    tasks
+}
+
 /// An empty working folder, and the binary with nothing of the caller's environment.
 pub struct Desktop(TempDir);
 
 impl Desktop {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        python_runtime();
+Self(tempfile::tempdir().unwrap())
     }
 
     pub fn path(&self) -> &Path {

@@ -1,12 +1,13 @@
 ;; The least module that is a task. Offsets follow the canonical ABI of wit/plugin.wit.
 (module
-  (import "rase:plugin/log@1.0.0" "write" (func $log (param i32 i32 i32)))
+  $IMPORTS
   (memory (export "memory") 2)
   (table $table 1 funcref)
   (global $free (mut i32) (i32.const 4096))
   (global $calls (mut i32) (i32.const 0))
   (data (i32.const 16) "$ID")
   (data (i32.const 128) "panicked at task.rs:7")
+  $ITEMS
 
   (func (export "cabi_realloc") (param i32 i32 i32 i32) (result i32)
     (global.get $free)

@@ -1,38 +1,11 @@
-//! The flags, as typed. `commands` resolves them once.
+//! The flags of `run`.
 
 use std::{path::PathBuf, time::Duration};
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum, value_parser};
+use clap::{Args, ValueEnum, value_parser};
 use rase_core::Level;
 
-/// Improves a language model's skill, and says truthfully whether it got better.
-#[derive(Parser)]
-#[command(name = "rase-host", version, max_term_width = 100)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-    /// Show components' logs; twice for the host's own
-    #[arg(short, long, global = true, action = ArgAction::Count)]
-    pub verbose: u8,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Evolve a skill, and test it on sealed instances
-    Run(Box<RunFlags>),
-    /// List the tasks and scorers
-    Tasks(TasksFlags),
-}
-
-#[derive(Args)]
-pub struct TasksFlags {
-    /// A component, or a folder of them, in place of the built-in tasks
-    #[arg(long, value_name = "PATH")]
-    pub plugins: Vec<PathBuf>,
-    /// Print one JSON array
-    #[arg(long)]
-    pub json: bool,
-}
+use super::{LimitFlags, PluginFlags, RowFlags, values::{alpha, debate_agents, duration, temperature}};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -52,6 +25,10 @@ pub struct RunFlags {
     pub model: ModelFlags,
     #[command(flatten)]
     pub search: SearchFlags,
+    #[command(flatten)]
+    pub plugins: PluginFlags,
+    #[command(flatten)]
+    pub limits: LimitFlags,
 }
 
 #[derive(Args)]
@@ -66,21 +43,11 @@ pub struct TaskFlags {
     /// How hard generated instances are: easy, medium or hard
     #[arg(long, default_value = "medium")]
     pub level: Level,
-    /// A component, or a folder of them, in place of the built-in tasks; repeatable
-    #[arg(long, value_name = "PATH")]
-    pub plugins: Vec<PathBuf>,
     /// Your own rows, as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub data: Option<PathBuf>,
-    /// How rows are scored: `exact` or `number` [default: chosen from the targets]
-    #[arg(long, value_name = "ID", requires = "data")]
-    pub scorer: Option<String>,
-    /// The field that holds each prompt [default: found by its name]
-    #[arg(long, value_name = "NAME", requires = "data")]
-    pub input_field: Option<String>,
-    /// The field that holds each right answer [default: found by its name]
-    #[arg(long, value_name = "NAME", requires = "data")]
-    pub target_field: Option<String>,
+    #[command(flatten)]
+    pub rows: RowFlags,
     /// The skill to start from [default: a plain instruction to answer accurately]
     #[arg(long, value_name = "FILE")]
     pub skill: Option<PathBuf>,
@@ -187,29 +154,3 @@ pub struct SearchFlags {
     pub max_time: Option<Duration>,
 }
 
-fn temperature(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")
-}
-
-fn alpha(text: &str) -> Result<f64, &'static str> {
-    let is_usable = |value: &f64| *value > 0.0 && *value <= 0.5;
-    text.parse().ok().filter(is_usable).ok_or("give a number above 0 and at most 0.5")
-}
-
-fn debate_agents(text: &str) -> Result<usize, String> {
-    let most = rase_engine::most_debate_agents();
-    text.parse()
-        .ok()
-        .filter(|&count| count <= most)
-        .ok_or(format!("give a number from 0 to {most}"))
-}
-
-/// A bare number is seconds.
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let parsed = seconds.or_else(|| humantime::parse_duration(text).ok());
-    parsed
-        .filter(|time| !time.is_zero() && *time <= YEAR)
-        .ok_or("give a time such as 90s, 30m or 2h")
-}

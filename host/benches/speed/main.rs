@@ -1,0 +1,84 @@
+//! Each speed target beside its baseline, measured in the same run.
+//!
+//! `HUMANEVAL` names a JSON Lines file of HumanEval problems. Without it, that part is skipped.
+
+mod fuel;
+mod humaneval;
+
+use std::{
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use rase_core::{Level, Source};
+use rase_sandbox::{Limits, Sandbox, python::Builder};
+
+const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+
+async fn median(repeats: usize, mut work: impl AsyncFnMut()) -> Duration {
+    let mut times = Vec::new();
+    for _ in 0..repeats {
+        let started = Instant::now();
+        work().await;
+        times.push(started.elapsed());
+    }
+    times.sort();
+    times[repeats / 2]
+}
+
+fn succeed(command: &mut Command) -> String {
+    let output = command.stdin(Stdio::null()).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn host(arguments: &str, folder: &Path) -> String {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
+    succeed(command.args(arguments.split(' ')).env("RASE_CACHE_DIR", CACHE).current_dir(folder))
+}
+
+/// The interpreter itself. A version manager's shim in front of it would flatter the sandbox.
+fn native_python() -> PathBuf {
+    succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"])).trim().into()
+}
+
+fn report(what: &str, time: Duration, baseline: Duration, target: &str) {
+    let ratio = baseline.as_secs_f64() / time.as_secs_f64();
+    println!("{what}: {time:.2?} against {baseline:.2?}, {ratio:.1} times as fast (target: {target})");
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let folder = tempfile::tempdir().unwrap();
+    let (folder, native) = (folder.path(), native_python());
+    let dry_run = "run --dry-run --generations 3";
+    host(dry_run, folder);
+    let start = median(101, async || drop(succeed(Command::new(&native).args(["-c", "pass"])))).await;
+    println!("The baseline is the start of {}", succeed(Command::new(&native).arg("--version")).trim());
+
+    let sandbox = Sandbox::new(Limits::default(), Some(&Path::new(CACHE).join("components")));
+    let runtime = Builder::new(&Path::new(CACHE).join("python")).built().unwrap();
+    let python = sandbox.load_python(&runtime, || ()).await.unwrap();
+    let call = median(501, async || {
+        let mut program = python.start(Limits::default(), None).await;
+        program.load("def f(x): return x + 1").await.value.unwrap();
+        assert_eq!(program.call("f", "[1]").await.value.unwrap(), "2");
+    });
+    report("A fresh Python instance and a trivial call", call.await, start, "10");
+
+    let task = sandbox.load(include_bytes!("../../../plugins/starter.wasm"), None).await.unwrap().remove(0);
+    let instance = task.generate(&Source::Drawn { seed: 1, level: Level::Medium }).await.unwrap();
+    let answer = task.samples(&instance).await.unwrap().good.remove(1);
+    let evaluation = median(2001, async || assert!(task.evaluate(&instance, &answer).await.unwrap().success));
+    report("A fresh task instance and one evaluation", evaluation.await, start, "100");
+    report("rase-host tasks", median(51, async || drop(host("tasks", folder))).await, start, "0.5");
+    let time = median(5, async || drop(host(dry_run, folder))).await;
+    println!("rase-host {dry_run}: {time:.2?} (target: 3 s)");
+
+    match std::env::var_os("HUMANEVAL") {
+        Some(file) => humaneval::compare(file.as_ref(), &native, folder).await,
+        None => println!("HumanEval: SKIPPED, as HUMANEVAL names no file"),
+    }
+    fuel::compare(&python, &native).await;
+}

@@ -1,0 +1,39 @@
+//! `log`: lines for `-v`. Every task has it.
+
+use rase_core::text::{clip, one_line, printable};
+
+use crate::{
+    streams::{Channel, Output},
+    wit::rase::plugin::log::{Host, Severity},
+};
+
+const MOST_LINES_SHOWN: usize = 200;
+const LONGEST_LINE: usize = 1000;
+
+pub(crate) struct Log {
+    output: Output,
+    lines: usize,
+    /// A panic's message arrives here just before its trap.
+    pub last_error: Option<String>,
+}
+
+impl Log {
+    pub fn new(output: Output) -> Self {
+        Self { output, lines: 0, last_error: None }
+    }
+}
+
+impl Host for Log {
+    fn write(&mut self, severity: Severity, message: String) -> wasmtime::Result<()> {
+        self.output.write(Channel::Log, format!("{message}\n").as_bytes())?;
+        let line = printable(&one_line(&clip(&message, LONGEST_LINE)));
+        self.lines += 1;
+        if self.lines <= MOST_LINES_SHOWN {
+            tracing::info!(target: "guest", ?severity, "{line}");
+        }
+        if severity == Severity::Error {
+            self.last_error = Some(line);
+        }
+        Ok(())
+    }
+}

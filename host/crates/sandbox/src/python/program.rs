@@ -1,0 +1,140 @@
+//! One interpreter, from its start to its end.
+
+use wasmtime::Store;
+
+use crate::{
+    Fault, Limits,
+    capability::relay::Candidate,
+    guest::{Grants, Guest, fresh_store},
+    limits::Stopwatch,
+    streams::{Channel, Input},
+    wit::runtime::{
+        Runtime, RuntimePre,
+        exports::rase::plugin::interpreter::{Purpose, Raised},
+    },
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The program may be called again.
+    #[error("{traceback}")]
+    Raised { kind: String, traceback: String },
+    #[error(transparent)]
+    Ended(Fault),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Outcome {
+    /// Plain data, as `wit/exec.wit` describes it, if the program was honest.
+    pub value: Result<String, Failure>,
+    /// Of the work itself.
+    pub fuel: u64,
+    /// Of compiling, decoding and encoding.
+    pub crossing_fuel: u64,
+}
+
+enum Step<'a> {
+    StageSource { name: &'a str, source: &'a str, purpose: Purpose },
+    StageCall { function: &'a str, arguments: &'a str },
+    Run,
+    Fetch,
+}
+
+/// Its limits hold for its whole life.
+pub struct Program {
+    store: Store<Guest>,
+    /// After a fault, the instance is never entered again.
+    world: Result<Runtime, Fault>,
+    clock: Stopwatch,
+}
+
+impl Program {
+    pub(super) async fn start(linked: &RuntimePre<Guest>, limits: Limits, input: Option<Input>) -> Self {
+        let mut store = fresh_store(linked.engine(), limits, Grants { input, python: None });
+        let mut clock = Stopwatch::new(limits.time);
+        let world = clock.time(linked.instantiate_async(&mut store)).await;
+        Self { world: world.map_err(|error| store.data().explain(&error)), store, clock }
+    }
+
+    /// Runs `source` as a module that is not `__main__`.
+    pub async fn load(&mut self, source: &str) -> Outcome {
+        self.perform(Step::StageSource { name: "candidate.py", source, purpose: Purpose::Module }).await
+    }
+
+    pub async fn run_script(&mut self, name: &str, source: &str) -> Outcome {
+        self.perform(Step::StageSource { name, source, purpose: Purpose::Script }).await
+    }
+
+    pub async fn call(&mut self, function: &str, arguments: &str) -> Outcome {
+        self.perform(Step::StageCall { function, arguments }).await
+    }
+
+    /// Runs tests in this interpreter against `function` in another, and hands that one back.
+    pub(crate) async fn test(mut self, source: &str, program: Box<Self>, function: String) -> (Box<Self>, Outcome) {
+        let before = program.fuel_used();
+        self.store.data_mut().relay.0 = Some(Candidate { program, function, fuel: 0 });
+        let tests = Step::StageSource { name: "tests.py", source, purpose: Purpose::Tests };
+        let value = self.perform(tests).await.value;
+        let candidate = self.store.data_mut().relay.0.take();
+        let Candidate { mut program, fuel, .. } = candidate.expect("only this method moves it");
+        if let Err(Failure::Ended(fault)) = &value {
+            // The tests may have been stopped in the middle of a call to it.
+            program.world = Err(fault.clone());
+        }
+        let crossing_fuel = self.fuel_used() + (program.fuel_used() - before - fuel);
+        (program, Outcome { value, fuel, crossing_fuel })
+    }
+
+    pub fn fuel_used(&self) -> u64 {
+        self.store.data().limits.fuel - self.store.get_fuel().unwrap_or(0)
+    }
+
+    pub fn stdout(&self) -> String {
+        self.store.data().output.text(Channel::Out)
+    }
+
+    pub fn stderr(&self) -> String {
+        self.store.data().output.text(Channel::Error)
+    }
+
+    async fn perform(&mut self, staging: Step<'_>) -> Outcome {
+        let returns = matches!(staging, Step::StageCall { .. });
+        let start = self.fuel_used();
+        let mut value = self.step(staging).await;
+        let staged = self.fuel_used();
+        if value.is_ok() {
+            value = self.step(Step::Run).await;
+        }
+        let fuel = self.fuel_used() - staged;
+        if value.is_ok() && returns {
+            value = self.step(Step::Fetch).await;
+        }
+        Outcome { value, fuel, crossing_fuel: self.fuel_used() - start - fuel }
+    }
+
+    async fn step(&mut self, step: Step<'_>) -> Result<String, Failure> {
+        let world = self.world.as_ref().map_err(|fault| Failure::Ended(fault.clone()))?;
+        let (python, store) = (world.rase_plugin_interpreter(), &mut self.store);
+        let call = async {
+            let done = match step {
+                Step::StageSource { name, source, purpose } => {
+                    python.call_stage_source(store, name, source, purpose).await?
+                }
+                Step::StageCall { function, arguments } => {
+                    python.call_stage_call(store, function, arguments).await?
+                }
+                Step::Run => python.call_run(store).await?,
+                Step::Fetch => return python.call_fetch(store).await,
+            };
+            Ok(done.map(|()| "null".to_owned()))
+        };
+        match self.clock.time(call).await {
+            Ok(result) => result.map_err(|Raised { kind, traceback }| Failure::Raised { kind, traceback }),
+            Err(error) => {
+                let fault = self.store.data().explain(&error);
+                self.world = Err(fault.clone());
+                Err(Failure::Ended(fault))
+            }
+        }
+    }
+}

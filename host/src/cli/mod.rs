@@ -1,0 +1,140 @@
+//! The flags, as typed. `commands` resolves them once.
+
+mod run;
+mod values;
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{ArgAction, Args, Parser, Subcommand};
+use rase_sandbox::Limits;
+pub use run::{BackendName, GateName, ModelFlags, RunFlags};
+
+/// Improves a language model's skill, and says truthfully whether it got better.
+#[derive(Parser)]
+#[command(name = "rase-host", version, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Show components' logs; twice for the host's own
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+}
+
+/// What the host runs itself as, to compile a stranger's component.
+pub const COMPILE_SUBCOMMAND: &str = "compile-component";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Evolve a skill, and test it on sealed instances
+    Run(Box<RunFlags>),
+    /// Score answers that you already have
+    Score(ScoreFlags),
+    /// Run a Python file in the sandbox
+    Exec(ExecFlags),
+    /// List the tasks and scorers
+    Tasks(TasksFlags),
+    #[command(name = COMPILE_SUBCOMMAND, hide = true)]
+    Compile { seconds: u64 },
+}
+
+#[derive(Args)]
+pub struct TasksFlags {
+    /// Print one JSON array
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub plugins: PluginFlags,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct ScoreFlags {
+    /// The rows, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    pub data: PathBuf,
+    /// JSON Lines of {"response": "..."}, in the rows' order
+    #[arg(long, value_name = "FILE")]
+    pub responses: PathBuf,
+    #[command(flatten)]
+    pub rows: RowFlags,
+    /// Print one JSON value
+    #[arg(long)]
+    pub json: bool,
+    /// Download nothing
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub plugins: PluginFlags,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct ExecFlags {
+    /// A Python script. It gets this command's standard input
+    pub file: PathBuf,
+    /// Print one JSON value, with the status, the output and the fuel used
+    #[arg(long)]
+    pub json: bool,
+    /// Download nothing
+    #[arg(long)]
+    pub offline: bool,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+pub struct RowFlags {
+    /// `exact`, `number` or `python-tests` [default: chosen from the rows]
+    #[arg(long, value_name = "ID", requires = "data")]
+    pub scorer: Option<String>,
+    /// The field that holds each prompt [default: found by its name]
+    #[arg(long, value_name = "NAME", requires = "data")]
+    pub input_field: Option<String>,
+    /// The field that holds each right answer [default: found by its name]
+    #[arg(long, value_name = "NAME", requires = "data")]
+    pub target_field: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Components")]
+pub struct PluginFlags {
+    /// A component, or a folder of them, in place of the built-in tasks; repeatable
+    #[arg(long, value_name = "PATH")]
+    pub plugins: Vec<PathBuf>,
+    /// How long one of them may take to compile
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = values::duration)]
+    pub compile_timeout: Duration,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits of each evaluator call and each program")]
+pub struct LimitFlags {
+    /// About one for each instruction [default: 2e10]
+    #[arg(long, value_name = "N", value_parser = values::fuel)]
+    fuel: Option<u64>,
+    /// [default: 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    memory: Option<usize>,
+    /// [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    timeout: Option<Duration>,
+    /// Of prints and logs together [default: 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_output: Option<usize>,
+}
+
+impl LimitFlags {
+    pub fn resolve(&self) -> Limits {
+        let usual = Limits::default();
+        Limits {
+            fuel: self.fuel.unwrap_or(usual.fuel),
+            memory: self.memory.unwrap_or(usual.memory),
+            time: self.timeout.unwrap_or(usual.time),
+            output: self.max_output.unwrap_or(usual.output),
+        }
+    }
+}
