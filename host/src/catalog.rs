@@ -10,8 +10,9 @@ use rase_core::{Digest, Origin};
 use rase_sandbox::{Compiler, Limits, LoadError, MAX_COMPONENT_BYTES, Sandbox, Task};
 
 use crate::{
+    cli::{COMPILE_SUBCOMMAND, PluginFlags},
     error::{Error, Result},
-    input, python, cli::{COMPILE_SUBCOMMAND, PluginFlags},
+    input, python,
 };
 
 macro_rules! shipped {
@@ -22,7 +23,8 @@ macro_rules! shipped {
 
 const SCORERS: &[(&str, &[u8])] = &[shipped!("python-tests"), shipped!("scorers")];
 const TASKS: &[(&str, &[u8])] = &[
-    shipped!("coding-optimisation"), shipped!("experiment-design"),
+    shipped!("coding-optimisation"),
+    shipped!("experiment-design"),
     shipped!("prompt-engineering"),
     shipped!("reasoning"),
     shipped!("starter"),
@@ -59,7 +61,8 @@ impl Catalog {
         }
         for path in &flags.plugins {
             let program = env::current_exe().map_err(Error::failed)?;
-            let compiler = Compiler { program, subcommand: COMPILE_SUBCOMMAND, time: flags.compile_timeout };
+            let compiler =
+                Compiler { program, subcommand: COMPILE_SUBCOMMAND, time: flags.compile_timeout };
             for file in component_files(path)? {
                 let name = file.display().to_string();
                 let too_large = || Error::input(format!("{name} {}", LoadError::TooLarge));
@@ -71,7 +74,11 @@ impl Catalog {
     }
 
     /// Loads the Python runtime if one of `tasks` needs it, and returns its digest.
-    pub async fn provide_python(&self, tasks: impl IntoIterator<Item = &Task>, offline: bool) -> Result<Option<Digest>> {
+    pub async fn provide_python(
+        &self,
+        tasks: impl IntoIterator<Item = &Task>,
+        offline: bool,
+    ) -> Result<Option<Digest>> {
         if !tasks.into_iter().any(Task::needs_python) {
             return Ok(None);
         }

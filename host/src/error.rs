@@ -34,8 +34,8 @@ impl Error {
 
     pub fn report(&self) -> ExitCode {
         if !matches!(self, Self::Reported) {
-display::status(format!("error: {self}"));
-}
+            display::status(format!("error: {self}"));
+        }
         ExitCode::from(match self {
             Self::Failed(_) | Self::Reported => 1,
             Self::Input(_) => 2,

@@ -21,16 +21,15 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 fn main() -> ExitCode {
     let cli = Cli::parse();
     start_logging(cli.verbose);
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
     let result = runtime.map_err(error::Error::failed).and_then(|runtime| {
         let result = runtime.block_on(async {
             match &cli.command {
                 Command::Run(flags) => commands::run(flags).await,
                 Command::Score(flags) => commands::unless_interrupted(commands::score(flags)).await,
-Command::Exec(flags) => commands::unless_interrupted(commands::exec(flags)).await,
-Command::Tasks(flags) => commands::unless_interrupted(commands::tasks(flags)).await,
-Command::Compile { seconds } => rase_sandbox::serve_compilation(*seconds),
+                Command::Exec(flags) => commands::unless_interrupted(commands::exec(flags)).await,
+                Command::Tasks(flags) => commands::unless_interrupted(commands::tasks(flags)).await,
+                Command::Compile { seconds } => rase_sandbox::serve_compilation(*seconds),
             }
         });
         // An interrupted model load must not hold up the exit.

@@ -18,20 +18,26 @@ const VARIABLE: &str = "RASE_PYTHON_RUNTIME";
 
 pub async fn load(sandbox: &Sandbox, offline: bool) -> Result<Python> {
     if let Some(path) = env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from) {
-        let file = RuntimeFile::at(&path).map_err(|error| input::unreadable(&path, &error, VARIABLE))?;
+        let file =
+            RuntimeFile::at(&path).map_err(|error| input::unreadable(&path, &error, VARIABLE))?;
         return compile(sandbox, &file, &format!("Check {VARIABLE}")).await;
     }
-    let cache = cache_folder().ok_or_else(|| unavailable("there is no cache. Set RASE_CACHE_DIR"))?;
+    let cache =
+        cache_folder().ok_or_else(|| unavailable("there is no cache. Set RASE_CACHE_DIR"))?;
     let builder = Builder::new(&cache.join("python"));
     // A second process waits here, and then finds the work done.
     let _lock = builder.lock().await.map_err(unavailable)?;
     let file = match builder.built() {
         Some(file) => file,
         None if offline => {
-            return Err(unavailable("--offline forbids downloading its builder. Run once without it"));
+            return Err(unavailable(
+                "--offline forbids downloading its builder. Run once without it",
+            ));
         }
         None => {
-            display::status("Building the Python runtime, once. This downloads componentize-py with pip.");
+            display::status(
+                "Building the Python runtime, once. This downloads componentize-py with pip.",
+            );
             builder.build().await.map_err(unavailable)?
         }
     };

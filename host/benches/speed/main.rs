@@ -45,7 +45,9 @@ fn native_python() -> PathBuf {
 
 fn report(what: &str, time: Duration, baseline: Duration, target: &str) {
     let ratio = baseline.as_secs_f64() / time.as_secs_f64();
-    println!("{what}: {time:.2?} against {baseline:.2?}, {ratio:.1} times as fast (target: {target})");
+    println!(
+        "{what}: {time:.2?} against {baseline:.2?}, {ratio:.1} times as fast (target: {target})"
+    );
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -54,8 +56,12 @@ async fn main() {
     let (folder, native) = (folder.path(), native_python());
     let dry_run = "run --dry-run --generations 3";
     host(dry_run, folder);
-    let start = median(101, async || drop(succeed(Command::new(&native).args(["-c", "pass"])))).await;
-    println!("The baseline is the start of {}", succeed(Command::new(&native).arg("--version")).trim());
+    let start =
+        median(101, async || drop(succeed(Command::new(&native).args(["-c", "pass"])))).await;
+    println!(
+        "The baseline is the start of {}",
+        succeed(Command::new(&native).arg("--version")).trim()
+    );
 
     let sandbox = Sandbox::new(Limits::default(), Some(&Path::new(CACHE).join("components")));
     let runtime = Builder::new(&Path::new(CACHE).join("python")).built().unwrap();
@@ -67,10 +73,15 @@ async fn main() {
     });
     report("A fresh Python instance and a trivial call", call.await, start, "10");
 
-    let task = sandbox.load(include_bytes!("../../../plugins/starter.wasm"), None).await.unwrap().remove(0);
+    let task = sandbox
+        .load(include_bytes!("../../../plugins/starter.wasm"), None)
+        .await
+        .unwrap()
+        .remove(0);
     let instance = task.generate(&Source::Drawn { seed: 1, level: Level::Medium }).await.unwrap();
     let answer = task.samples(&instance).await.unwrap().good.remove(1);
-    let evaluation = median(2001, async || assert!(task.evaluate(&instance, &answer).await.unwrap().success));
+    let evaluation =
+        median(2001, async || assert!(task.evaluate(&instance, &answer).await.unwrap().success));
     report("A fresh task instance and one evaluation", evaluation.await, start, "100");
     report("rase-host tasks", median(51, async || drop(host("tasks", folder))).await, start, "0.5");
     let time = median(5, async || drop(host(dry_run, folder))).await;

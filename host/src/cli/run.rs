@@ -5,7 +5,10 @@ use std::{path::PathBuf, time::Duration};
 use clap::{Args, ValueEnum, value_parser};
 use rase_core::Level;
 
-use super::{LimitFlags, PluginFlags, RowFlags, values::{alpha, debate_agents, duration, temperature}};
+use super::{
+    LimitFlags, PluginFlags, RowFlags,
+    values::{alpha, debate_agents, duration, temperature},
+};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -153,4 +156,3 @@ pub struct SearchFlags {
     #[arg(long, value_name = "TIME", value_parser = duration)]
     pub max_time: Option<Duration>,
 }
-

@@ -32,7 +32,11 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 /// Takes `5_000_000` and `5e6` too.
 pub fn fuel(text: &str) -> Result<u64, &'static str> {
     const MOST: f64 = 1e18;
-    let amount = text.replace(['_', ','], "").parse::<f64>().ok().filter(|amount| (1.0..=MOST).contains(amount));
+    let amount = text
+        .replace(['_', ','], "")
+        .parse::<f64>()
+        .ok()
+        .filter(|amount| (1.0..=MOST).contains(amount));
     amount.map(|amount| amount as u64).ok_or("give a number from 1 to 1e18")
 }
 
@@ -62,10 +66,18 @@ mod tests {
 
     #[test]
     fn values_are_read_as_people_write_them() {
-        for (text, bytes) in [("256MiB", 256 << 20), ("1.5 gib", 3 << 29), ("64M", 64 << 20), ("2MB", 2_000_000), ("7", 7)] {
+        for (text, bytes) in [
+            ("256MiB", 256 << 20),
+            ("1.5 gib", 3 << 29),
+            ("64M", 64 << 20),
+            ("2MB", 2_000_000),
+            ("7", 7),
+        ] {
             assert_eq!(size(text), Ok(bytes), "{text}");
         }
-        assert!(["", "0", "-1MiB", "5GiB", "MiB", "nan", "1é"].iter().all(|text| size(text).is_err()));
+        assert!(
+            ["", "0", "-1MiB", "5GiB", "MiB", "nan", "1é"].iter().all(|text| size(text).is_err())
+        );
         assert_eq!([fuel("5e6"), fuel("5_000_000")], [Ok(5_000_000); 2]);
         assert_eq!([duration("90"), duration("1m 30s")], [Ok(Duration::from_secs(90)); 2]);
     }

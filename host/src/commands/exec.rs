@@ -34,7 +34,9 @@ pub async fn exec(flags: &ExecFlags) -> Result<()> {
     }
     if flags.json {
         let (status, fuel) = (status(failure.as_ref()), program.fuel_used());
-        display::json(&json!({ "status": status, "stdout": stdout, "stderr": stderr, "fuel": fuel }))?;
+        display::json(
+            &json!({ "status": status, "stdout": stdout, "stderr": stderr, "fuel": fuel }),
+        )?;
     } else {
         display::program_output(&stdout, &stderr)?;
     }

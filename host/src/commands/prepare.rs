@@ -57,7 +57,12 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
     }
     settings.concurrency = flags.model.concurrency.map_or(models.solver.concurrency(), usize::from);
     let Limits { fuel, memory, time, output } = flags.limits.resolve();
-    let limits = [("fuel", fuel), ("memory_bytes", memory as u64), ("millis", time.as_millis() as u64), ("output_bytes", output as u64)];
+    let limits = [
+        ("fuel", fuel),
+        ("memory_bytes", memory as u64),
+        ("millis", time.as_millis() as u64),
+        ("output_bytes", output as u64),
+    ];
     let setup = Setup {
         format_version: FORMAT_VERSION,
         loop_version: LOOP_VERSION,
@@ -68,7 +73,7 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
         tasks: selection.tasks.iter().map(freeze).collect(),
         transfer_tasks: selection.transfer_tasks.iter().map(freeze).collect(),
         data,
- python_runtime,
+        python_runtime,
         limits: BTreeMap::from(limits.map(|(name, limit)| (name.to_owned(), limit))),
         baseline,
         settings,
@@ -89,7 +94,9 @@ async fn load_tasks(flags: &RunFlags, generated: &Arc<Generated>) -> Result<Load
     let rows = tasks.data.as_ref().map(|path| Rows::read(path, &tasks.rows)).transpose()?;
     let catalog = Catalog::load(&flags.plugins, flags.limits.resolve()).await?;
     let selection = match &rows {
-        Some(rows) => Selection::of_scorer(catalog.scorer(tasks.rows.scorer.as_deref().unwrap_or(rows.likely_scorer()))?),
+        Some(rows) => Selection::of_scorer(
+            catalog.scorer(tasks.rows.scorer.as_deref().unwrap_or(rows.likely_scorer()))?,
+        ),
         None => Selection::choose(&catalog, tasks.suite.as_deref(), &tasks.task)?,
     };
     let all = selection.tasks.iter().chain(&selection.transfer_tasks);
@@ -98,8 +105,8 @@ async fn load_tasks(flags: &RunFlags, generated: &Arc<Generated>) -> Result<Load
         true => generated.watch(task.clone()),
         false => Arc::new(task.clone()),
     };
-    let [mut trained, transfer]: [Vec<_>; 2] =
-        [&selection.tasks, &selection.transfer_tasks].map(|tasks| tasks.iter().map(for_engine).collect());
+    let [mut trained, transfer]: [Vec<_>; 2] = [&selection.tasks, &selection.transfer_tasks]
+        .map(|tasks| tasks.iter().map(for_engine).collect());
     let (dealer, data) = match rows {
         Some(rows) => {
             let scorer = trained.remove(0);
@@ -107,7 +114,10 @@ async fn load_tasks(flags: &RunFlags, generated: &Arc<Generated>) -> Result<Load
             let data = rows.describe(&instances);
             (Dealer::of_rows(scorer, instances, seed, tasks.level), Some(data))
         }
-        None => (Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?, None),
+        None => (
+            Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?,
+            None,
+        ),
     };
     Ok(Loaded { selection, dealer, data, python_runtime })
 }

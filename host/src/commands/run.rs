@@ -6,7 +6,10 @@ use rase_record::{Entry, Event, RunFolder, WriteError};
 use rase_report::{History, Summary, write_files};
 use serde_json::json;
 
-use super::{interruption, prepare::{Prepared, prepare}};
+use super::{
+    interruption,
+    prepare::{Prepared, prepare},
+};
 use crate::{
     cli::RunFlags,
     display::{self, Progress},

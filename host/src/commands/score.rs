@@ -40,7 +40,8 @@ pub async fn score(flags: &ScoreFlags) -> Result<()> {
         }))
         .await;
 
-    let scores: Vec<Option<f64>> = judged.iter().map(|j| j.as_ref().ok().map(|v| v.score)).collect();
+    let scores: Vec<Option<f64>> =
+        judged.iter().map(|j| j.as_ref().ok().map(|v| v.score)).collect();
     let (n, mean, id) = (scores.len(), mean(scores.iter().flatten().copied()), &scorer.info().id);
     let remark = |judged: &Result<Verdict, Fault>| match judged {
         Ok(verdict) => verdict.feedback.clone(),
@@ -52,15 +53,20 @@ pub async fn score(flags: &ScoreFlags) -> Result<()> {
         let result = json!({ "n": n, "mean": mean, "scores": scores, "broken": broken, "scorer": id, "feedback": feedback });
         display::json(&result)?;
     } else {
-        let failed = (1..).zip(&judged).filter(|(_, j)| !j.as_ref().is_ok_and(|verdict| verdict.success));
-        let mut lines: Vec<String> =
-            failed.map(|(row, j)| format!("row {row}: {}", clip(&one_line(&remark(j)), 200))).collect();
-        let (passed, mean) = (n - lines.len(), mean.map_or("none".into(), |mean| format!("{mean:.4}")));
+        let failed =
+            (1..).zip(&judged).filter(|(_, j)| !j.as_ref().is_ok_and(|verdict| verdict.success));
+        let mut lines: Vec<String> = failed
+            .map(|(row, j)| format!("row {row}: {}", clip(&one_line(&remark(j)), 200)))
+            .collect();
+        let (passed, mean) =
+            (n - lines.len(), mean.map_or("none".into(), |mean| format!("{mean:.4}")));
         lines.push(format!("{passed} of {n} pass by `{id}`. The mean score is {mean}."));
         display::result(&lines.join("\n"))?;
     }
     match judged.iter().find_map(|judged| judged.as_ref().err()) {
-        Some(fault) => Err(Error::failed(format!("the scorer broke on {broken} of {n} rows: {fault}"))),
+        Some(fault) => {
+            Err(Error::failed(format!("the scorer broke on {broken} of {n} rows: {fault}")))
+        }
         None => Ok(()),
     }
 }

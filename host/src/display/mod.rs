@@ -36,8 +36,10 @@ pub fn result(text: &str) -> Result<()> {
 
 pub fn json(value: &serde_json::Value) -> Result<()> {
     // JSON itself escapes only the lowest control codes.
-let escape = |c: char| if c > '~' && is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-print(&format!("{value:#}\n").chars().map(escape).collect::<String>())
+    let escape = |c: char| {
+        if c > '~' && is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    print(&format!("{value:#}\n").chars().map(escape).collect::<String>())
 }
 
 /// What a sandboxed program wrote. Its line ends stay as they were.
@@ -50,7 +52,7 @@ pub fn program_output(stdout: &str, stderr: &str) -> Result<()> {
 
 fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout();
-match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::failed(format!("cannot write the result: {error}")))
         }

@@ -23,11 +23,15 @@ pub fn at(path: &Path, line: usize) -> impl Fn(String) -> Error {
 /// `shape` tells the user what a line should look like.
 pub fn object(line: &str, shape: &str) -> Result<Object, String> {
     if line.len() > LONGEST_LINE {
-        return Err(format!("a row may be {} MiB at most. Shorten or remove it", LONGEST_LINE >> 20));
+        return Err(format!(
+            "a row may be {} MiB at most. Shorten or remove it",
+            LONGEST_LINE >> 20
+        ));
     }
     // Files that were joined may each bring their byte-order mark.
-    serde_json::from_str(line.trim_start_matches('\u{feff}'))
-        .map_err(|error| format!("this is not a JSON object (see column {}). {shape}", error.column()))
+    serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| {
+        format!("this is not a JSON object (see column {}). {shape}", error.column())
+    })
 }
 
 /// Names match whatever their letter case and the spaces around them.

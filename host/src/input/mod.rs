@@ -37,7 +37,7 @@ pub fn read_bytes(path: &Path, limit: usize, flag: &str) -> Result<Option<Vec<u8
 }
 
 pub fn read_python(path: &Path) -> Result<String> {
- read_text(path, 8, "the file's name")
+    read_text(path, 8, "the file's name")
 }
 
 /// UTF-8, or UTF-16 with its mark. Every kind of line end becomes a line feed.

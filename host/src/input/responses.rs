@@ -18,7 +18,9 @@ pub fn read_responses(path: &Path) -> Result<Vec<String>> {
             Some((_, Value::String(text))) => Ok(text.clone()),
             Some((_, Value::Null)) => Ok(String::new()),
             Some((_, value @ (Value::Number(_) | Value::Bool(_)))) => Ok(value.to_string()),
-            _ => Err(json_lines::at(path, line)(format!("there is no text in `response`. {SHAPE}"))),
+            _ => {
+                Err(json_lines::at(path, line)(format!("there is no text in `response`. {SHAPE}")))
+            }
         }
     };
     json_lines::numbered(&text).map(response).collect()

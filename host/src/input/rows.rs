@@ -16,10 +16,11 @@ use crate::{
     error::{Error, Result},
 };
 
-const SHAPE: &str =
-    r#"--data takes JSON Lines, with a row such as {"input": "2 + 2?", "target": "4"} on each line"#;
-const INPUT_NAMES: [&str; 7] = ["input", "question", "prompt", "problem", "query", "text", "instruction"];
-const TARGET_NAMES: [&str; 7] = ["target", "answer", "label", "output", "expected", "solution", "response"];
+const SHAPE: &str = r#"--data takes JSON Lines, with a row such as {"input": "2 + 2?", "target": "4"} on each line"#;
+const INPUT_NAMES: [&str; 7] =
+    ["input", "question", "prompt", "problem", "query", "text", "instruction"];
+const TARGET_NAMES: [&str; 7] =
+    ["target", "answer", "label", "output", "expected", "solution", "response"];
 
 struct Row {
     line: usize,
@@ -53,11 +54,14 @@ impl Rows {
         let input_field = find(&flags.input_field, &INPUT_NAMES[..], "--input-field")?;
         let target_field = find(&flags.target_field, target_names, "--target-field")?;
         if input_field == target_field {
-            let fault = format!("`{input_field}` is both input and target. Name another with --target-field");
+            let fault = format!(
+                "`{input_field}` is both input and target. Name another with --target-field"
+            );
             return Err(at(path, line)(fault));
         }
         let row = |(line, text): (usize, &str)| {
-            let cells = json_lines::object(text, SHAPE).and_then(|row| cells(&row, &input_field, &target_field));
+            let cells = json_lines::object(text, SHAPE)
+                .and_then(|row| cells(&row, &input_field, &target_field));
             cells.map(|cells| Row { line, cells }).map_err(at(path, line))
         };
         let rows = json_lines::numbered(&text).map(row).collect::<Result<_>>()?;
@@ -106,18 +110,28 @@ impl Rows {
     }
 }
 
-fn find_field(row: &Object, named: Option<&str>, usual: &[&str], flag: &str) -> Result<String, String> {
+fn find_field(
+    row: &Object,
+    named: Option<&str>,
+    usual: &[&str],
+    flag: &str,
+) -> Result<String, String> {
     let names = named.as_ref().map_or(usual, std::slice::from_ref);
     let found = names.iter().find_map(|name| lookup(row, name));
     found.map(|(key, _)| key.clone()).ok_or_else(|| {
         let present: Vec<&str> = row.keys().map(String::as_str).take(20).collect();
-        format!("no field is named {}. Choose one of [{}] with {flag}", names.join(", or "), present.join(", "))
+        format!(
+            "no field is named {}. Choose one of [{}] with {flag}",
+            names.join(", or "),
+            present.join(", ")
+        )
     })
 }
 
 fn cells(row: &Object, input: &str, target: &str) -> Result<Vec<Field>, String> {
     let field = |name: &str, value: String| Field { name: name.trim().to_lowercase(), value };
-    let mut cells = vec![field("input", required(row, input)?), field("target", required(row, target)?)];
+    let mut cells =
+        vec![field("input", required(row, input)?), field("target", required(row, target)?)];
     for (name, value) in row.iter().filter(|(name, _)| *name != input && *name != target) {
         cells.push(field(name, value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
     }

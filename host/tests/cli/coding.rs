@@ -18,17 +18,29 @@ impl Problem {
     async fn judge(&self, code: &str) -> Verdict {
         let renamed = |source: &str, name: &str| source.replacen(&self.function, name, 1);
         let (slow, fast) = (renamed(&self.slow, "slow"), renamed(&self.fast, "fast"));
-        let answer = format!("```python\n{slow}\n{fast}\n{}\n```", code.replace("$F", &self.function));
+        let answer =
+            format!("```python\n{slow}\n{fast}\n{}\n```", code.replace("$F", &self.function));
         self.task.evaluate(&self.instance, &answer).await.unwrap()
     }
 }
 
 async fn problems(seeds: u64) -> Vec<Problem> {
     let mut problems = Vec::new();
-    for task in shipped(Limits::default()).await.into_iter().filter(|t| t.info().category == "coding-optimisation") {
+    for task in shipped(Limits::default())
+        .await
+        .into_iter()
+        .filter(|t| t.info().category == "coding-optimisation")
+    {
         for seed in 0..seeds {
-            let instance = task.generate(&Source::Drawn { seed, level: Level::Medium }).await.unwrap();
-            let slow = instance.prompt.split("```").nth(1).unwrap().trim_start_matches("python\n").to_owned();
+            let instance =
+                task.generate(&Source::Drawn { seed, level: Level::Medium }).await.unwrap();
+            let slow = instance
+                .prompt
+                .split("```")
+                .nth(1)
+                .unwrap()
+                .trim_start_matches("python\n")
+                .to_owned();
             let function = slow["def ".len()..slow.find('(').unwrap()].to_owned();
             let fast = task.samples(&instance).await.unwrap().good.pop().unwrap();
             problems.push(Problem { task: task.clone(), instance, function, slow, fast });
@@ -44,11 +56,18 @@ async fn speed_counts_only_after_correctness() {
         let same = problem.judge("$F = slow").await;
         assert!((0.98..1.02).contains(&same.raw.unwrap()) && same.score < 0.11, "{same:?}");
         let twice = problem.judge("def $F(*a):\n    slow(*a)\n    return slow(*a)").await;
-        assert!((0.48..0.52).contains(&twice.raw.unwrap()) && twice.score < same.score, "{twice:?}");
+        assert!(
+            (0.48..0.52).contains(&twice.raw.unwrap()) && twice.score < same.score,
+            "{twice:?}"
+        );
         assert!(problem.judge("$F = fast").await.success);
         let careless = "def $F(*a):\n    return fast(*a) if a[0] else 'no edge cases'";
         let verdict = problem.judge(careless).await;
-        assert!(verdict.score == 0.0 && verdict.dimensions[0].score > 0.0 && verdict.feedback.contains("returned"));
+        assert!(
+            verdict.score == 0.0
+                && verdict.dimensions[0].score > 0.0
+                && verdict.feedback.contains("returned")
+        );
     }
 }
 

@@ -7,9 +7,11 @@ use serde_json::Value;
 use crate::support::{Desktop, stderr};
 
 fn exec_on(desktop: &Desktop, source: &str, flags: &str) -> Value {
-    let mut command = desktop.write("main.py", source).command(&format!("exec main.py --json {flags}"));
+    let mut command =
+        desktop.write("main.py", source).command(&format!("exec main.py --json {flags}"));
     let output = command.env("SECRET_TOKEN", "hunter2").output().unwrap();
-    let result: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", stderr(&output)));
+    let result: Value =
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", stderr(&output)));
     assert_eq!(output.status.code(), Some((result["status"] != "ok").into()), "{result}");
     result
 }
@@ -43,7 +45,10 @@ print(datetime.datetime.strptime('2 May 2020', '%d %b %Y').date(), decimal.Decim
 #[test]
 fn a_package_is_refused_with_the_reason() {
     let result = exec("import numpy", "");
-    assert!(result["stderr"].as_str().unwrap().contains("'numpy': only the standard library"), "{result}");
+    assert!(
+        result["stderr"].as_str().unwrap().contains("'numpy': only the standard library"),
+        "{result}"
+    );
 }
 
 #[test]
@@ -52,17 +57,27 @@ fn a_traceback_shows_the_programs_own_lines_and_no_others() {
     assert_eq!([&result["status"], &result["stdout"]], ["error", "before\n"]);
     let traceback = result["stderr"].as_str().unwrap();
     let frames: Vec<&str> = traceback.lines().filter(|line| line.starts_with("  File")).collect();
-    assert_eq!(frames, [r#"  File "main.py", line 4, in <module>"#, r#"  File "main.py", line 3, in f"#]);
+    assert_eq!(
+        frames,
+        [r#"  File "main.py", line 4, in <module>"#, r#"  File "main.py", line 3, in f"#]
+    );
     assert!(traceback.contains("return 1 / x") && traceback.ends_with("division by zero\n"));
     assert!(exec("\ndef f(:", "")["stderr"].as_str().unwrap().contains("\"main.py\", line 2"));
 }
 
 #[test]
 fn recursion_reaches_pythons_usual_limit() {
-    for decorator in ["", "@functools.lru_cache(maxsize=None)", "@functools.lru_cache(maxsize=64)"] {
-        let source = format!("import functools\n{decorator}\ndef down(n): return n and 1 + down(n - 1)\n");
+    for decorator in ["", "@functools.lru_cache(maxsize=None)", "@functools.lru_cache(maxsize=64)"]
+    {
+        let source =
+            format!("import functools\n{decorator}\ndef down(n): return n and 1 + down(n - 1)\n");
         assert_eq!(printed(&format!("{source}print(down(995))")), "995");
-        assert!(exec(&format!("{source}down(2000)"), "")["stderr"].as_str().unwrap().contains("RecursionError"));
+        assert!(
+            exec(&format!("{source}down(2000)"), "")["stderr"]
+                .as_str()
+                .unwrap()
+                .contains("RecursionError")
+        );
     }
 }
 
@@ -95,7 +110,12 @@ fn standard_input_is_passed_through_and_its_pace_changes_no_fuel() {
 
 #[test]
 fn exits_have_their_usual_meaning() {
-    for (call, status) in [("sys.exit()", "ok"), ("sys.exit(3)", "error"), ("os._exit(0)", "ok"), ("os._exit(3)", "error")] {
+    for (call, status) in [
+        ("sys.exit()", "ok"),
+        ("sys.exit(3)", "error"),
+        ("os._exit(0)", "ok"),
+        ("os._exit(3)", "error"),
+    ] {
         let result = exec(&format!("import os, sys\nprint(1)\n{call}\nprint(2)"), "");
         assert_eq!([&result["status"], &result["stdout"]], [status, "1\n"], "{call}");
     }
@@ -115,10 +135,16 @@ fn each_limit_ends_a_program_that_resists_and_is_named() {
         ("os.write(2, b'x' * 10**7)", "--max-output 1KiB", "output-limit", "1 KiB"),
         ("os.urandom(10**8)", "", "error", "random bytes"),
     ] {
-        let source = format!("import os, select, time\nkept = []\nwhile True:\n  try:\n    {body}\n  except BaseException:\n    pass");
+        let source = format!(
+            "import os, select, time\nkept = []\nwhile True:\n  try:\n    {body}\n  except BaseException:\n    pass"
+        );
         let result = exec(&source, flags);
         let last_line = result["stderr"].as_str().unwrap().lines().last().unwrap_or_default();
-        assert!(result["status"] == status && last_line.contains(named), "{body}: {} {last_line}", result["status"]);
+        assert!(
+            result["status"] == status && last_line.contains(named),
+            "{body}: {} {last_line}",
+            result["status"]
+        );
         assert!(result["stdout"].as_str().unwrap().len() <= 1 << 20);
     }
 }
@@ -130,7 +156,11 @@ fn recursion_without_a_limit_ends_as_an_error() {
         "nest = []\nfor _ in range(10**6): nest = [nest]\nrepr(nest)",
     ] {
         let result = exec(source, "--timeout 5m");
-        assert!(["error", "out-of-memory"].contains(&result["status"].as_str().unwrap()), "{}", result["status"]);
+        assert!(
+            ["error", "out-of-memory"].contains(&result["status"].as_str().unwrap()),
+            "{}",
+            result["status"]
+        );
     }
 }
 
@@ -139,12 +169,15 @@ fn nothing_outside_can_be_reached() {
     let desktop = Desktop::new();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
-    let (port, udp_port) = (listener.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
+    let (port, udp_port) =
+        (listener.local_addr().unwrap().port(), udp.local_addr().unwrap().port());
     let folder = desktop.write("secret.txt", "hunter2").path().display().to_string();
     for attempt in [
         format!("import socket; socket.create_connection(('127.0.0.1', {port}))"),
         format!("import socket; socket.socket().connect(('127.0.0.1', {port}))"),
-        format!("import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp_port}))"),
+        format!(
+            "import socket; socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {udp_port}))"
+        ),
         "import socket; socket.socket().bind(('127.0.0.1', 0))".to_owned(),
         "import socket; print(socket.getaddrinfo('localhost', None))".to_owned(),
         "print(open('secret.txt').read())".to_owned(),
@@ -174,7 +207,13 @@ fn a_programs_output_cannot_steer_the_terminal() {
     let source = "import sys\nprint('a\\x1b[2J\\x9bb\\r')\nsys.exit('\\x1b]0;title\\x07')";
     let output = desktop.write("loud.py", source).command("exec loud.py").output().unwrap();
     assert_eq!(output.stdout, b"a\\u{1b}[2J\\u{9b}b\r\n");
-    assert_eq!((stderr(&output).as_str(), output.status.code()), ("\\u{1b}]0;title\\u{7}\n", Some(1)));
+    assert_eq!(
+        (stderr(&output).as_str(), output.status.code()),
+        ("\\u{1b}]0;title\\u{7}\n", Some(1))
+    );
     let json = desktop.command("exec loud.py --json").output().unwrap().stdout;
-    assert!(json.is_ascii() && serde_json::from_slice::<Value>(&json).unwrap()["stdout"] == "a\u{1b}[2J\u{9b}b\r\n");
+    assert!(
+        json.is_ascii()
+            && serde_json::from_slice::<Value>(&json).unwrap()["stdout"] == "a\u{1b}[2J\u{9b}b\r\n"
+    );
 }

@@ -16,7 +16,8 @@ fn new_machine(script: Option<&str>) -> Desktop {
     symlink(format!("{CACHE}/components"), desktop.path().join("cache/components")).unwrap();
     if let Some(script) = script {
         desktop.write("python3", format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"));
-        fs::set_permissions(desktop.path().join("python3"), fs::Permissions::from_mode(0o755)).unwrap();
+        fs::set_permissions(desktop.path().join("python3"), fs::Permissions::from_mode(0o755))
+            .unwrap();
     }
     desktop.write("main.py", "print(6 * 7)");
     desktop
@@ -31,8 +32,11 @@ fn on(machine: &Desktop, arguments: &str) -> Command {
 #[test]
 fn two_processes_that_start_at_once_build_it_once() {
     let built = python_runtime().path.display();
-    let machine = new_machine(Some(&format!("sleep 1; [ \"$1\" = -m ] || cp '{built}' built.wasm")));
-    let start = |_| on(&machine, "exec main.py").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let machine =
+        new_machine(Some(&format!("sleep 1; [ \"$1\" = -m ] || cp '{built}' built.wasm")));
+    let start = |_| {
+        on(&machine, "exec main.py").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
     let outputs = [0, 1].map(start).map(|child| child.wait_with_output().unwrap());
     assert!(outputs.iter().all(|output| output.stdout == b"42\n"), "{outputs:?}");
     assert_eq!(outputs.iter().filter(|output| stderr(output).contains("Building")).count(), 1);
@@ -60,7 +64,9 @@ fn what_is_missing_is_named_with_its_remedy() {
 #[test]
 fn a_copied_runtime_needs_neither_python_nor_a_network() {
     let machine = new_machine(None);
-    let output = on(&machine, "exec main.py --offline").env("RASE_PYTHON_RUNTIME", &python_runtime().path).output();
+    let output = on(&machine, "exec main.py --offline")
+        .env("RASE_PYTHON_RUNTIME", &python_runtime().path)
+        .output();
     assert_eq!(output.unwrap().stdout, b"42\n");
 }
 
@@ -77,7 +83,11 @@ fn a_limit_on_address_space_changes_no_score() {
     let desktop = Desktop::new();
     let flags = "--dry-run --task coding-optimisation --generations 1 --max-calls 100";
     let mut limited = Command::new("/bin/sh");
-    limited.args(["-c", &format!("ulimit -v 8000000 && exec \"$0\" run {flags}"), env!("CARGO_BIN_EXE_rase-host")]);
+    limited.args([
+        "-c",
+        &format!("ulimit -v 8000000 && exec \"$0\" run {flags}"),
+        env!("CARGO_BIN_EXE_rase-host"),
+    ]);
     limited.current_dir(desktop.path()).env_clear().env("RASE_CACHE_DIR", CACHE);
     let sealed = desktop.finish(limited).summary()["sealed"].clone();
     assert!(sealed["final"].as_f64().unwrap() > 0.1);

@@ -9,10 +9,14 @@ const TEST: &str = "def check(candidate):\n    assert candidate([]) == 0\n    as
 
 fn score(stub: &str, test: &str, answers: &[&str], flags: &str) -> Value {
     let row = json!({"task_id": 1, "prompt": stub, "test": test, "entry_point": "total"});
-    let responses: String = answers.iter().map(|answer| format!("{}\n", json!({ "response": answer }))).collect();
+    let responses: String =
+        answers.iter().map(|answer| format!("{}\n", json!({ "response": answer }))).collect();
     let desktop = Desktop::new();
     desktop.write("rows", format!("{row}\n").repeat(answers.len())).write("responses", responses);
-    let output = desktop.command(&format!("score --data rows --responses responses --json {flags}")).output().unwrap();
+    let output = desktop
+        .command(&format!("score --data rows --responses responses --json {flags}"))
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", stderr(&output));
     serde_json::from_slice(&output.stdout).unwrap()
 }
@@ -111,22 +115,37 @@ fn a_candidate_that_meets_a_limit_fails_even_tests_that_catch_everything() {
     ];
     let result = score(STUB, forgiving, &answers, "--fuel 2e9 --timeout 4s");
     assert_all(0.0, &result, &answers);
-    for (row, named) in ["--fuel", "--timeout", "--memory", "--max-output", "too large", "exited"].iter().enumerate() {
-        assert!(result["feedback"][row].as_str().unwrap().contains(named), "{}", result["feedback"][row]);
+    for (row, named) in ["--fuel", "--timeout", "--memory", "--max-output", "too large", "exited"]
+        .iter()
+        .enumerate()
+    {
+        assert!(
+            result["feedback"][row].as_str().unwrap().contains(named),
+            "{}",
+            result["feedback"][row]
+        );
     }
 }
 
 #[test]
 fn nothing_is_carried_from_one_answer_to_the_next() {
-    let counter = ["    import math\n    math.calls = getattr(math, 'calls', 0) + 1\n    return math.calls"; 4];
-    assert_all(1.0, &score(STUB, "assert [total([]), total([])] == [1, 2]", &counter, ""), &counter);
+    let counter = ["    import math\n    math.calls = getattr(math, 'calls', 0) + 1\n    return math.calls";
+        4];
+    assert_all(
+        1.0,
+        &score(STUB, "assert [total([]), total([])] == [1, 2]", &counter, ""),
+        &counter,
+    );
 }
 
 #[test]
 fn feedback_points_at_the_answers_own_line() {
     let result = score(STUB, TEST, &["def total(xs):\n    return 2 * xs[0]"], "");
     let feedback = result["feedback"][0].as_str().unwrap();
-    assert!(feedback.contains("\"candidate.py\", line 2") && feedback.contains("IndexError"), "{feedback}");
+    assert!(
+        feedback.contains("\"candidate.py\", line 2") && feedback.contains("IndexError"),
+        "{feedback}"
+    );
 }
 
 #[test]

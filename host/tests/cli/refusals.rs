@@ -48,9 +48,9 @@ fn flags() {
             "run --dry-run --max-time soon",
             "run --dry-run --level extreme",
             "run --dry-run --fuel 0",
-"exec file --memory lots",
-"exec absent.py",
-"run --backend gpt",
+            "exec file --memory lots",
+            "exec absent.py",
+            "run --backend gpt",
             "run --dry-run --max-calls 10",
             "run --dry-run --max-tokens 100",
             "run --dry-run --suite classic",
@@ -78,9 +78,33 @@ fn components() {
         .write("other.wasm", wat::parse_str("(component)").unwrap())
         .write("greedy.wasm", wat::parse_str(greedy).unwrap())
         .write("cut.wasm", &sound[..9])
-.write("newer.wasm", wat::parse_str(greedy.replace("wasi:http/outgoing-handler@0.2.0", "rase:plugin/judge@1.3.0")).unwrap())
-.write("endless.wasm", component::task_with("slow", "(f64.const 1)", "(func $spin (loop (br 0))) (start $spin)"))
-.write("slow.wasm", component::task_with("slow", "(f64.const 1)", &format!("(func {})", "(if (global.get $calls) (then (loop (br_if 0 (global.get $free)))))".repeat(100_000))))
+        .write(
+            "newer.wasm",
+            wat::parse_str(
+                greedy.replace("wasi:http/outgoing-handler@0.2.0", "rase:plugin/judge@1.3.0"),
+            )
+            .unwrap(),
+        )
+        .write(
+            "endless.wasm",
+            component::task_with(
+                "slow",
+                "(f64.const 1)",
+                "(func $spin (loop (br 0))) (start $spin)",
+            ),
+        )
+        .write(
+            "slow.wasm",
+            component::task_with(
+                "slow",
+                "(f64.const 1)",
+                &format!(
+                    "(func {})",
+                    "(if (global.get $calls) (then (loop (br_if 0 (global.get $free)))))"
+                        .repeat(100_000)
+                ),
+            ),
+        )
         .write("misnamed.wasm", component::task("../Up", "(f64.const 1)"))
         .write("mine.wasm", &sound)
         .write("yours.wasm", component::task("username", "(f64.const 0)"));
@@ -89,8 +113,8 @@ fn components() {
     commands.extend(
         [
             "run --dry-run --plugins slow.wasm --compile-timeout 50ms",
-"run --dry-run --plugins endless.wasm --fuel 1e8",
-"run --dry-run --plugins empty",
+            "run --dry-run --plugins endless.wasm --fuel 1e8",
+            "run --dry-run --plugins empty",
             "run --dry-run --plugins mine.wasm --plugins yours.wasm",
             "run --dry-run --plugins mine.wasm --suite starter",
             "run --dry-run --plugins $PLUGINS/reasoning.wasm",
@@ -117,8 +141,8 @@ fn files() {
         .write("latin", b"{}\n{\"question\": \"caf\xe9\"}")
         .write("wide", format!("{{\"question\": \"{}\"}}", "x".repeat(2 << 20)))
         .write("one", "{\"response\": \"7\"}\n")
-.write("untested", "{\"prompt\": \"def f():\", \"test\": \"pass\", \"entry_point\": \"f\"}")
-.write("long", "word ".repeat(2000));
+        .write("untested", "{\"prompt\": \"def f():\", \"test\": \"pass\", \"entry_point\": \"f\"}")
+        .write("long", "word ".repeat(2000));
     insta::assert_snapshot!(transcript(
         &desktop,
         "$SERVER",
@@ -135,10 +159,10 @@ fn files() {
             "run --dry-run --data rows --input-field q",
             "run --dry-run --data rows --input-field answer",
             "score --data rows --responses one",
-"score --data rows --responses rows",
-"score --data rows --responses csv",
-"score --data untested --responses one",
-"run --dry-run --skill empty",
+            "score --data rows --responses rows",
+            "score --data rows --responses csv",
+            "score --data untested --responses one",
+            "run --dry-run --skill empty",
             "run --dry-run --skill wide",
             "run --dry-run --skill long --context 512",
             "run --dry-run --system absent",

@@ -117,7 +117,8 @@ fn text_stays_text_in_the_page_and_the_terminal() {
 #[test]
 fn an_interrupted_run_exits_with_130_and_keeps_its_work() {
     let desktop = Desktop::new();
-    let mut command = desktop.command("run --dry-run --task starter --population 256 --max-calls 20000");
+    let mut command =
+        desktop.command("run --dry-run --task starter --population 256 --max-calls 20000");
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line == "Generation 1"));

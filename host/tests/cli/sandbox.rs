@@ -7,14 +7,19 @@ use rase_sandbox::{Fault, Limit, Limits, Sandbox};
 
 use crate::support::{self, Desktop, component};
 
-const SMALL: Limits = Limits { fuel: 1_000_000, memory: 1 << 20, time: Duration::from_secs(60), output: 1 << 16 };
+const SMALL: Limits =
+    Limits { fuel: 1_000_000, memory: 1 << 20, time: Duration::from_secs(60), output: 1 << 16 };
 const BRIEF: Limits = Limits { fuel: u64::MAX / 8, time: Duration::from_secs(1), ..SMALL };
 
 fn forever(body: &str) -> String {
     format!("(loop $again {body} (br $again)) (f64.const 1)")
 }
 
-async fn evaluate_twice(evaluate: &str, items: &str, limits: Limits) -> [Result<Verdict, Fault>; 2] {
+async fn evaluate_twice(
+    evaluate: &str,
+    items: &str,
+    limits: Limits,
+) -> [Result<Verdict, Fault>; 2] {
     let bytes = component::task_with("probe", evaluate, items);
     let task = support::sandbox(limits).await.0.load(&bytes, None).await.unwrap().remove(0);
     let instance = task.generate(&Source::Drawn { seed: 1, level: Level::Easy }).await.unwrap();
@@ -46,7 +51,10 @@ async fn loops_sleep_and_recursion_end() {
     assert_meets(Limit::Time(BRIEF.time), &forever(""), BRIEF).await;
     let sleep = "(call $wait (call $timer (i64.const 3_600_000_000_000))) (f64.const 1)";
     assert_meets(Limit::Time(BRIEF.time), sleep, BRIEF).await;
-    let poll = format!("(local.set 0 (call $timer (i64.const 0))) {}", forever("(call $wait (local.get 0))"));
+    let poll = format!(
+        "(local.set 0 (call $timer (i64.const 0))) {}",
+        forever("(call $wait (local.get 0))")
+    );
     assert_meets(Limit::Time(BRIEF.time), &poll, BRIEF).await;
     let recursion = "(func $down (result f64) (f64.add (call $down) (f64.const 1)))";
     let roomy = Limits { fuel: BRIEF.fuel, ..SMALL };
@@ -58,11 +66,17 @@ async fn memories_and_tables_share_one_limit() {
     let memory = "(drop (memory.grow (i32.const 9)))";
     let table = "(drop (table.grow $table (ref.null func) (i32.const 60000)))";
     let second = "(drop (memory.grow $second (i32.const 9)))";
-    let grow = async |steps: String| result(&(steps + "(f64.const 1)"), "(memory $second 0)", SMALL).await;
+    let grow =
+        async |steps: String| result(&(steps + "(f64.const 1)"), "(memory $second 0)", SMALL).await;
     for one in [memory, table, second] {
         assert_eq!(grow(one.to_owned()).await, Ok(1.0));
     }
-    for steps in [memory.to_owned() + table, memory.to_owned() + second, memory.replace('9', "65000"), table.replace("60000", "2000000000")] {
+    for steps in [
+        memory.to_owned() + table,
+        memory.to_owned() + second,
+        memory.replace('9', "65000"),
+        table.replace("60000", "2000000000"),
+    ] {
         assert_eq!(grow(steps).await, Err(Limit::Memory(SMALL.memory).into()));
     }
 }
@@ -75,7 +89,8 @@ async fn what_a_component_declares_is_limited_too() {
         ("(table 9000000 funcref)".to_owned(), Limit::Memory(SMALL.memory)),
         ("(memory 0)".repeat(50), Limit::Parts),
     ] {
-        let loaded = sandbox.load(&component::task_with("probe", "(f64.const 1)", &items), None).await;
+        let loaded =
+            sandbox.load(&component::task_with("probe", "(f64.const 1)", &items), None).await;
         assert!(loaded.err().unwrap().to_string().contains(&limit.to_string()), "{items}");
     }
 }
@@ -83,19 +98,34 @@ async fn what_a_component_declares_is_limited_too() {
 #[tokio::test]
 async fn the_host_holds_only_so_much_for_a_guest() {
     assert_meets(Limit::Handles, &forever("(drop (call $stdout))"), SMALL).await;
-    assert_meets(Limit::Random, "(call $random (i64.const 1_000_000_000) (i32.const 900)) (f64.const 1)", SMALL).await;
-    let print = forever("(call $write (local.get 0) (i32.const 0) (i32.const 4096) (i32.const 900))");
-    assert_meets(Limit::Output(SMALL.output), &format!("(local.set 0 (call $stdout)) {print}"), SMALL).await;
+    assert_meets(
+        Limit::Random,
+        "(call $random (i64.const 1_000_000_000) (i32.const 900)) (f64.const 1)",
+        SMALL,
+    )
+    .await;
+    let print =
+        forever("(call $write (local.get 0) (i32.const 0) (i32.const 4096) (i32.const 900))");
+    assert_meets(
+        Limit::Output(SMALL.output),
+        &format!("(local.set 0 (call $stdout)) {print}"),
+        SMALL,
+    )
+    .await;
     let empty_line = "(call $log (i32.const 1) (i32.const 0) (i32.const 0))";
     assert_meets(Limit::Output(SMALL.output), &forever(empty_line), SMALL).await;
-    let long_feedback = "(call $string (i32.const 540) (i32.const 8192) (i32.const 100000)) (f64.const 1)";
+    let long_feedback =
+        "(call $string (i32.const 540) (i32.const 8192) (i32.const 100000)) (f64.const 1)";
     assert_meets(Limit::Crossing(SMALL.memory / 16), long_feedback, SMALL).await;
 }
 
 #[tokio::test]
 async fn there_is_no_environment_folder_clock_socket_or_name_lookup() {
-    let found = |call: &str| format!("{call} (f64.convert_i32_u (i32.ne (i32.load (i32.const 904)) (i32.const 0)))");
-    let succeeded = |call: &str| format!("{call} (f64.convert_i32_u (i32.eqz (i32.load8_u (i32.const 900))))");
+    let found = |call: &str| {
+        format!("{call} (f64.convert_i32_u (i32.ne (i32.load (i32.const 904)) (i32.const 0)))")
+    };
+    let succeeded =
+        |call: &str| format!("{call} (f64.convert_i32_u (i32.eqz (i32.load8_u (i32.const 900))))");
     for attempt in [
         found("(call $environment (i32.const 900))"),
         found("(call $folders (i32.const 900))"),
@@ -103,7 +133,11 @@ async fn there_is_no_environment_folder_clock_socket_or_name_lookup() {
         succeeded("(call $socket (i32.const 0) (i32.const 900))"),
         succeeded("(call $resolve (call $network) (i32.const 800) (i32.const 9) (i32.const 900))"),
     ] {
-        assert_eq!(result(&attempt, r#"(data (i32.const 800) "localhost")"#, SMALL).await, Ok(0.0), "{attempt}");
+        assert_eq!(
+            result(&attempt, r#"(data (i32.const 800) "localhost")"#, SMALL).await,
+            Ok(0.0),
+            "{attempt}"
+        );
     }
 }
 
@@ -134,7 +168,10 @@ async fn a_panic_is_reported_in_its_own_words() {
 #[tokio::test]
 async fn a_score_outside_0_to_1_is_no_score() {
     for score in ["nan", "inf", "1.5", "-0.1"] {
-        assert!(matches!(result(&format!("(f64.const {score})"), "", SMALL).await, Err(Fault::Invalid(_))));
+        assert!(matches!(
+            result(&format!("(f64.const {score})"), "", SMALL).await,
+            Err(Fault::Invalid(_))
+        ));
     }
 }
 
@@ -167,14 +204,21 @@ fn an_evaluator_that_meets_a_limit_makes_a_run_broken_not_bad() {
     assert!(run.summary()["sealed"].is_null());
     let task = &run.json("generation_0.json")["tasks"]["spin"];
     assert!(task["score"].is_null() && task["broken"] == 40, "{task}");
-    assert!(run.stderr.contains("40 of 40 trials broke") && run.stderr.contains("--fuel"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("40 of 40 trials broke") && run.stderr.contains("--fuel"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
 fn a_components_text_cannot_steer_the_terminal() {
     let desktop = Desktop::new();
     let shout = "(call $log (i32.const 3) (i32.const 800) (i32.const 7)) (unreachable)";
-    desktop.write("loud.wasm", component::task_with("loud", shout, r#"(data (i32.const 800) "\1b[2J\c2\9bH")"#));
+    desktop.write(
+        "loud.wasm",
+        component::task_with("loud", shout, r#"(data (i32.const 800) "\1b[2J\c2\9bH")"#),
+    );
     let run = desktop.run("--dry-run --plugins loud.wasm --generations 0 -v");
     assert!(run.stderr.contains("\\u{1b}[2J") && !run.stderr.contains(['\u{1b}', '\u{9b}']));
 }

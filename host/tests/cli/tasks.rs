@@ -36,7 +36,9 @@ async fn instances(seeds: u64) -> Vec<(Task, Instance)> {
     }
     for scorer in shipped(Origin::Rows).await {
         let cells: &[(&str, &str)] = match scorer.needs_python() {
-            false => &[("input", "Tom had 49 pens and lost 7. How many are left?"), ("target", "42")],
+            false => {
+                &[("input", "Tom had 49 pens and lost 7. How many are left?"), ("target", "42")]
+            }
             true => &[
                 ("input", "def double(x):\n    \"Twice x.\""),
                 ("target", "assert double(4) == 8"),
@@ -44,7 +46,8 @@ async fn instances(seeds: u64) -> Vec<(Task, Instance)> {
                 ("canonical_solution", "    return 2 * x"),
             ],
         };
-        let row = cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
+        let row =
+            cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
         all.push((scorer.clone(), scorer.generate(&Source::Row(row.collect())).await.unwrap()));
     }
     assert_eq!(all.len() as u64, 14 * 3 * seeds + 3);

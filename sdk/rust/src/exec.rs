@@ -54,7 +54,8 @@ impl From<exec::Outcome> for Outcome {
             if text.len() > LONGEST_VALUE {
                 return Err(failure(Cause::OutputLimit, "it returned over 2 MiB"));
             }
-            serde_json::from_str(&text).map_err(|_| failure(Cause::Raised, "it returned no plain data"))
+            serde_json::from_str(&text)
+                .map_err(|_| failure(Cause::Raised, "it returned no plain data"))
         });
         Self { value, fuel, crossing_fuel }
     }

@@ -46,7 +46,8 @@ pub fn judge(problem: &Problem, answer: &str) -> Verdict {
         first_fault = first_fault.or(fault.map(|fault| format!("{function}({}) {fault}", shown())));
     }
     let wrong = |feedback: String| {
-        Verdict::scored(0.0, feedback).dimension("correctness", right as f64 / (cases.len() + 1) as f64)
+        Verdict::scored(0.0, feedback)
+            .dimension("correctness", right as f64 / (cases.len() + 1) as f64)
     };
     // A program that the large input ended fails every later call, for that reason alone.
     if let (Err(failure), 0) = (&timed.value, right) {
@@ -60,12 +61,15 @@ pub fn judge(problem: &Problem, answer: &str) -> Verdict {
         return wrong(format!("On a large input it {fault}"));
     }
 
-    let hidden = timed.crossing_fuel as f64 - CROSSING_TOLERANCE * reference_timed.crossing_fuel as f64;
+    let hidden =
+        timed.crossing_fuel as f64 - CROSSING_TOLERANCE * reference_timed.crossing_fuel as f64;
     let cost = (loading.fuel + timed.fuel) as f64 + hidden.max(0.0);
     let speed_up = (reference_loading.fuel + reference_timed.fuel) as f64 / cost;
     let score = speed_score(speed_up);
     let verdict = Verdict::scored(score, format!("It is right, and {speed_up:.1} times as fast."))
-        .explaining("Replace the inner loop with a formula, or with totals that are kept up to date.")
+        .explaining(
+            "Replace the inner loop with a formula, or with totals that are kept up to date.",
+        )
         .dimension("correctness", 1.0)
         .dimension("speed", score);
     Verdict { raw: Some(speed_up), ..verdict }
@@ -74,7 +78,8 @@ pub fn judge(problem: &Problem, answer: &str) -> Verdict {
 /// Ends a sentence on what the candidate did wrong, if anything.
 fn fault(candidate: &Outcome, reference: &Outcome) -> Option<String> {
     // Where the host's limits stop even the reference, the trial breaks and blames no answer.
-    let expected = reference.value.as_ref().unwrap_or_else(|f| panic!("the reference failed: {}", f.message));
+    let expected =
+        reference.value.as_ref().unwrap_or_else(|f| panic!("the reference failed: {}", f.message));
     let brief = |value: &Value| value.to_string().chars().take(120).collect::<String>();
     match &candidate.value {
         Ok(value) if equal(value, expected) => None,
@@ -86,7 +91,9 @@ fn fault(candidate: &Outcome, reference: &Outcome) -> Option<String> {
 /// As Python's `==`, where `6.0` equals `6`.
 fn equal(given: &Value, expected: &Value) -> bool {
     match (given, expected) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
+        }
         (Value::Number(a), Value::Number(b)) if a.is_f64() => {
             a.as_f64().is_some_and(|a| a.fract() == 0.0 && Some(a as i64) == b.as_i64())
         }

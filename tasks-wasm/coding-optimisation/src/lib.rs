@@ -76,7 +76,10 @@ impl<F: Family> Task for Optimise<F> {
         let demo = format!("if __name__ == \"__main__\":\n    print({function}())");
         Samples {
             good: vec![
-                format!("It repeats work.\n{}\nThis takes one pass.", fenced(&format!("{fast}\n\n{demo}"))),
+                format!(
+                    "It repeats work.\n{}\nThis takes one pass.",
+                    fenced(&format!("{fast}\n\n{demo}"))
+                ),
                 fast,
             ],
             bad: vec![

@@ -17,9 +17,11 @@ impl Family for Squares {
 
     fn problem(source: &mut Source) -> Problem {
         type Form = fn(&mut Source, &'static str, &str) -> Problem;
-        let forms = source.by_level::<&[Form]>(&[series], &[series, pairs, ranges], &[pairs, ranges]);
+        let forms =
+            source.by_level::<&[Form]>(&[series], &[series, pairs, ranges], &[pairs, ranges]);
         let reduces = source.chance(source.by_level(0.3, 0.5, 1.0));
-        let modulus = if reduces { format!(" % {}", source.number(1000..=99_999)) } else { String::new() };
+        let modulus =
+            if reduces { format!(" % {}", source.number(1000..=99_999)) } else { String::new() };
         let function = source.pick(&NAMES);
         source.pick(forms)(source, function, &modulus)
     }
@@ -58,12 +60,19 @@ fn series(source: &mut Source, function: &'static str, modulus: &str) -> Problem
     );
     let sizes = [-3, 0, start - 1, start, start + 1, start + step, source.number(10..=25)];
     let large = (200.0 * (step as f64).sqrt()) as i64 + source.number(0..=40);
-    Problem { function, slow, fast, workload: vec![json!(large)], cases: sizes.map(|n| vec![json!(n)]).to_vec() }
+    Problem {
+        function,
+        slow,
+        fast,
+        workload: vec![json!(large)],
+        cases: sizes.map(|n| vec![json!(n)]).to_vec(),
+    }
 }
 
 fn pairs(source: &mut Source, function: &'static str, modulus: &str) -> Problem {
     let condition = condition(source);
-    let [of_i, of_j, of_x] = ["values[i]", "values[j]", "x"].map(|name| condition.replace('X', name));
+    let [of_i, of_j, of_x] =
+        ["values[i]", "values[j]", "x"].map(|name| condition.replace('X', name));
     let (sign, formula) = source.pick(&[
         ("-", "len(kept) * squares - sum(kept) ** 2"),
         ("+", "(len(kept) - 2) * squares + sum(kept) ** 2"),
@@ -126,7 +135,10 @@ fn ranges(source: &mut Source, function: &'static str, modulus: &str) -> Problem
         vec![integers(source, 8, 100), json!([[0, 7], [2, 5], [3, 3], [2, 5]])],
         vec![integers(source, 8, 100), json!([[7, 0], [4, 3]])],
     ];
-    cases.extend(clamps.then(|| vec![integers(source, 6, 100), json!([[-2, 3], [2, 9], [7, 9], [-4, -2]])]));
-    let queries: Value = (0..70).map(|_| json!([source.number(0..=40), source.number(250..=299)])).collect();
+    cases.extend(
+        clamps.then(|| vec![integers(source, 6, 100), json!([[-2, 3], [2, 9], [7, 9], [-4, -2]])]),
+    );
+    let queries: Value =
+        (0..70).map(|_| json!([source.number(0..=40), source.number(250..=299)])).collect();
     Problem { function, slow, fast, workload: vec![integers(source, 300, 100), queries], cases }
 }

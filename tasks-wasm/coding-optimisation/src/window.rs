@@ -18,7 +18,9 @@ struct Measure {
 
 fn total(source: &mut Source) -> Measure {
     let constant = source.number(2..=60);
-    let term = source.pick(&["X * X", "abs(X - C)", "X % C", "(X + C)", "(X > C)"]).replace('C', &constant.to_string());
+    let term = source
+        .pick(&["X * X", "abs(X - C)", "X % C", "(X + C)", "(X > C)"])
+        .replace('C', &constant.to_string());
     let of = |name: &str| term.replace('X', name);
     Measure {
         slow: format!("value = 0\nfor x in window:\n    value += {}", of("x")),
@@ -69,7 +71,8 @@ impl Family for Window {
 
     fn problem(source: &mut Source) -> Problem {
         type Draw = fn(&mut Source) -> Measure;
-        let measures = source.by_level::<&[Draw]>(&[total], &[total, extreme, distinct], &[extreme, distinct]);
+        let measures =
+            source.by_level::<&[Draw]>(&[total], &[total, extreme, distinct], &[extreme, distinct]);
         let measure = source.pick(measures)(source);
         let (finish, empty) = source.pick(&[
             ("results", "[]"),
@@ -79,8 +82,11 @@ impl Family for Window {
             ("[results.index(max(results)), max(results)]", "-1"),
         ]);
         let function = source.pick(&NAMES);
-        let indent = |code: &str, depth: usize| code.replace('\n', &format!("\n{}", " ".repeat(depth)));
-        let head = format!("def {function}(values, k):\n    if k <= 0 or k > len(values):\n        return {empty}");
+        let indent =
+            |code: &str, depth: usize| code.replace('\n', &format!("\n{}", " ".repeat(depth)));
+        let head = format!(
+            "def {function}(values, k):\n    if k <= 0 or k > len(values):\n        return {empty}"
+        );
         let slow = format!(
             "{head}
     results = []
@@ -93,7 +99,8 @@ impl Family for Window {
         );
         let fast = format!("{head}\n    {}\n    return {finish}", indent(&measure.fast, 4));
         let shapes = [(0, 1), (3, 0), (3, -1), (3, 4), (1, 1), (6, 6), (7, 1), (9, 2), (14, 4)];
-        let mut cases = shapes.map(|(count, k)| vec![integers(source, count, 100), json!(k)]).to_vec();
+        let mut cases =
+            shapes.map(|(count, k)| vec![integers(source, count, 100), json!(k)]).to_vec();
         cases.push(vec![json!([5, 5, -70, 5, 5, 5, 90]), json!(3)]);
         let workload = vec![integers(source, 440, 1000), json!(source.number(200..=240))];
         Problem { function, slow, fast, workload, cases }

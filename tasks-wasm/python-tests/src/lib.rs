@@ -25,7 +25,8 @@ impl Exercise {
     /// The stub's imports and helpers, as a whole module.
     fn prelude(&self) -> String {
         let ends_open = |stub: &str| stub.trim_end().ends_with(':');
-        let closed = |stub: &String| format!("{stub}\n{}", if ends_open(stub) { "    pass\n" } else { "" });
+        let closed =
+            |stub: &String| format!("{stub}\n{}", if ends_open(stub) { "    pass\n" } else { "" });
         self.stub.as_ref().map(closed).unwrap_or_default()
     }
 
@@ -77,7 +78,9 @@ impl Task for PythonTests {
                 "Complete this function. Reply with all of it, in one Python code block.\n\n\
                  ```python\n{stub}\n```"
             ),
-            None => format!("{text}\n\nReply with a function named {function}, in one Python code block."),
+            None => format!(
+                "{text}\n\nReply with a function named {function}, in one Python code block."
+            ),
         };
         let solution = source.field("canonical_solution").ok().map(str::to_owned);
         Ok(Instance::new(prompt, Exercise { stub, function, tests, solution }))
@@ -90,8 +93,12 @@ impl Task for PythonTests {
         let verdict = match ran {
             None => Verdict::malformed("The reply holds no code."),
             Some(Ok(())) => Verdict::scored(1.0, "Right.").dimension("correct", 1.0),
-            Some(Err((true, failure))) => Verdict::scored(0.0, format!("A test failed: {}", failure.message)),
-            Some(Err((false, failure))) => Verdict::malformed(format!("The code did not load: {}", failure.message)),
+            Some(Err((true, failure))) => {
+                Verdict::scored(0.0, format!("A test failed: {}", failure.message))
+            }
+            Some(Err((false, failure))) => {
+                Verdict::malformed(format!("The code did not load: {}", failure.message))
+            }
         };
         let expected = exercise.solution.as_ref().map(|body| fenced(&exercise.whole(body)));
         Verdict { expected, ..verdict }
@@ -102,7 +109,10 @@ impl Task for PythonTests {
         let forms = |body: &String| [body.clone(), fenced(&exercise.whole(body))];
         Samples {
             good: exercise.solution.iter().flat_map(forms).collect(),
-            bad: vec![format!("def {}(*arguments):\n    raise NotImplementedError", exercise.function)],
+            bad: vec![format!(
+                "def {}(*arguments):\n    raise NotImplementedError",
+                exercise.function
+            )],
         }
     }
 }

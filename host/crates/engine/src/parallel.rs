@@ -11,10 +11,12 @@ pub async fn in_parallel<T: Send + 'static>(
 ) -> Vec<T> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let numbered = jobs.into_iter().enumerate();
-    let spawned = stream::iter(numbered).map(|(place, job)| tokio::spawn(async move { (place, job.await) }));
+    let spawned =
+        stream::iter(numbered).map(|(place, job)| tokio::spawn(async move { (place, job.await) }));
     let joined: Vec<_> = spawned.buffer_unordered(cores.min(MOST_AT_ONCE)).collect().await;
     let rethrow = |error: tokio::task::JoinError| std::panic::resume_unwind(error.into_panic());
-    let mut results: Vec<(usize, T)> = joined.into_iter().map(|done| done.unwrap_or_else(rethrow)).collect();
+    let mut results: Vec<(usize, T)> =
+        joined.into_iter().map(|done| done.unwrap_or_else(rethrow)).collect();
     results.sort_by_key(|(place, _)| *place);
     results.into_iter().map(|(_, result)| result).collect()
 }

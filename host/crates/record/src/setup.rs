@@ -31,7 +31,7 @@ impl Setup {
         let Settings { seed, level, gate, alpha, .. } = self.settings;
         let rows = self.data.as_ref().map(|data| data.digest);
         let evaluators = (&self.tasks, self.python_runtime, &self.limits);
-Digest::of(&(self.loop_version, evaluators, rows, seed, level, gate, alpha))
+        Digest::of(&(self.loop_version, evaluators, rows, seed, level, gate, alpha))
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Summary {
     pub suite: Option<String>,
     pub seed: u64,
     pub judge: Digest,
-pub python_runtime: Option<Digest>,
+    pub python_runtime: Option<Digest>,
     pub cost_by_role: BTreeMap<Role, Cost>,
     pub transport_retries: u64,
 }
@@ -82,7 +82,7 @@ impl Summary {
             suite: setup.suite.clone(),
             seed: setup.settings.seed,
             judge: setup.judge(),
-python_runtime: setup.python_runtime,
+            python_runtime: setup.python_runtime,
             cost_by_role: history.costs.clone(),
             transport_retries: history.retries,
         }

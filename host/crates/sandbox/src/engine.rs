@@ -25,7 +25,9 @@ pub(crate) fn engine() -> Engine {
         .generate_address_map(false);
     // Reserving 4 GiB for each memory does away with bounds checks, but not under `ulimit -v`.
     if getrlimit(Resource::As).current.is_some_and(|bytes| bytes < ROOMY_ADDRESS_SPACE) {
-        config.memory_reservation(SMALL_RESERVATION).memory_reservation_for_growth(SMALL_RESERVATION);
+        config
+            .memory_reservation(SMALL_RESERVATION)
+            .memory_reservation_for_growth(SMALL_RESERVATION);
     }
     Engine::new(&config).expect("the engine's settings are fixed and valid")
 }

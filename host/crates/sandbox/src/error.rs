@@ -27,7 +27,9 @@ pub enum Fault {
 pub enum LoadError {
     #[error("is not a WebAssembly component. Give the .wasm file that a task's build produces")]
     NotWasm,
-    #[error("is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`")]
+    #[error(
+        "is a core WebAssembly module, not a component. Build it with `--target wasm32-wasip2`"
+    )]
     CoreModule,
     #[error(
         "is larger than the {} MiB that a component may be. Build it with --release, and strip it",

@@ -86,7 +86,9 @@ impl Guest {
             Some(Trap::OutOfFuel) => Some(Limit::Fuel(self.limits.fuel)),
             Some(Trap::StackOverflow) => Some(Limit::Stack),
             _ if is_full || cause.contains("handle limit exceeded") => Some(Limit::Handles),
-            _ if cause.starts_with("too much data") => Some(Limit::Crossing(self.limits.crossing())),
+            _ if cause.starts_with("too much data") => {
+                Some(Limit::Crossing(self.limits.crossing()))
+            }
             _ if cause.starts_with("requested len") => Some(Limit::Random),
             _ if cause.starts_with("resource limit exceeded") => Some(Limit::Parts),
             _ => error.downcast_ref().copied(),

@@ -28,7 +28,12 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { fuel: 20_000_000_000, memory: 256 << 20, time: Duration::from_secs(10), output: 1 << 20 }
+        Self {
+            fuel: 20_000_000_000,
+            memory: 256 << 20,
+            time: Duration::from_secs(10),
+            output: 1 << 20,
+        }
     }
 }
 
@@ -62,7 +67,10 @@ pub enum Limit {
     Handles,
     #[error("it made too many memories, tables or instances (the limits are fixed)")]
     Parts,
-    #[error("it asked for too many random bytes (the limit is {} at once, and is fixed)", size(MOST_RANDOM_BYTES))]
+    #[error(
+        "it asked for too many random bytes (the limit is {} at once, and is fixed)",
+        size(MOST_RANDOM_BYTES)
+    )]
     Random,
 }
 

@@ -63,14 +63,19 @@ impl Sandbox {
 
     /// Loads a component of the `task` world, and asks it for its tasks. A stranger's needs a
     /// `compiler`; without one it is compiled in this process, with no bound.
-    pub async fn load(&self, bytes: &[u8], compiler: Option<&Compiler>) -> Result<Vec<Task>, LoadError> {
+    pub async fn load(
+        &self,
+        bytes: &[u8],
+        compiler: Option<&Compiler>,
+    ) -> Result<Vec<Task>, LoadError> {
         let digest = Digest::of_bytes(bytes);
         let component = match self.cached(digest) {
             Some(component) => component,
             None => self.compile(bytes, digest, compiler).await?,
         };
         let component_type = component.component_type();
-        let imports: Vec<&str> = component_type.imports(&self.engine).map(|(name, _)| name).collect();
+        let imports: Vec<&str> =
+            component_type.imports(&self.engine).map(|(name, _)| name).collect();
         let exports = component_type.exports(&self.engine).map(|(name, _)| name);
         let newer = imports.iter().copied().chain(exports).find_map(newer_contract);
         let ungranted = imports.iter().find(|name| !GRANTED.iter().any(|g| name.starts_with(g)));
@@ -82,23 +87,34 @@ impl Sandbox {
         };
         let linked = linked.map_err(|error| newer.map_or(error, LoadError::NewerContract))?;
         let python = imports.iter().any(|name| name.starts_with(EXEC)).then(|| self.python.clone());
-        Plugin { linked, digest, limits: self.limits, python }.tasks().await.map_err(LoadError::Describe)
+        Plugin { linked, digest, limits: self.limits, python }
+            .tasks()
+            .await
+            .map_err(LoadError::Describe)
     }
 
     /// From here on, tasks that import `exec` can run. `announce` is called if it will be slow.
-    pub async fn load_python(&self, file: &RuntimeFile, announce: impl FnOnce()) -> Result<Python, LoadError> {
+    pub async fn load_python(
+        &self,
+        file: &RuntimeFile,
+        announce: impl FnOnce(),
+    ) -> Result<Python, LoadError> {
         let component = match self.cached(file.digest) {
             Some(component) => component,
             None => {
-                let bytes = std::fs::read(&file.path).ok().filter(|b| Digest::of_bytes(b) == file.digest);
-                let bytes = bytes.ok_or_else(|| LoadError::NotARuntime("it has changed".to_owned()))?;
+                let bytes =
+                    std::fs::read(&file.path).ok().filter(|b| Digest::of_bytes(b) == file.digest);
+                let bytes =
+                    bytes.ok_or_else(|| LoadError::NotARuntime("it has changed".to_owned()))?;
                 announce();
-self.compile(&bytes, file.digest, None).await?
+                self.compile(&bytes, file.digest, None).await?
             }
         };
         let mut linker = wasi_linker(&self.engine);
-        runtime::rase::plugin::relay::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| &mut guest.relay)
-            .expect("each interface is linked once");
+        runtime::rase::plugin::relay::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| {
+            &mut guest.relay
+        })
+        .expect("each interface is linked once");
         let linked = linker.instantiate_pre(&component).and_then(runtime::RuntimePre::new);
         let linked = linked.map_err(|error| LoadError::NotARuntime(root_cause(&error)))?;
         Ok(self.python.get_or_init(|| Python::new(linked, file.digest)).clone())
@@ -125,8 +141,10 @@ self.compile(&bytes, file.digest, None).await?
             Some(compiler) => compiler.compile(bytes).await?,
             None => {
                 let (engine, bytes) = (self.engine.clone(), bytes.to_vec());
-                let compiled = tokio::task::spawn_blocking(move || engine.precompile_component(&bytes));
-                let compiled = compiled.await.map_err(|error| LoadError::CompilerDied(error.to_string()))?;
+                let compiled =
+                    tokio::task::spawn_blocking(move || engine.precompile_component(&bytes));
+                let compiled =
+                    compiled.await.map_err(|error| LoadError::CompilerDied(error.to_string()))?;
                 compiled.map_err(damaged)?
             }
         };
@@ -135,7 +153,8 @@ self.compile(&bytes, file.digest, None).await?
         }
         // SAFETY: `code` is what this program's own compiler has just made.
         #[allow(unsafe_code)]
-        let from_memory = || unsafe { Component::deserialize(&self.engine, &code) }.map_err(damaged);
+        let from_memory =
+            || unsafe { Component::deserialize(&self.engine, &code) }.map_err(damaged);
         self.cached(digest).map_or_else(from_memory, Ok)
     }
 }

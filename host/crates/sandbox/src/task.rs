@@ -62,7 +62,10 @@ impl Plugin {
     }
 }
 
-fn settle<T>(store: &Store<Guest>, returned: wasmtime::Result<Result<T, String>>) -> Result<T, Fault> {
+fn settle<T>(
+    store: &Store<Guest>,
+    returned: wasmtime::Result<Result<T, String>>,
+) -> Result<T, Fault> {
     let result = returned.map_err(|error| store.data().explain(&error))?;
     result.map_err(|reason| Fault::Declined(clip(&reason, 500)))
 }
@@ -100,7 +103,8 @@ impl Task {
     pub async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
         let Visit { mut store, world, mut clock } = self.visit().await?;
         let (id, instance) = (&self.info.id, instance.into());
-        let call = world.rase_plugin_evaluator().call_evaluate(&mut store, id, &[], &instance, answer);
+        let call =
+            world.rase_plugin_evaluator().call_evaluate(&mut store, id, &[], &instance, answer);
         let returned = clock.time(call).await;
         wit::checked_verdict(settle(&store, returned)?, &self.info).map_err(Fault::Invalid)
     }
@@ -108,7 +112,8 @@ impl Task {
     pub async fn samples(&self, instance: &Instance) -> Result<Samples, Fault> {
         let Visit { mut store, world, mut clock } = self.visit().await?;
         let (id, instance) = (&self.info.id, instance.into());
-        let call = world.rase_plugin_self_check().call_sample_answers(&mut store, id, &[], &instance);
+        let call =
+            world.rase_plugin_self_check().call_sample_answers(&mut store, id, &[], &instance);
         let returned = clock.time(call).await;
         settle(&store, returned).map(|samples| Samples { good: samples.good, bad: samples.bad })
     }

@@ -10,14 +10,29 @@ const IMPORTS: [(&str, &str, &str, &str); 15] = [
     ("$end", "rase:plugin/exec@1.0.0", "[resource-drop]program", "(param i32)"),
     ("$environment", "wasi:cli/environment@0.2.0", "get-environment", "(param i32)"),
     ("$stdout", "wasi:cli/stdout@0.2.0", "get-stdout", "(result i32)"),
-    ("$write", "wasi:io/streams@0.2.0", "[method]output-stream.blocking-write-and-flush", "(param i32 i32 i32 i32)"),
+    (
+        "$write",
+        "wasi:io/streams@0.2.0",
+        "[method]output-stream.blocking-write-and-flush",
+        "(param i32 i32 i32 i32)",
+    ),
     ("$now", "wasi:clocks/monotonic-clock@0.2.0", "now", "(result i64)"),
-    ("$timer", "wasi:clocks/monotonic-clock@0.2.0", "subscribe-duration", "(param i64) (result i32)"),
+    (
+        "$timer",
+        "wasi:clocks/monotonic-clock@0.2.0",
+        "subscribe-duration",
+        "(param i64) (result i32)",
+    ),
     ("$wait", "wasi:io/poll@0.2.0", "[method]pollable.block", "(param i32)"),
     ("$folders", "wasi:filesystem/preopens@0.2.0", "get-directories", "(param i32)"),
     ("$random", "wasi:random/random@0.2.0", "get-random-bytes", "(param i64 i32)"),
     ("$network", "wasi:sockets/instance-network@0.2.0", "instance-network", "(result i32)"),
-    ("$resolve", "wasi:sockets/ip-name-lookup@0.2.0", "resolve-addresses", "(param i32 i32 i32 i32)"),
+    (
+        "$resolve",
+        "wasi:sockets/ip-name-lookup@0.2.0",
+        "resolve-addresses",
+        "(param i32 i32 i32 i32)",
+    ),
     ("$socket", "wasi:sockets/tcp-create-socket@0.2.0", "create-tcp-socket", "(param i32 i32)"),
 ];
 
@@ -30,10 +45,14 @@ pub fn task(id: &str, evaluate: &str) -> Vec<u8> {
 pub fn task_with(id: &str, evaluate: &str, items: &str) -> Vec<u8> {
     let called = IMPORTS.iter().filter(|import| evaluate.contains(&format!("call {}", import.0)));
     let imports: String = called
-        .map(|(name, module, field, signature)| format!("(import {module:?} {field:?} (func {name} {signature}))"))
+        .map(|(name, module, field, signature)| {
+            format!("(import {module:?} {field:?} (func {name} {signature}))")
+        })
         .collect();
-    let text = include_str!("task.wat").replace("$ID_LENGTH", &id.len().to_string()).replace("$ID", id);
-    let text = text.replace("$IMPORTS", &imports).replace("$EVALUATE", evaluate).replace("$ITEMS", items);
+    let text =
+        include_str!("task.wat").replace("$ID_LENGTH", &id.len().to_string()).replace("$ID", id);
+    let text =
+        text.replace("$IMPORTS", &imports).replace("$EVALUATE", evaluate).replace("$ITEMS", items);
     let mut module = wat::parse_str(text).unwrap();
     let mut resolve = wit_parser::Resolve::new();
     resolve.push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../wit")).unwrap();

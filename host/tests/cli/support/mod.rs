@@ -4,11 +4,14 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output},
- sync::OnceLock,
+    sync::OnceLock,
 };
 
-use rase_sandbox::{Limits, Sandbox, Task, python::{Builder, Python, RuntimeFile}};
 use rase_record::{Event, read_journal};
+use rase_sandbox::{
+    Limits, Sandbox, Task,
+    python::{Builder, Python, RuntimeFile},
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -20,7 +23,10 @@ pub fn python_runtime() -> &'static RuntimeFile {
     static BUILT: OnceLock<RuntimeFile> = OnceLock::new();
     BUILT.get_or_init(|| {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
-        command.args(["exec", "/dev/null"]).env("RASE_CACHE_DIR", CACHE).env_remove("RASE_PYTHON_RUNTIME");
+        command
+            .args(["exec", "/dev/null"])
+            .env("RASE_CACHE_DIR", CACHE)
+            .env_remove("RASE_PYTHON_RUNTIME");
         let output = command.output().unwrap();
         assert!(output.status.success(), "{}", stderr(&output));
         Builder::new(&Path::new(CACHE).join("python")).built().unwrap()
@@ -51,7 +57,7 @@ pub struct Desktop(TempDir);
 impl Desktop {
     pub fn new() -> Self {
         python_runtime();
-Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap())
     }
 
     pub fn path(&self) -> &Path {

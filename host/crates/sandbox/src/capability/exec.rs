@@ -69,14 +69,19 @@ impl Host for Exec {}
 impl HostProgram for Exec {
     async fn new(&mut self, fuel: Option<u64>) -> Result<Resource<exec::Program>> {
         self.charge(FUEL_FOR_AN_INTERPRETER)?;
-        let python = self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;
+        let python =
+            self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;
         let place = self.programs.iter().position(Option::is_none).ok_or(Limit::Programs)?;
         let limits = Limits { fuel: fuel.unwrap_or(u64::MAX).min(self.limits.fuel), ..self.limits };
         self.programs[place] = Some(Box::new(python.start(limits, None).await));
         Ok(Resource::new_own(place as u32))
     }
 
-    async fn load(&mut self, handle: Resource<exec::Program>, source: String) -> Result<exec::Outcome> {
+    async fn load(
+        &mut self,
+        handle: Resource<exec::Program>,
+        source: String,
+    ) -> Result<exec::Outcome> {
         let mut program = self.take(&handle)?;
         let outcome = program.load(&source).await;
         self.give_back(&handle, program, outcome)
@@ -101,8 +106,10 @@ impl HostProgram for Exec {
     ) -> Result<exec::Outcome> {
         self.charge(FUEL_FOR_AN_INTERPRETER)?;
         let program = self.take(&handle)?;
-        let python = self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;
-        let (program, outcome) = python.start(self.limits, None).await.test(&source, program, function).await;
+        let python =
+            self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;
+        let (program, outcome) =
+            python.start(self.limits, None).await.test(&source, program, function).await;
         self.give_back(&handle, program, outcome)
     }
 

@@ -25,7 +25,9 @@ const SOURCES: [(&str, &str); 6] = [
 pub enum BuildError {
     #[error("`python3` cannot be run ({0}). Install Python 3.9 or later, with pip")]
     NoPython(io::Error),
-    #[error("pip could not install componentize-py ({0}). Check that pip is there and reaches its index")]
+    #[error(
+        "pip could not install componentize-py ({0}). Check that pip is there and reaches its index"
+    )]
     NoBuilder(String),
     #[error("componentize-py failed ({0})")]
     Failed(String),
@@ -83,9 +85,16 @@ impl Builder {
             fs::write(work.join(name), text)?;
         }
         let mut pip = Command::new("python3");
-        pip.args("-m pip install --quiet --no-input --no-deps --retries 2 --only-binary :all:".split(' '));
+        pip.args(
+            "-m pip install --quiet --no-input --no-deps --retries 2 --only-binary :all:"
+                .split(' '),
+        );
         pip.args("--require-hashes --requirement builder.txt --target tool".split(' '));
-        pip.envs([("PIP_REQUIRE_VIRTUALENV", "0"), ("PIP_USER", "0"), ("PIP_DISABLE_PIP_VERSION_CHECK", "1")]);
+        pip.envs([
+            ("PIP_REQUIRE_VIRTUALENV", "0"),
+            ("PIP_USER", "0"),
+            ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+        ]);
         run(pip, work).await?.map_err(BuildError::NoBuilder)?;
 
         let mut tool = Command::new("python3");

@@ -49,7 +49,11 @@ pub struct Program {
 }
 
 impl Program {
-    pub(super) async fn start(linked: &RuntimePre<Guest>, limits: Limits, input: Option<Input>) -> Self {
+    pub(super) async fn start(
+        linked: &RuntimePre<Guest>,
+        limits: Limits,
+        input: Option<Input>,
+    ) -> Self {
         let mut store = fresh_store(linked.engine(), limits, Grants { input, python: None });
         let mut clock = Stopwatch::new(limits.time);
         let world = clock.time(linked.instantiate_async(&mut store)).await;
@@ -58,7 +62,8 @@ impl Program {
 
     /// Runs `source` as a module that is not `__main__`.
     pub async fn load(&mut self, source: &str) -> Outcome {
-        self.perform(Step::StageSource { name: "candidate.py", source, purpose: Purpose::Module }).await
+        self.perform(Step::StageSource { name: "candidate.py", source, purpose: Purpose::Module })
+            .await
     }
 
     pub async fn run_script(&mut self, name: &str, source: &str) -> Outcome {
@@ -70,7 +75,12 @@ impl Program {
     }
 
     /// Runs tests in this interpreter against `function` in another, and hands that one back.
-    pub(crate) async fn test(mut self, source: &str, program: Box<Self>, function: String) -> (Box<Self>, Outcome) {
+    pub(crate) async fn test(
+        mut self,
+        source: &str,
+        program: Box<Self>,
+        function: String,
+    ) -> (Box<Self>, Outcome) {
         let before = program.fuel_used();
         self.store.data_mut().relay.0 = Some(Candidate { program, function, fuel: 0 });
         let tests = Step::StageSource { name: "tests.py", source, purpose: Purpose::Tests };
@@ -129,7 +139,9 @@ impl Program {
             Ok(done.map(|()| "null".to_owned()))
         };
         match self.clock.time(call).await {
-            Ok(result) => result.map_err(|Raised { kind, traceback }| Failure::Raised { kind, traceback }),
+            Ok(result) => {
+                result.map_err(|Raised { kind, traceback }| Failure::Raised { kind, traceback })
+            }
             Err(error) => {
                 let fault = self.store.data().explain(&error);
                 self.world = Err(fault.clone());
