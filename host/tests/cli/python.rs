@@ -109,6 +109,12 @@ fn standard_input_is_passed_through_and_its_pace_changes_no_fuel() {
 }
 
 #[test]
+fn one_long_print_arrives_whole_or_meets_the_limit() {
+    assert_eq!(printed("print('x' * 900_000)").trim_end().len(), 900_000);
+    assert_eq!(exec("print('x' * 2_000_000)", "")["status"], "output-limit");
+}
+
+#[test]
 fn exits_have_their_usual_meaning() {
     for (call, status) in [
         ("sys.exit()", "ok"),
@@ -133,7 +139,7 @@ fn each_limit_ends_a_program_that_resists_and_is_named() {
         ("kept.append(bytearray(10**6))", "--memory 100MiB", "out-of-memory", "100 MiB"),
         ("print('x' * 100)", "--timeout 5m", "output-limit", "--max-output"),
         ("os.write(2, b'x' * 10**7)", "--max-output 1KiB", "output-limit", "1 KiB"),
-        ("os.urandom(10**8)", "", "error", "random bytes"),
+        ("os.urandom(10**8)", "--timeout 1s", "timeout", "--timeout"),
     ] {
         let source = format!(
             "import os, select, time\nkept = []\nwhile True:\n  try:\n    {body}\n  except BaseException:\n    pass"

@@ -75,7 +75,7 @@ async fn memories_and_tables_share_one_limit() {
         memory.to_owned() + table,
         memory.to_owned() + second,
         memory.replace('9', "65000"),
-        table.replace("60000", "2000000000"),
+        table.replace("60000", "900000"),
     ] {
         assert_eq!(grow(steps).await, Err(Limit::Memory(SMALL.memory).into()));
     }

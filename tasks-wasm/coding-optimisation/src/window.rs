@@ -19,7 +19,7 @@ struct Measure {
 fn total(source: &mut Source) -> Measure {
     let constant = source.number(2..=60);
     let term = source
-        .pick(&["X * X", "abs(X - C)", "X % C", "(X + C)", "(X > C)"])
+        .pick(&["X * (X + C)", "abs(X - C)", "X % C", "(X + C)", "(X > C)"])
         .replace('C', &constant.to_string());
     let of = |name: &str| term.replace('X', name);
     Measure {

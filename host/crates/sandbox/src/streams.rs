@@ -92,8 +92,9 @@ impl OutputStream for Writer {
         Ok(())
     }
 
+    /// Python drops the rest of a short write, so none is short unless it passes the limit.
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(BLOCK_BYTES)
+        Ok(self.0.limit.saturating_add(1).max(BLOCK_BYTES))
     }
 }
 
