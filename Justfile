@@ -23,3 +23,7 @@ plugins:
 
 bench:
     cargo bench --bench speed
+
+# The whole loop in simulated worlds of known truth
+calibrate *tables:
+    cargo bench --bench calibrate -- "$@"

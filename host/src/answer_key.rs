@@ -6,20 +6,20 @@ use std::{
 };
 
 use async_trait::async_trait;
-use rase_core::{Instance, Samples, Source, TaskInfo, Verdict};
+use rase_core::{Digest, Instance, Samples, Source, TaskInfo, Verdict};
 use rase_model::simulated::AnswerKey;
 use rase_sandbox::{Fault, Task};
 
-/// Every instance that a watched task has generated, by its prompt.
+/// Where every instance that a watched task has generated came from, by its prompt's hash.
 #[derive(Default)]
-pub struct Generated(Mutex<HashMap<String, (Task, Instance)>>);
+pub struct Generated(Mutex<HashMap<Digest, (Task, Source)>>);
 
 impl Generated {
     pub fn watch(self: &Arc<Self>, task: Task) -> Arc<dyn rase_engine::Task> {
         Arc::new(Watched { task, generated: self.clone() })
     }
 
-    fn instances(&self) -> MutexGuard<'_, HashMap<String, (Task, Instance)>> {
+    fn instances(&self) -> MutexGuard<'_, HashMap<Digest, (Task, Source)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -27,14 +27,14 @@ impl Generated {
 #[async_trait]
 impl AnswerKey for Generated {
     fn task_of(&self, prompt: &str) -> Option<String> {
-        self.instances().get(prompt).map(|(task, _)| task.info().id.clone())
+        self.instances().get(&Digest::of_bytes(prompt)).map(|(task, _)| task.info().id.clone())
     }
 
     async fn samples(&self, prompt: &str) -> Samples {
-        let Some((task, instance)) = self.instances().get(prompt).cloned() else {
+        let Some((task, source)) = self.instances().get(&Digest::of_bytes(prompt)).cloned() else {
             return Samples::default();
         };
-        let samples = task.samples(&instance).await;
+        let samples = async { task.samples(&task.generate(&source).await?).await }.await;
         let complain =
             |fault: &Fault| tracing::warn!("`{}` has no samples: {fault}", task.info().id);
         samples.inspect_err(complain).unwrap_or_default()
@@ -54,8 +54,8 @@ impl rase_engine::Task for Watched {
 
     async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
         let instance = self.task.generate(source).await?;
-        let known = (self.task.clone(), instance.clone());
-        self.generated.instances().entry(instance.prompt.clone()).or_insert(known);
+        let known = (self.task.clone(), source.clone());
+        self.generated.instances().entry(Digest::of_bytes(&instance.prompt)).or_insert(known);
         Ok(instance)
     }
 

@@ -2,11 +2,10 @@
 
 use std::{env, sync::Arc};
 
-use clap::ValueEnum;
 use rase_engine::Models;
 use rase_model::{
     Backend, Patience,
-    server::{self, llamacpp, ollama, openai},
+    server::{self, anthropic, llamacpp, ollama, openai},
     simulated::{AnswerKey, Simulated},
 };
 
@@ -21,10 +20,12 @@ pub fn is_simulated(flags: &ModelFlags) -> bool {
 }
 
 /// Says which backend it took, and why. A backend checks its model as it connects.
-pub async fn connect(flags: &ModelFlags, answer_key: Arc<dyn AnswerKey>) -> Result<Models> {
+pub async fn connect(
+    flags: &ModelFlags,
+    answer_key: Arc<dyn AnswerKey>,
+) -> Result<(Models, BackendName)> {
     let (name, reason) = choose(flags).await;
-    let label =
-        name.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+    let label = name.label();
     refuse_idle_flags(name, &label, flags)?;
     display::field("Backend", format!("{label}, {reason}"));
     let solver = open(name, flags, flags.model.as_deref(), &answer_key).await?;
@@ -34,11 +35,9 @@ pub async fn connect(flags: &ModelFlags, answer_key: Arc<dyn AnswerKey>) -> Resu
         }
         _ => solver.clone(),
     };
-    Ok(Models {
-        solver,
-        improver,
-        patience: Patience { retries: flags.retries, ..Patience::default() },
-    })
+    let concurrency = flags.concurrency.map_or(solver.concurrency(), usize::from);
+    let patience = Patience { retries: flags.retries, ..Patience::default() };
+    Ok((Models { solver, improver, patience, concurrency }, name))
 }
 
 async fn choose(flags: &ModelFlags) -> (BackendName, String) {
@@ -56,9 +55,10 @@ async fn choose(flags: &ModelFlags) -> (BackendName, String) {
         }
         _ => {
             let url = ollama::address(variable("OLLAMA_HOST").as_deref());
+            let shown = rase_model::without_credentials(&url);
             return match ollama::answers(&url).await {
-                true => (BackendName::Ollama, format!("as it answers at {url}")),
-                false => (BackendName::Embedded, format!("as no Ollama answers at {url}")),
+                true => (BackendName::Ollama, format!("as it answers at {shown}")),
+                false => (BackendName::Embedded, format!("as no Ollama answers at {shown}")),
             };
         }
     };
@@ -67,17 +67,17 @@ async fn choose(flags: &ModelFlags) -> (BackendName, String) {
 
 /// A flag that would do nothing usually means that another backend was intended.
 fn refuse_idle_flags(name: BackendName, label: &str, flags: &ModelFlags) -> Result<()> {
-    use BackendName::{Embedded, Llamacpp, Ollama, Openai};
+    use BackendName::{Anthropic, Embedded, Llamacpp, Ollama, Openai};
     let has_file = flags.gguf_path.is_some();
     let on_gpu = flags.gpu_layers.is_some_and(|layers| layers > 0);
     let (flag, remedy) = match name {
-        Ollama | Openai if has_file => {
+        Ollama | Openai | Anthropic if has_file => {
             ("--gguf-path", "Use `--backend llamacpp` or `--backend embedded`")
         }
         Embedded if flags.endpoint.is_some() => {
             ("--endpoint", "Name the server's kind with --backend")
         }
-        Embedded | Openai if on_gpu => {
+        Embedded | Openai | Anthropic if on_gpu => {
             ("--gpu-layers", "Use `--backend ollama` or `--backend llamacpp`")
         }
         Llamacpp if on_gpu && !has_file => {
@@ -89,6 +89,7 @@ fn refuse_idle_flags(name: BackendName, label: &str, flags: &ModelFlags) -> Resu
         Llamacpp if has_file && flags.improver_model.is_some() => {
             ("--improver-model", "One file is one model: use `--backend ollama` for two")
         }
+        Anthropic if flags.temperature > 1.0 => ("--temperature", "Give at most 1"),
         _ => return Ok(()),
     };
     Err(Error::input(format!("the {label} backend cannot use {flag} here. {remedy}")))
@@ -118,6 +119,9 @@ async fn open(
         (BackendName::Llamacpp, Some(file)) => llamacpp::start(file, &options(None)).await?,
         (BackendName::Llamacpp, None) => llamacpp::connect(&options(Some("LLAMA_API_KEY"))).await?,
         (BackendName::Openai, _) => openai::connect(&options(Some("OPENAI_API_KEY"))).await?,
+        (BackendName::Anthropic, _) => {
+            anthropic::connect(&options(Some("ANTHROPIC_API_KEY"))).await?
+        }
         (BackendName::Embedded, _) => load_embedded(flags, model).await?,
     })
 }
@@ -153,5 +157,5 @@ async fn load_embedded(_: &ModelFlags, _: Option<&str>) -> Result<Arc<dyn Backen
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.trim().is_empty())
+    Some(env::var(name).ok()?.trim().to_owned()).filter(|value| !value.is_empty())
 }

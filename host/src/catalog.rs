@@ -1,9 +1,11 @@
 //! The loaded components: the embedded set, or the user's.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     env, fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use rase_core::{Digest, Origin};
@@ -14,6 +16,8 @@ use crate::{
     error::{Error, Result},
     input, python,
 };
+
+pub type Bytes = Cow<'static, [u8]>;
 
 macro_rules! shipped {
     ($name:literal) => {
@@ -45,32 +49,57 @@ pub fn ids<'t>(tasks: impl IntoIterator<Item = &'t Task>) -> String {
     tasks.into_iter().map(|task| task.info().id.as_str()).collect::<Vec<_>>().join(", ")
 }
 
+/// For strangers' components: this program, run again.
+pub fn compiler(time: Duration) -> Result<Compiler> {
+    let program = env::current_exe().map_err(Error::failed)?;
+    Ok(Compiler { program, subcommand: COMPILE_SUBCOMMAND, time })
+}
+
 pub struct Catalog {
     sandbox: Sandbox,
     /// By id, each with the name of its component.
     tasks: BTreeMap<String, (Task, String)>,
+    components: BTreeMap<Digest, Bytes>,
 }
 
 impl Catalog {
     /// With no `--plugins`, the embedded tasks. The built-in scorers are always there.
     pub async fn load(flags: &PluginFlags, limits: Limits) -> Result<Self> {
-        let mut catalog = Self { sandbox: open_sandbox(limits), tasks: BTreeMap::new() };
+        Self::assemble(flags, limits, false).await
+    }
+
+    /// For a run that is resumed, whose own copy of a scorer outranks this host's.
+    pub async fn reload(flags: &PluginFlags, limits: Limits) -> Result<Self> {
+        Self::assemble(flags, limits, true).await
+    }
+
+    async fn assemble(flags: &PluginFlags, limits: Limits, later_wins: bool) -> Result<Self> {
+        let (tasks, components) = Default::default();
+        let mut catalog = Self { sandbox: open_sandbox(limits), tasks, components };
         let embedded = if flags.plugins.is_empty() { TASKS } else { &[] };
         for (name, bytes) in embedded.iter().chain(SCORERS) {
-            catalog.add(format!("the built-in {name}.wasm"), bytes, None).await?;
+            let name = format!("the built-in {name}.wasm");
+            catalog.add(name, Cow::Borrowed(bytes), None, later_wins).await?;
         }
         for path in &flags.plugins {
-            let program = env::current_exe().map_err(Error::failed)?;
-            let compiler =
-                Compiler { program, subcommand: COMPILE_SUBCOMMAND, time: flags.compile_timeout };
+            let compiler = compiler(flags.compile_timeout)?;
             for file in component_files(path)? {
                 let name = file.display().to_string();
                 let too_large = || Error::input(format!("{name} {}", LoadError::TooLarge));
                 let bytes = input::read_bytes(&file, MAX_COMPONENT_BYTES, "--plugins")?;
-                catalog.add(name.clone(), &bytes.ok_or_else(too_large)?, Some(&compiler)).await?;
+                let bytes = bytes.ok_or_else(too_large)?.into();
+                catalog.add(name, bytes, Some(&compiler), later_wins).await?;
             }
         }
         Ok(catalog)
+    }
+
+    /// The components that hold `tasks`.
+    pub fn into_components<'t>(
+        mut self,
+        tasks: impl Iterator<Item = &'t Task>,
+    ) -> BTreeMap<Digest, Bytes> {
+        tasks.filter_map(|task| self.components.remove_entry(&task.digest())).collect()
     }
 
     /// Loads the Python runtime if one of `tasks` needs it, and returns its digest.
@@ -85,11 +114,22 @@ impl Catalog {
         Ok(Some(python::load(&self.sandbox, offline).await?.digest()))
     }
 
-    async fn add(&mut self, name: String, bytes: &[u8], compiler: Option<&Compiler>) -> Result<()> {
-        let loaded = self.sandbox.load(bytes, compiler).await;
-        for task in loaded.map_err(|error| Error::input(format!("{name} {error}")))? {
+    async fn add(
+        &mut self,
+        name: String,
+        bytes: Bytes,
+        compiler: Option<&Compiler>,
+        later_wins: bool,
+    ) -> Result<()> {
+        let loaded = self.sandbox.load(&bytes, compiler).await;
+        let tasks = loaded.map_err(|error| Error::input(format!("{name} {error}")))?;
+        self.components.extend(tasks.first().map(|task| (task.digest(), bytes)));
+        for task in tasks {
             let id = task.info().id.clone();
             let digest = task.digest();
+            if later_wins {
+                self.tasks.remove(&id);
+            }
             let (known, holder) = self.tasks.entry(id.clone()).or_insert((task, name.clone()));
             if known.digest() != digest {
                 return Err(Error::input(format!(

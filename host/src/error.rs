@@ -1,9 +1,10 @@
 //! Failures, by the exit status that they get.
 
-use std::{fmt::Display, process::ExitCode};
+use std::{fmt::Display, path::PathBuf, process::ExitCode};
 
 use rase_engine::Failure;
 use rase_model::ModelError;
+use rase_record::OpenError;
 
 use crate::display;
 
@@ -21,6 +22,9 @@ pub enum Error {
     Reported,
     #[error("interrupted")]
     Interrupted,
+    /// What stopped a run that has a folder.
+    #[error("{0}")]
+    Resumable(Box<Error>, PathBuf),
 }
 
 impl Error {
@@ -36,11 +40,29 @@ impl Error {
         if !matches!(self, Self::Reported) {
             display::status(format!("error: {self}"));
         }
-        ExitCode::from(match self {
+        if let Self::Resumable(_, folder) = self {
+            let folder = display::quoted(folder);
+            display::status(format!("No work is lost. To go on: rase-host resume {folder}"));
+        }
+        ExitCode::from(self.status())
+    }
+
+    fn status(&self) -> u8 {
+        match self {
             Self::Failed(_) | Self::Reported => 1,
             Self::Input(_) => 2,
             Self::Interrupted => 130,
-        })
+            Self::Resumable(cause, _) => cause.status(),
+        }
+    }
+}
+
+impl From<OpenError> for Error {
+    fn from(error: OpenError) -> Self {
+        match error {
+            OpenError::Write(error) => Failure::Write(error).into(),
+            error => Self::input(error),
+        }
     }
 }
 
@@ -55,6 +77,9 @@ impl From<ModelError> for Error {
 
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
-        Self::failed(failure)
+        match failure {
+            Failure::Model(error) => error.into(),
+            failure => Self::failed(failure),
+        }
     }
 }

@@ -2,11 +2,13 @@
 
 mod answer_key;
 mod backend;
+mod cast;
 mod catalog;
 mod cli;
 mod commands;
 mod display;
 mod error;
+mod frozen;
 mod input;
 mod python;
 mod suites;
@@ -26,6 +28,10 @@ fn main() -> ExitCode {
         let result = runtime.block_on(async {
             match &cli.command {
                 Command::Run(flags) => commands::run(flags).await,
+                Command::Resume(flags) => commands::resume(flags).await,
+                Command::Verify(flags) => {
+                    commands::unless_interrupted(commands::verify(flags)).await
+                }
                 Command::Score(flags) => commands::unless_interrupted(commands::score(flags)).await,
                 Command::Exec(flags) => commands::unless_interrupted(commands::exec(flags)).await,
                 Command::Tasks(flags) => commands::unless_interrupted(commands::tasks(flags)).await,

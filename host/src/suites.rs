@@ -8,7 +8,9 @@ use rase_sandbox::Task;
 use serde::Deserialize;
 
 use crate::{
+    cast::Cast,
     catalog::{Catalog, ids},
+    cli::TaskFlags,
     error::{Error, Result},
 };
 
@@ -16,12 +18,12 @@ const CLASSIC: &str = "rase";
 
 #[derive(Deserialize)]
 struct Suites {
-    preset: Preset,
     suites: BTreeMap<String, Suite>,
 }
 
 #[derive(Deserialize)]
 struct Suite {
+    version: u32,
     categories: Vec<String>,
     transfer_category: Option<String>,
     preset: Option<Preset>,
@@ -32,66 +34,81 @@ static SUITES: LazyLock<Suites> = LazyLock::new(|| {
 });
 
 pub struct Selection {
-    /// Named only where the tasks are a whole suite.
-    pub suite: Option<String>,
-    pub tasks: Vec<Task>,
-    pub transfer_tasks: Vec<Task>,
-    pub preset: &'static Preset,
+    /// Its name and version, only where the trained tasks are a whole suite.
+    pub suite: Option<(String, u32)>,
+    pub cast: Cast,
+    pub preset: Preset,
 }
 
 impl Selection {
-    pub fn of_scorer(scorer: Task) -> Self {
-        Self {
-            suite: None,
-            tasks: vec![scorer],
-            transfer_tasks: Vec::new(),
-            preset: &SUITES.preset,
-        }
-    }
-
-    pub fn choose(catalog: &Catalog, suite_name: Option<&str>, wanted: &[String]) -> Result<Self> {
-        let skill_tasks = |keep: &dyn Fn(&Task) -> bool| -> Vec<Task> {
-            let generates = |task: &&Task| task.info().origin == Origin::Generated;
-            let tasks = catalog.tasks().filter(generates);
-            tasks.filter(|t| t.info().kind == ArtifactKind::Skill && keep(t)).cloned().collect()
-        };
-        let suite = SUITES.suites.get(suite_name.unwrap_or(CLASSIC)).ok_or_else(|| {
+    /// With a `scorer`, the user's rows are all that is trained on.
+    pub fn choose(catalog: &Catalog, flags: &TaskFlags, scorer: Option<Task>) -> Result<Self> {
+        let name = flags.suite.as_deref().unwrap_or(CLASSIC);
+        let suite = SUITES.suites.get(name).ok_or_else(|| {
             let known: Vec<&str> = SUITES.suites.keys().map(String::as_str).collect();
-            let name = suite_name.unwrap_or_default();
             Error::input(format!("there is no suite `{name}`. Choose {}", known.join(" or ")))
         })?;
-        let members = skill_tasks(&|task| suite.categories.contains(&task.info().category));
-        let mut tasks = match (suite_name, wanted) {
-            (Some(_), _) => members.clone(),
-            (None, []) => skill_tasks(&|task| !task.info().optional),
-            (None, _) => skill_tasks(&|_| true),
+        let is_skill_task = |task: &&Task| {
+            task.info().origin == Origin::Generated && task.info().kind == ArtifactKind::Skill
         };
-        if tasks.is_empty() {
-            let place =
-                suite_name.map_or("runs by default".into(), |s| format!("is in suite `{s}`"));
-            return Err(Error::input(format!(
-                "no loaded task {place}. Choose with --task from those that `rase-host tasks` \
-                 lists for the same --plugins"
-            )));
+        let loaded: Vec<Task> = catalog.tasks().filter(is_skill_task).cloned().collect();
+        let members = those(&loaded, |task| suite.categories.contains(&task.info().category));
+        let mut transfer = named(&loaded, &flags.transfer, " for --transfer")?;
+        let protected = named(&loaded, &flags.protect, " for --protect")?;
+        let mut trained = match scorer {
+            Some(scorer) => vec![scorer],
+            None => trained(&loaded, &members, flags)?,
+        };
+        let is_whole = |trained: &[Task]| ids(trained) == ids(&members);
+        if is_whole(&trained) {
+            let is_suites = |t: &Task| suite.transfer_category.as_ref() == Some(&t.info().category);
+            transfer = those(&loaded, |task| is_suites(task) || is_among(task, &transfer));
         }
-        let is_named =
-            |task: &Task, name: &String| [&task.info().id, &task.info().category].contains(&name);
-        if let Some(name) = wanted.iter().find(|name| !tasks.iter().any(|t| is_named(t, name))) {
-            let place = suite_name.map(|suite| format!(" in suite `{suite}`")).unwrap_or_default();
-            return Err(Error::input(format!(
-                "there is no task or category `{name}`{place}. Choose from {}",
-                ids(&tasks)
-            )));
+        trained.retain(|task| !is_among(task, &transfer));
+        if trained.is_empty() {
+            return Err(Error::input("--transfer leaves no task to train on. Add one with --task"));
         }
-        tasks.retain(|task| wanted.is_empty() || wanted.iter().any(|name| is_named(task, name)));
-        let is_whole_suite = ids(&tasks) == ids(&members);
-        let transfers =
-            |task: &Task| suite.transfer_category.as_ref() == Some(&task.info().category);
         Ok(Self {
-            suite: is_whole_suite.then(|| suite_name.unwrap_or(CLASSIC).to_owned()),
-            transfer_tasks: skill_tasks(&|task| is_whole_suite && transfers(task)),
-            preset: suite.preset.as_ref().unwrap_or(&SUITES.preset),
-            tasks,
+            suite: is_whole(&trained).then(|| (name.to_owned(), suite.version)),
+            cast: Cast { trained, transfer, protected },
+            preset: suite.preset.clone().unwrap_or_default(),
         })
     }
+}
+
+fn trained(loaded: &[Task], members: &[Task], flags: &TaskFlags) -> Result<Vec<Task>> {
+    let (tasks, place) = match (&flags.suite, flags.task.is_empty()) {
+        (Some(suite), _) => (members.to_vec(), format!(" in suite `{suite}`")),
+        (None, true) => (those(loaded, |task| !task.info().optional), String::new()),
+        (None, false) => (loaded.to_vec(), String::new()),
+    };
+    if tasks.is_empty() {
+        let place =
+            if place.is_empty() { "runs by default".to_owned() } else { format!("is{place}") };
+        return Err(Error::input(format!(
+            "no loaded task {place}. Choose with --task from those that `rase-host tasks` lists \
+             for the same --plugins"
+        )));
+    }
+    if flags.task.is_empty() { Ok(tasks) } else { named(&tasks, &flags.task, &place) }
+}
+
+/// The tasks that `names` give by id or category. Each name must give one.
+fn named(tasks: &[Task], names: &[String], place: &str) -> Result<Vec<Task>> {
+    let is_named = |task: &Task, name| [&task.info().id, &task.info().category].contains(&name);
+    if let Some(name) = names.iter().find(|name| !tasks.iter().any(|task| is_named(task, *name))) {
+        return Err(Error::input(format!(
+            "there is no task or category `{name}`{place}. Choose from {}",
+            ids(tasks)
+        )));
+    }
+    Ok(those(tasks, |task| names.iter().any(|name| is_named(task, name))))
+}
+
+fn those(tasks: &[Task], keep: impl Fn(&Task) -> bool) -> Vec<Task> {
+    tasks.iter().filter(|task| keep(task)).cloned().collect()
+}
+
+fn is_among(task: &Task, others: &[Task]) -> bool {
+    others.iter().any(|other| other.info().id == task.info().id)
 }

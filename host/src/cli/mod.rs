@@ -1,13 +1,15 @@
 //! The flags, as typed. `commands` resolves them once.
 
 mod run;
+mod stored;
 mod values;
 
 use std::{path::PathBuf, time::Duration};
 
 use clap::{ArgAction, Args, Parser, Subcommand};
 use rase_sandbox::Limits;
-pub use run::{BackendName, GateName, ModelFlags, RunFlags};
+pub use run::{BackendName, GateName, ModelFlags, RunFlags, TaskFlags};
+pub use stored::{LargerBudget, ResumeFlags, VerifyFlags};
 
 /// Improves a language model's skill, and says truthfully whether it got better.
 #[derive(Parser)]
@@ -27,6 +29,10 @@ pub const COMPILE_SUBCOMMAND: &str = "compile-component";
 pub enum Command {
     /// Evolve a skill, and test it on sealed instances
     Run(Box<RunFlags>),
+    /// Continue a stopped run, or extend a finished one with larger budgets
+    Resume(Box<ResumeFlags>),
+    /// Check a run's journal, and work out its verdicts and tests again, with no model
+    Verify(VerifyFlags),
     /// Score answers that you already have
     Score(ScoreFlags),
     /// Run a Python file in the sandbox

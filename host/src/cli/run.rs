@@ -3,12 +3,14 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum, value_parser};
-use rase_core::Level;
 
 use super::{
     LimitFlags, PluginFlags, RowFlags,
-    values::{alpha, debate_agents, duration, temperature},
+    values::{LevelChoice, alpha, debate_agents, duration, margin, temperature},
 };
+
+pub(super) const MOST_GENERATIONS: i64 = 100_000;
+pub(super) const MOST_IN_FLIGHT: i64 = 1024;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -19,6 +21,9 @@ pub struct RunFlags {
     /// Fixes the instances and the sampling
     #[arg(long, default_value_t = 42)]
     pub seed: u64,
+    /// Fixes the sealed instances apart from --seed, so that runs can compare [default: --seed]
+    #[arg(long, value_name = "SEED")]
+    pub sealed_seed: Option<u64>,
     /// Print the summary as one JSON value
     #[arg(long)]
     pub json: bool,
@@ -43,9 +48,18 @@ pub struct TaskFlags {
     /// A task or a category; repeatable
     #[arg(long, value_name = "ID", conflicts_with = "data")]
     pub task: Vec<String>,
-    /// How hard generated instances are: easy, medium or hard
+    /// How hard generated instances are: easy, medium, hard, or auto to try the baseline first
     #[arg(long, default_value = "medium")]
-    pub level: Level,
+    pub level: LevelChoice,
+    /// A task or a category that the result must be shown not to harm; repeatable
+    #[arg(long, value_name = "ID")]
+    pub protect: Vec<String>,
+    /// The loss on a protected task that counts as harm
+    #[arg(long, value_name = "SCORE", default_value_t = 0.1, value_parser = margin)]
+    pub protect_margin: f64,
+    /// A task or a category to test on and never train on; repeatable
+    #[arg(long, value_name = "ID")]
+    pub transfer: Vec<String>,
     /// Your own rows, as JSON Lines
     #[arg(long, value_name = "FILE")]
     pub data: Option<PathBuf>,
@@ -65,7 +79,14 @@ pub enum BackendName {
     Llamacpp,
     DryRun,
     Openai,
+    Anthropic,
     Embedded,
+}
+
+impl BackendName {
+    pub fn label(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
 }
 
 #[derive(Args)]
@@ -105,13 +126,13 @@ pub struct ModelFlags {
     #[arg(long)]
     pub think: bool,
     /// Requests in flight [default: fitted to the server]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MOST_IN_FLIGHT))]
     pub concurrency: Option<u16>,
     /// How long a server may take over one request
     #[arg(long, value_name = "TIME", default_value = "10m", value_parser = duration)]
     pub request_timeout: Duration,
     /// How often a failed request is sent again
-    #[arg(long, value_name = "N", default_value_t = 6)]
+    #[arg(long, value_name = "N", default_value_t = rase_model::Patience::default().retries)]
     pub retries: u32,
     /// Download nothing
     #[arg(long)]
@@ -130,7 +151,7 @@ pub enum GateName {
 #[command(next_help_heading = "Search")]
 pub struct SearchFlags {
     /// Upper bound on generations [default: 10; starter: 2]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=100_000))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(0..=MOST_GENERATIONS))]
     pub generations: Option<u32>,
     /// Candidates made and kept in each generation
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(1..=256))]
@@ -141,11 +162,23 @@ pub struct SearchFlags {
     /// Keep the improver fixed
     #[arg(long)]
     pub no_meta: bool,
+    /// Let no candidate add worked examples
+    #[arg(long)]
+    pub no_examples: bool,
+    /// The control: sample rewrites of the baseline blindly, on the same budget
+    #[arg(long)]
+    pub no_feedback: bool,
+    /// Generations without a new leader that end the search
+    #[arg(long, value_name = "N", default_value_t = rase_engine::USUAL_PATIENCE, value_parser = value_parser!(u32).range(1..))]
+    pub patience: u32,
     #[arg(long, default_value = "evidence")]
     pub gate: GateName,
     /// The chance that the gate accepts anything when nothing is better
     #[arg(long, default_value_t = 0.05, value_parser = alpha)]
     pub alpha: f64,
+    /// Instances in the sealed test [default: a share of --max-calls]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(10..=20_000))]
+    pub sealed_pairs: Option<u32>,
     /// Over all roles [default: 1500; starter: 450]
     #[arg(long, value_name = "N")]
     pub max_calls: Option<u64>,

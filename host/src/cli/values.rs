@@ -1,6 +1,28 @@
 //! Reading the values of flags.
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
+
+use rase_core::Level;
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+pub struct LevelChoice(pub Option<Level>);
+
+impl FromStr for LevelChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.parse() {
+            _ if text.eq_ignore_ascii_case("auto") => Ok(Self(None)),
+            level => level.map(Some).map(Self).or(Err("choose easy, medium, hard or auto")),
+        }
+    }
+}
+
+pub fn margin(text: &str) -> Result<f64, &'static str> {
+    let is_usable = |value: &f64| (0.01..=0.5).contains(value);
+    text.parse().ok().filter(is_usable).ok_or("give a number from 0.01 to 0.5")
+}
 
 pub fn temperature(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|value| (0.0..=2.0).contains(value)).ok_or("give a number from 0 to 2")

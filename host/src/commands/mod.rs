@@ -1,16 +1,21 @@
 //! One file for each command.
 
+mod conduct;
 mod exec;
 mod prepare;
+mod resume;
 mod run;
 mod score;
 mod tasks;
+mod verify;
 
 pub use exec::exec;
+pub use resume::resume;
 pub use run::run;
 pub use score::score;
 pub use tasks::tasks;
 use tokio::signal::unix::{SignalKind, signal};
+pub use verify::verify;
 
 use crate::error::{Error, Result};
 
@@ -18,6 +23,8 @@ use crate::error::{Error, Result};
 fn interruption() -> Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::failed)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Error::failed)?;
+    // Heard, this signal turns a file size limit from a sudden death into an error.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())));
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

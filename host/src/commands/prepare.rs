@@ -3,17 +3,20 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use rase_core::{Artifact, Digest};
-use rase_engine::{Dealer, LEAST_ROWS, LOOP_VERSION, Models, Preset, RowCounts, Stock};
-use rase_record::{DataSet, FORMAT_VERSION, FrozenTask, GateRule, RunFolder, Settings, Setup};
-use rase_sandbox::{Limits, Task};
+use rase_core::{Artifact, Budget, Digest};
+use rase_engine::{
+    Dealer, LEAST_ROWS, LOOP_VERSION, Models, Preset, RowCounts, Stock, prompts_digest,
+};
+use rase_record::{DataSet, FORMAT_VERSION, GateRule, Launch, RunFolder, Settings, Setup};
 
 use crate::{
     answer_key::Generated,
     backend,
-    catalog::Catalog,
+    cast::Cast,
+    catalog::{Bytes, Catalog},
     cli::{GateName, RunFlags},
     error::{Error, Result},
+    frozen,
     input::{self, Rows},
     suites::Selection,
 };
@@ -25,27 +28,40 @@ pub struct Prepared {
     pub setup: Setup,
     pub dealer: Dealer,
     pub models: Models,
+    pub launch: Launch,
+    pub components: BTreeMap<Digest, Bytes>,
 }
 
 pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
-    let baseline = input::read_skill(flags.tasks.skill.as_deref())?;
+    let tasks = &flags.tasks;
+    refuse_conflicts(flags)?;
+    let baseline = input::read_skill(tasks.skill.as_deref())?;
+    let rows = tasks.data.as_ref().map(|path| Rows::read(path, &tasks.rows)).transpose()?;
+    let catalog = Catalog::load(&flags.plugins, flags.limits.resolve()).await?;
+    let scorer =
+        |rows: &Rows| catalog.scorer(tasks.rows.scorer.as_deref().unwrap_or(rows.likely_scorer()));
+    let Selection { suite, cast, preset } =
+        Selection::choose(&catalog, tasks, rows.as_ref().map(scorer).transpose()?)?;
+    let mut settings = settings(flags, &preset)?;
+    let python_runtime = catalog.provide_python(cast.all(), flags.model.offline).await?;
     let generated = Arc::new(Generated::default());
-    let Loaded { selection, dealer, data, python_runtime } = load_tasks(flags, &generated).await?;
-    let mut settings = settings(flags, selection.preset)?;
+    let answer_key = backend::is_simulated(&flags.model).then_some(&generated);
+    let (dealer, data) = cast.dealer(rows.as_ref(), &settings, answer_key).await?;
     let stock = Stock {
         rows: dealer.row_counts(),
-        has_transfer_tasks: !selection.transfer_tasks.is_empty(),
+        has_transfer_tasks: !cast.transfer.is_empty(),
+        protected_tasks: cast.protected.len(),
         models: 1 + u64::from(flags.model.improver_model.is_some()),
-        tokens_per_call: tokens_per_call(&settings, &selection, &baseline, &dealer),
+        tokens_per_call: tokens_per_call(&settings, &cast, &baseline, &dealer),
     };
-    let mut plan = rase_engine::plan(&settings, selection.preset, stock).map_err(Error::input)?;
+    let mut plan = rase_engine::plan(&settings, &preset, stock).map_err(Error::input)?;
     if let (Some(data), Some(counts)) = (&data, stock.rows) {
         plan.notes.extend(check_rows(data, counts)?);
     }
     RunFolder::check_writable(&flags.log_dir)
         .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
 
-    let models = backend::connect(&flags.model, generated).await?;
+    let (models, backend) = backend::connect(&flags.model, generated).await?;
     let model = models.solver.identity().clone();
     let fixed_bytes = baseline.size() + settings.fixed_system.as_ref().map_or(0, String::len);
     if fixed_bytes > MOST_BYTES_PER_TOKEN * model.context as usize {
@@ -55,95 +71,79 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
             model.context
         )));
     }
-    settings.concurrency = flags.model.concurrency.map_or(models.solver.concurrency(), usize::from);
-    let Limits { fuel, memory, time, output } = flags.limits.resolve();
-    let limits = [
-        ("fuel", fuel),
-        ("memory_bytes", memory as u64),
-        ("millis", time.as_millis() as u64),
-        ("output_bytes", output as u64),
-    ];
+    settings.concurrency = models.concurrency;
     let setup = Setup {
         format_version: FORMAT_VERSION,
         loop_version: LOOP_VERSION,
         host_version: env!("CARGO_PKG_VERSION").to_owned(),
         model,
         improver_model: models.improver.identity().clone(),
-        suite: selection.suite,
-        tasks: selection.tasks.iter().map(freeze).collect(),
-        transfer_tasks: selection.transfer_tasks.iter().map(freeze).collect(),
+        suite_version: suite.as_ref().map(|(_, version)| *version),
+        suite: suite.map(|(name, _)| name),
+        tasks: cast.trained.iter().map(frozen::task).collect(),
+        transfer_tasks: cast.transfer.iter().map(frozen::task).collect(),
+        protected_tasks: cast.protected.iter().map(frozen::task).collect(),
         data,
         python_runtime,
-        limits: BTreeMap::from(limits.map(|(name, limit)| (name.to_owned(), limit))),
+        limits: frozen::limits(flags.limits.resolve()),
+        prompts: prompts_digest(),
         baseline,
         settings,
         plan,
     };
-    Ok(Prepared { setup, dealer, models })
+    let (launch, components) =
+        (frozen::launch(flags, backend)?, catalog.into_components(cast.all()));
+    Ok(Prepared { setup, dealer, models, launch, components })
 }
 
-struct Loaded {
-    selection: Selection,
-    dealer: Dealer,
-    data: Option<DataSet>,
-    python_runtime: Option<Digest>,
-}
-
-async fn load_tasks(flags: &RunFlags, generated: &Arc<Generated>) -> Result<Loaded> {
-    let (seed, tasks) = (flags.seed, &flags.tasks);
-    let rows = tasks.data.as_ref().map(|path| Rows::read(path, &tasks.rows)).transpose()?;
-    let catalog = Catalog::load(&flags.plugins, flags.limits.resolve()).await?;
-    let selection = match &rows {
-        Some(rows) => Selection::of_scorer(
-            catalog.scorer(tasks.rows.scorer.as_deref().unwrap_or(rows.likely_scorer()))?,
-        ),
-        None => Selection::choose(&catalog, tasks.suite.as_deref(), &tasks.task)?,
-    };
-    let all = selection.tasks.iter().chain(&selection.transfer_tasks);
-    let python_runtime = catalog.provide_python(all, flags.model.offline).await?;
-    let for_engine = |task: &Task| match backend::is_simulated(&flags.model) {
-        true => generated.watch(task.clone()),
-        false => Arc::new(task.clone()),
-    };
-    let [mut trained, transfer]: [Vec<_>; 2] = [&selection.tasks, &selection.transfer_tasks]
-        .map(|tasks| tasks.iter().map(for_engine).collect());
-    let (dealer, data) = match rows {
-        Some(rows) => {
-            let scorer = trained.remove(0);
-            let instances = rows.instances(scorer.as_ref()).await?;
-            let data = rows.describe(&instances);
-            (Dealer::of_rows(scorer, instances, seed, tasks.level), Some(data))
-        }
-        None => (
-            Dealer::generating(trained, transfer, seed, tasks.level).await.map_err(Error::input)?,
-            None,
-        ),
-    };
-    Ok(Loaded { selection, dealer, data, python_runtime })
+fn refuse_conflicts(RunFlags { tasks, search, .. }: &RunFlags) -> Result<()> {
+    if tasks.level.0.is_none() && tasks.data.is_some() {
+        return Err(Error::input("rows have no levels. Leave out `--level auto`"));
+    }
+    if !tasks.protect.is_empty() && matches!(search.gate, GateName::Greedy) {
+        return Err(Error::input(
+            "`--gate greedy` checks nothing, so it cannot --protect. Leave one out",
+        ));
+    }
+    match tasks.transfer.iter().find(|name| tasks.task.contains(name)) {
+        Some(name) => Err(Error::input(format!(
+            "a transfer task is never trained on. Take `{name}` out of --task or of --transfer"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn settings(flags: &RunFlags, preset: &Preset) -> Result<Settings> {
     let RunFlags { search, model, tasks, .. } = flags;
+    let feedback = !search.no_feedback;
     Ok(Settings {
         seed: flags.seed,
-        level: tasks.level,
-        generations: search.generations.unwrap_or(preset.generations),
+        sealed_seed: flags.sealed_seed.unwrap_or(flags.seed),
+        level: tasks.level.0,
+        budget: Budget {
+            generations: search.generations.unwrap_or(preset.generations),
+            calls: search.max_calls.unwrap_or(preset.calls),
+            tokens: search.max_tokens,
+            seconds: search.max_time.map(|time| time.as_secs_f64()),
+        },
+        patience: search.patience,
         population: search.population.into(),
-        debate_agents: search.debate_agents,
-        meta: !search.no_meta,
+        debate_agents: if feedback { search.debate_agents } else { 0 },
+        meta: feedback && !search.no_meta,
+        examples: feedback && !search.no_examples,
+        feedback,
         gate: match search.gate {
             GateName::Evidence => GateRule::Evidence,
             GateName::Greedy => GateRule::Greedy,
         },
         alpha: search.alpha,
+        protect_margin: tasks.protect_margin,
+        sealed_pairs: search.sealed_pairs.map(|pairs| pairs as usize),
         fixed_system: input::read_fixed_system(tasks.system.as_deref())?,
         temperature: model.temperature,
         max_reply_tokens: model.max_reply_tokens,
         think: model.think,
         brief: preset.brief,
-        max_calls: search.max_calls.unwrap_or(preset.calls),
-        max_tokens: search.max_tokens,
-        max_seconds: search.max_time.map(|time| time.as_secs_f64()),
         concurrency: 1,
     })
 }
@@ -164,18 +164,8 @@ fn check_rows(data: &DataSet, counts: RowCounts) -> Result<Option<String>> {
 }
 
 /// Allows for a skill that grows by about one worked example, and replies well under their cap.
-fn tokens_per_call(
-    settings: &Settings,
-    selection: &Selection,
-    skill: &Artifact,
-    dealer: &Dealer,
-) -> u64 {
-    let own_cap = selection.tasks.iter().map(|task| task.info().max_reply_tokens).max();
+fn tokens_per_call(settings: &Settings, cast: &Cast, skill: &Artifact, dealer: &Dealer) -> u64 {
+    let own_cap = cast.trained.iter().map(|task| task.info().max_reply_tokens).max();
     let reply = u64::from(settings.max_reply_tokens.or(own_cap).unwrap_or(0)) / 8;
     (skill.size() + 2 * dealer.prompt_bytes()) as u64 / 4 + reply + 1
-}
-
-fn freeze(task: &Task) -> FrozenTask {
-    let info = task.info();
-    FrozenTask { id: info.id.clone(), version: info.version.clone(), component: task.digest() }
 }

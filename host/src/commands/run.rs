@@ -1,76 +1,44 @@
 //! `rase-host run`.
 
-use rase_engine::{Desk, Failure, Observer, Run};
-use rase_model::ModelError;
-use rase_record::{Entry, Event, RunFolder, WriteError};
-use rase_report::{History, Summary, write_files};
-use serde_json::json;
+use std::pin::pin;
+
+use rase_engine::Failure;
+use rase_record::{Chain, RunFolder};
+use rase_report::Files;
 
 use super::{
+    conduct::{Session, conduct},
     interruption,
     prepare::{Prepared, prepare},
 };
 use crate::{
     cli::RunFlags,
-    display::{self, Progress},
+    display,
     error::{Error, Result},
+    frozen,
 };
 
 pub async fn run(flags: &RunFlags) -> Result<()> {
-    let mut interruption = std::pin::pin!(interruption()?);
-    let Prepared { setup, dealer, models } = tokio::select! {
+    let mut interruption = pin!(interruption()?);
+    let Prepared { setup, dealer, models, launch, components } = tokio::select! {
         prepared = prepare(flags) => prepared?,
         () = &mut interruption => return Err(Error::Interrupted),
     };
-    let folder = RunFolder::create(&flags.log_dir).map_err(Failure::from)?;
+    let launch = frozen::launch_text(&launch)?;
+    let folder = RunFolder::create(&flags.log_dir, |folder| {
+        folder.write(frozen::LAUNCH_FILE, launch)?;
+        for (digest, bytes) in components {
+            folder.write(&RunFolder::component_name(digest), bytes)?;
+        }
+        let mut journal = folder.journal(Chain::Main, |_| Ok(()))?;
+        journal.append(setup.started())?;
+        Ok(journal.sync()?)
+    });
+    let folder =
+        folder.map_err(|error| Error::failed(format!("{error}. Choose another --log-dir")))?;
     display::plan(&setup, dealer.row_counts(), folder.path());
-    let history = History::new(setup.clone());
-    let mut watcher =
-        Watcher { folder: &folder, progress: Progress::new(&setup), history, written: 0 };
-
-    let desk = Desk::open(&folder, models, &setup.settings, &mut watcher).map_err(Failure::from)?;
-    let mut run = Run::new(setup, desk, dealer);
-    let ended = tokio::select! {
-        ended = run.execute() => ended.map_err(|failure| match failure {
-            Failure::Model(error @ ModelError::Setup(_)) => Error::from(error),
-            failure => Error::from(failure),
-        }),
-        () = &mut interruption => Err(Error::Interrupted),
-    };
-    if let Err(error) = ended {
-        if run.abort(error.to_string()).is_ok() {
-            display::status(format!("The work so far is in {}", folder.path().display()));
-        }
-        return Err(error);
-    }
-    drop(run);
-    if flags.json {
-        let mut summary = json!(Summary::of(&watcher.history));
-        summary["run_folder"] = folder.path().to_string_lossy().into();
-        return display::json(&summary);
-    }
-    display::result(&display::verdict(&watcher.history, folder.path()))
-}
-
-/// Keeps the terminal and the derived files in step with the journal.
-struct Watcher<'f> {
-    folder: &'f RunFolder,
-    history: History,
-    progress: Progress,
-    /// The latest generation that has a file. A later event may still add to it.
-    written: u32,
-}
-
-impl Observer for Watcher<'_> {
-    fn observe(&mut self, entry: Entry) -> Result<(), WriteError> {
-        self.history.apply(&entry);
-        self.progress.show(&entry, &self.history);
-        if let Event::GenerationEnded { .. } | Event::Finished { .. } | Event::Aborted { .. } =
-            entry.event
-        {
-            write_files(&self.history, self.folder, self.written)?;
-            self.written = self.history.generations.last().map_or(0, |last| last.number);
-        }
-        Ok(())
-    }
+    let mut files = Files::new(&folder, setup);
+    let journal = folder.journal(Chain::Main, |entry| files.apply(entry)).map_err(Failure::from)?;
+    conduct(Session { folder: &folder, files, journal, dealer, models }, interruption, flags.json)
+        .await
 }

@@ -10,11 +10,12 @@ mod verdict;
 use std::{
     fmt::Display,
     io::{self, Write},
+    path::Path,
 };
 
 #[cfg(feature = "embedded")]
 pub use bytes::ByteProgress;
-pub use plan::plan;
+pub use plan::{plan, resumption};
 pub use progress::Progress;
 use rase_core::text::{is_obeyed, printable};
 pub use verdict::verdict;
@@ -60,8 +61,18 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn labelled(name: &str, value: impl Display) -> String {
+pub fn labelled(name: &str, value: impl Display) -> String {
     format!("{:10}{value}", format!("{name}:"))
+}
+
+/// A path as one word of a shell command.
+pub fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    match text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
+        true => text,
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
 }
 
 /// To about the precision that an estimate has.
@@ -77,7 +88,7 @@ fn score(value: Option<f64>) -> String {
     value.map_or("none".to_owned(), |value| format!("{value:.2}"))
 }
 
-fn counted(count: impl Display, noun: &str) -> String {
+pub fn counted(count: impl Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }

@@ -6,14 +6,15 @@ use rase_report::{Generation, History};
 
 use super::{counted, labelled, rough_time, score};
 
-/// Above this, the baseline leaves little for a skill to gain.
-const NEAR_THE_CEILING: f64 = 0.85;
-
 pub(super) fn narrate(event: &Event, history: &History) -> Option<String> {
     Some(match event {
         Event::Forecast { seconds } => {
             labelled("Time", format!("roughly {}\n", rough_time(*seconds)))
         }
+        Event::LevelChosen { level } => {
+            labelled("Level", format!("{level}, by a trial of the baseline"))
+        }
+        Event::PhaseBegan { number } => format!("Phase {number}, with tests of its own"),
         Event::GenerationBegan { number: 0 } => "Generation 0: the baseline".to_owned(),
         Event::GenerationBegan { number } => format!("Generation {number}"),
         Event::Analysed { failure_modes, .. } => {
@@ -55,6 +56,11 @@ fn proposed(proposal: &Proposal) -> String {
 
 fn gate(test: &GateTest) -> String {
     let finding = match test.standing {
+        _ if test.protects.is_some() => &format!(
+            "{} that the leader spares {},",
+            if test.standing == Standing::Accepted { "showed" } else { "could not show" },
+            test.protects.as_deref().unwrap_or_default()
+        ),
         Standing::Accepted => "accepted the leader",
         Standing::GaveUp => "rejected the leader",
         Standing::Undecided => "could not confirm the leader",
@@ -64,7 +70,7 @@ fn gate(test: &GateTest) -> String {
 }
 
 fn ended(generation: &Generation, history: &History) -> String {
-    let training = generation.score(Stage::Race);
+    let training = generation.score();
     let leader = generation.leader.and_then(|id| history.artifacts.get(&id));
     let new = leader.filter(|lineage| lineage.generation == generation.number);
     let who = match new.map(|lineage| lineage.made_by) {
@@ -72,18 +78,9 @@ fn ended(generation: &Generation, history: &History) -> String {
         Some(Some(method)) => format!("a new leader, by {method}, scores"),
         None => "the leader stays, and scores".to_owned(),
     };
-    let transfer =
-        generation.score(Stage::Transfer).map(|value| format!(", {value:.2} in transfer"));
+    let transfer = generation.transfer_score().map(|value| format!(", {value:.2} in transfer"));
     let mut lines =
         vec![format!("  {who} {} in training{}", score(training), transfer.unwrap_or_default())];
-    if let Some(value) =
-        training.filter(|&value| generation.number == 0 && value >= NEAR_THE_CEILING)
-    {
-        lines.push(format!(
-            "  that leaves {:.2} of headroom; harder instances would show more",
-            1.0 - value
-        ));
-    }
     let trials: Vec<&Trial> = generation.trials.iter().map(|(_, trial)| trial).collect();
     for (finish, what) in [
         (Finish::Truncated, "were truncated and scored 0; --max-reply-tokens raises the cap"),

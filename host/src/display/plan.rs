@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use rase_engine::RowCounts;
+use rase_model::without_credentials;
 use rase_record::{FrozenTask, Setup};
+use rase_report::History;
 
 use super::{counted, field};
 
@@ -21,17 +23,35 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
         field("Splits", format!("{training} training, {held_out} held out, {sealed} sealed"));
         field("Scorer", ids(&setup.tasks));
     } else {
-        let suite = setup.suite.as_ref().map(|name| format!("suite {name}, ")).unwrap_or_default();
-        field("Tasks", format!("{} ({suite}level {})", ids(&setup.tasks), settings.level));
+        let suite = setup.suite.as_ref().zip(setup.suite_version);
+        let suite = suite.map(|(name, version)| format!("suite {name} v{version}, "));
+        let level = settings.level.map_or("auto".to_owned(), |level| level.to_string());
+        field(
+            "Tasks",
+            format!("{} ({}level {level})", ids(&setup.tasks), suite.unwrap_or_default()),
+        );
     }
-    if plan.transfer_instances > 0 {
+    if plan.transfer_instances + plan.transfer_pairs > 0 {
         field("Transfer", ids(&setup.transfer_tasks));
     }
+    if plan.protected_pairs > 0 {
+        let (tasks, margin) = (ids(&setup.protected_tasks), settings.protect_margin);
+        field("Protect", format!("{tasks}, from a loss of {margin}"));
+    }
     let generations = counted(plan.expected_generations, "generation");
-    let (calls, gate, sealed) = (plan.expected_calls, 2 * plan.gate_pairs, 2 * plan.sealed_pairs);
+    let (calls, gate, sealed) =
+        (plan.expected_calls, 2 * (plan.gate_pairs + plan.protected_pairs), 2 * plan.sealed_pairs);
     field("Calls", format!("about {calls}: {generations}, {gate} for the gate, {sealed} sealed"));
     for note in &plan.notes {
         field("Note", note);
     }
+    field("Folder", folder.display());
+}
+
+pub fn resumption(history: &History, endpoint: Option<&str>, folder: &Path) {
+    let at = endpoint.map(|endpoint| format!(", at {}", without_credentials(endpoint)));
+    field("Model", format!("{}{}", history.setup.model, at.unwrap_or_default()));
+    let (calls, generation) = (history.total_cost().calls, history.phase.last_generation);
+    field("Resuming", format!("after {}, at generation {generation}", counted(calls, "call")));
     field("Folder", folder.display());
 }

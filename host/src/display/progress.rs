@@ -1,7 +1,8 @@
 //! How far a run has come: a bar on a terminal, and a plain line now and then elsewhere.
 
-use indicatif::{ProgressBar, ProgressStyle};
-use rase_record::{Entry, Event, Setup};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rase_engine::generation_calls;
+use rase_record::{Entry, Event};
 use rase_report::History;
 
 use super::{narration::narrate, rough_time, status};
@@ -18,16 +19,22 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(setup: &Setup) -> Self {
+    pub fn new(history: &History) -> Self {
         let style =
             ProgressStyle::with_template("  {bar:24} {msg}").expect("the template is valid");
-        let bar = ProgressBar::new(setup.plan.expected_calls).with_style(style);
-        Self {
-            bar,
-            expected_calls: setup.plan.expected_calls,
-            forecast_seconds: 0.0,
-            last_line_ms: 0,
-        }
+        let History { setup, budget, .. } = history;
+        let expected_calls = match *budget == setup.settings.budget {
+            true => setup.plan.expected_calls,
+            false => {
+                let generations = budget.generations.saturating_sub(history.phase.last_generation);
+                let search = u64::from(generations) * generation_calls(&setup.plan);
+                budget.calls.min(history.total_cost().calls + search + setup.plan.proof_calls())
+            }
+        };
+        let bar = ProgressBar::new(expected_calls)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
+        Self { bar, expected_calls, forecast_seconds: 0.0, last_line_ms: history.elapsed_ms }
     }
 
     pub fn show(&mut self, entry: &Entry, history: &History) {
@@ -38,14 +45,12 @@ impl Progress {
         match entry.event {
             Event::Forecast { seconds } => self.forecast_seconds = seconds,
             Event::SearchEnded { .. } => {
-                let proof = 2 * (plan.gate_pairs + plan.sealed_pairs) as u64;
-                self.expected_calls = self.expected_calls.min(calls + proof);
+                self.expected_calls = self.expected_calls.min(calls + plan.proof_calls());
             }
             Event::SealOpened { pairs, .. } => self.expected_calls = calls + 2 * pairs as u64,
             Event::Call { .. } | Event::SealedCall { .. } if !history.generations.is_empty() => {
                 self.advance(calls, entry.elapsed_ms, history);
             }
-            Event::Finished { .. } | Event::Aborted { .. } => self.bar.finish_and_clear(),
             _ => {}
         }
     }
@@ -54,7 +59,7 @@ impl Progress {
         let (total, elapsed) = (self.expected_calls.max(calls), elapsed_ms as f64 / 1000.0);
         let forecast_pace = self.forecast_seconds / history.setup.plan.expected_calls as f64;
         let pace = (elapsed + FORECAST_WEIGHT * forecast_pace) / (calls as f64 + FORECAST_WEIGHT);
-        let allowed = history.setup.settings.max_seconds.map_or(f64::MAX, |most| most - elapsed);
+        let allowed = history.budget.seconds.map_or(f64::MAX, |most| most - elapsed);
         let left = rough_time((pace * (total - calls) as f64).min(allowed));
         let message = format!("{calls} of about {total} calls, roughly {left} left");
         if !self.bar.is_hidden() {

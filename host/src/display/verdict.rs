@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use rase_core::{
-    stats::Outcome,
+    stats::{Outcome, SealedResult},
     text::{clip, one_line},
 };
 use rase_record::GateRule;
-use rase_report::{History, Summary};
+use rase_report::{History, PhaseSummary, Summary};
 
 use super::{counted, labelled, rough_time, score};
 
@@ -22,34 +22,78 @@ pub fn verdict(history: &History, folder: &Path) -> String {
         );
     }
     lines.extend(skill(history));
-    if summary.sealed_by_task.len() > 1 {
-        let width = summary.sealed_by_task.keys().map(String::len).max().unwrap_or(0).max(10);
+    let latest = &summary.latest;
+    if latest.sealed_by_task.len() > 1 {
+        let width = latest.sealed_by_task.keys().map(String::len).max().unwrap_or(0).max(10);
         lines.push(format!("{:width$}  Baseline  Result  Sealed instances", "Task"));
-        for (task, sealed) in &summary.sealed_by_task {
+        for (task, sealed) in &latest.sealed_by_task {
             let (baseline, result) = (score(sealed.baseline), score(sealed.r#final));
             lines.push(format!("{task:width$}  {baseline:>8}  {result:>6}  {:>16}", sealed.n));
         }
         lines.push(String::new());
     }
-    lines.push(labelled("Outcome", outcome(&summary)));
-    if let Some(sealed) = summary.sealed {
-        lines.push(labelled("Baseline", score(Some(sealed.baseline))));
-        lines.push(labelled("Result", score(Some(sealed.r#final))));
-        let interval = format!("95% interval {:+.2} to {:+.2}", sealed.low, sealed.high);
-        let instances = counted(sealed.n, "sealed instance");
-        lines.push(labelled("Gain", format!("{:+.2} ({interval}) on {instances}", sealed.gain)));
+    for (number, earlier) in (1..summary.phases.len()).zip(&summary.phases) {
+        let found = earlier.sealed.map_or("no result".to_owned(), |s| gain(s, "sealed"));
+        let outcome = earlier.outcome.unwrap_or(Outcome::Unresolved);
+        lines.push(labelled(&format!("Phase {number}"), format!("{outcome}, {found}")));
     }
-    lines.push(labelled("Gate", gate(history, &summary)));
-    if let Some(reason) = summary.stop_reason {
+    lines.push(labelled("Outcome", outcome(latest)));
+    lines.extend(findings(latest));
+    lines.push(labelled("Gate", gate(history, latest)));
+    if let Some(reason) = latest.stop_reason {
         let generations = counted(summary.generation_scores.len().saturating_sub(1), "generation");
         lines.push(labelled("Stopped", format!("at {reason}, after {generations}")));
     }
     let (calls, tokens, time) =
         (summary.model_calls, summary.total_tokens, summary.duration_seconds);
     lines.push(labelled("Cost", format!("{calls} calls, {tokens} tokens, {}", rough_time(time))));
-    lines.push(labelled("Skill", folder.join(&summary.best_artifact).display()));
+    lines.push(labelled("Skill", folder.join(&latest.best_artifact).display()));
     lines.push(labelled("Folder", folder.display()));
+    lines.push(labelled("Hash", summary.journal_hash));
     lines.join("\n")
+}
+
+fn gain(result: SealedResult, kind: &str) -> String {
+    let SealedResult { gain, low, high, n, .. } = result;
+    let instances = counted(n, &format!("{kind} instance"));
+    format!("{gain:+.2} (95% interval {low:+.2} to {high:+.2}) on {instances}")
+}
+
+fn findings(phase: &PhaseSummary) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(sealed) = phase.sealed {
+        lines.push(labelled("Baseline", score(Some(sealed.baseline))));
+        lines.push(labelled("Result", score(Some(sealed.r#final))));
+        lines.push(labelled("Gain", gain(sealed, "sealed")));
+        if let Some(more) = phase.more_instances_needed {
+            let flag = format!("--sealed-pairs {}", sealed.n + more);
+            let advice = format!("about {more} more instances would settle it (a run with {flag})");
+            lines.push(labelled("Needed", advice));
+        }
+        if let Some(split) = phase.breakdown.as_ref().filter(|_| sealed.low < sealed.high) {
+            let (form, better) = (split.from_form, split.from_better_answers);
+            let broken = Some(split.from_broken_trials).filter(|loss| *loss < 0.0);
+            let broken = broken.map(|loss| format!(", {loss:+.2} from broken trials"));
+            let parts =
+                format!("{form:+.2} from well-formed answers, {better:+.2} from better ones");
+            lines.push(labelled("Split", parts + &broken.unwrap_or_default()));
+            let [before, after] =
+                [split.tokens.baseline, split.tokens.r#final].map(Option::unwrap_or_default);
+            lines.push(labelled(
+                "Tokens",
+                format!("{after:.0} for an instance, against {before:.0}"),
+            ));
+        }
+    }
+    lines.extend(phase.transfer.map(|result| labelled("Transfer", gain(result, "transfer"))));
+    for check in &phase.protected {
+        let (task, margin, pairs) = (&check.task, check.margin, counted(check.n, "pair"));
+        let shown = if check.cleared { "was shown" } else { "was not shown" };
+        let finding =
+            format!("the leader {shown} to lose less than {margin} on {task}, in {pairs}");
+        lines.push(labelled("Protect", finding));
+    }
+    lines
 }
 
 fn skill(history: &History) -> Vec<String> {
@@ -68,7 +112,7 @@ fn skill(history: &History) -> Vec<String> {
     lines
 }
 
-fn outcome(summary: &Summary) -> String {
+fn outcome(summary: &PhaseSummary) -> String {
     let outcome = summary.outcome.unwrap_or(Outcome::Unresolved);
     let meaning = match outcome {
         Outcome::Improved => "the whole interval is above zero",
@@ -79,16 +123,18 @@ fn outcome(summary: &Summary) -> String {
         Outcome::NoMovement => "any change is within 0.05",
         Outcome::Broken => "an evaluator failed on over 5% of the sealed trials",
         Outcome::Unresolved if summary.sealed.is_none() => {
-            "the budget ended before the sealed test"
+            "no budget or no fresh instances were left for a sealed test"
         }
         Outcome::Unresolved => "the interval holds zero, so no gain is shown",
     };
     format!("{outcome} ({meaning})")
 }
 
-fn gate(history: &History, summary: &Summary) -> &'static str {
+fn gate(history: &History, summary: &PhaseSummary) -> &'static str {
     let setup = &history.setup;
-    if summary.gate_confirmed {
+    if summary.protected.iter().any(|check| !check.cleared) {
+        "rejected the leader for a protected task, so the sealed test took the champion"
+    } else if summary.gate_confirmed {
         "passed on held-out instances"
     } else if *history.best() == setup.baseline {
         "nothing passed it: no candidate beat the baseline in training"

@@ -1,8 +1,7 @@
 //! `--data`.
 
-use std::{collections::HashSet, fs, path::Path};
+use std::collections::HashSet;
 
-use rase_core::Role;
 use rase_record::{Event, Stage};
 
 use crate::support::{Desktop, Finished, sums};
@@ -14,7 +13,7 @@ fn run_on(rows: impl AsRef<[u8]>, flags: &str) -> (Desktop, Finished) {
     (desktop, run)
 }
 
-fn markers(events: Vec<Event>, wanted: Stage) -> HashSet<String> {
+pub fn markers(events: Vec<Event>, wanted: Stage) -> HashSet<String> {
     let marker = |event| match event {
         Event::Trial { stage, trial, .. } if stage == wanted => {
             trial.prompt.split(' ').next().map(str::to_owned)
@@ -22,33 +21,6 @@ fn markers(events: Vec<Event>, wanted: Stage) -> HashSet<String> {
         _ => None,
     };
     events.into_iter().filter_map(marker).collect()
-}
-
-fn text_outside_sealed(folder: &Path) -> String {
-    let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
-        path if path.ends_with("sealed") => String::new(),
-        path if path.is_dir() => text_outside_sealed(&path),
-        path => fs::read_to_string(path).unwrap(),
-    };
-    fs::read_dir(folder).unwrap().map(read).collect()
-}
-
-#[test]
-fn marked_rows_stay_where_they_belong() {
-    let (_desktop, run) = run_on(sums(800), "--generations 3");
-    let (held_out, sealed) =
-        (markers(run.events(), Stage::Gate), markers(run.sealed_events(), Stage::Seal));
-    assert!(!held_out.is_empty() && sealed.len() == 150);
-    let public = text_outside_sealed(&run.folder) + &run.stdout + &run.stderr;
-    assert!(sealed.iter().all(|marker| !public.contains(marker)));
-    let improving = run
-        .events()
-        .into_iter()
-        .filter(|e| matches!(e, Event::Call { call, .. } if call.role != Role::Solver));
-    let improving = format!("{:?}", improving.collect::<Vec<_>>());
-    assert!(
-        improving.contains("Row-") && held_out.iter().all(|marker| !improving.contains(marker))
-    );
 }
 
 #[test]

@@ -25,6 +25,10 @@ fn llamacpp() -> String {
     format!("--backend llamacpp --endpoint {}", setting("LIVE_LLAMACPP"))
 }
 
+fn anthropic() -> String {
+    format!("--backend anthropic --endpoint {}", setting("LIVE_LLAMACPP"))
+}
+
 fn assert_real_and_whole(run: &Finished, backend: &str) {
     let summary = run.summary();
     assert_eq!(summary["model"]["backend"], backend);
@@ -44,6 +48,18 @@ fn llama_server_runs_the_starter_suite() {
         &desktop.run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", llamacpp())),
         "llamacpp",
     );
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn the_anthropic_backend_runs_verifies_and_is_extended() {
+    let desktop = Desktop::new();
+    let run =
+        desktop.run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", anthropic()));
+    assert_real_and_whole(&run, "anthropic");
+    let extended = desktop.resume("--generations 2 --max-calls 130");
+    assert_eq!(extended.summary()["phases"][1]["sealed"]["n"], 10);
+    assert_eq!(desktop.verify()["checked"]["sealed_tests"], 2);
 }
 
 #[test]
@@ -93,7 +109,7 @@ fn the_openai_backend_knows_both_servers() {
 #[test]
 #[ignore = "needs real servers: just test-live"]
 fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
-    for server in [ollama(), llamacpp()] {
+    for server in [ollama(), llamacpp(), anthropic()] {
         let desktop = Desktop::new();
         desktop.write("long", "1 2 3 4 5 6 7 8 9 0 ".repeat(500));
         for (flags, finish) in
@@ -117,8 +133,8 @@ fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
 
 #[test]
 #[ignore = "needs real servers: just test-live"]
-fn both_servers_refuse_an_unknown_model() {
-    for server in [ollama(), llamacpp()] {
+fn every_backend_refuses_an_unknown_model() {
+    for server in [ollama(), llamacpp(), anthropic()] {
         let output = Desktop::new()
             .command(&format!("run {server} --improver-model absent"))
             .output()

@@ -2,14 +2,21 @@
 
 mod coding;
 mod data;
+mod field_failures;
+mod findings;
+mod format;
 mod live;
 mod python;
 mod python_runtime;
 mod python_tests;
 mod refusals;
+mod resume;
 mod run_folder;
 mod sandbox;
+mod seal;
 mod search;
 mod servers;
 mod support;
+mod survival;
 mod tasks;
+mod verify;

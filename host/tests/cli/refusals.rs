@@ -61,6 +61,18 @@ fn flags() {
             "run --backend llamacpp --gguf-path absent.gguf",
             "run --backend llamacpp --gguf-path file",
             "run --backend openai",
+            "run --backend anthropic",
+            "run --backend anthropic --temperature 1.5",
+            "run --dry-run --suite starter --protect usernames",
+            "run --dry-run --protect username --gate greedy",
+            "run --dry-run --protect username --protect-margin 0",
+            "run --dry-run --task username --transfer username",
+            "run --dry-run --task username --transfer starter",
+            "run --dry-run --data file --level auto",
+            "run --dry-run --sealed-pairs 2000",
+            "resume absent",
+            "verify .",
+            "verify . --expect 12ab",
         ]
     ));
 }

@@ -1,17 +1,13 @@
 //! What a run prints and leaves behind.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    process::Stdio,
-};
+use std::fs;
 
 use rase_core::{Digest, stats::SealedResult};
 use rase_record::{Event, read_journal};
 use rase_report::{History, Summary};
 use serde_json::{Value, json};
 
-use crate::support::{Desktop, dry_run, events};
+use crate::support::{Desktop, dry_run};
 
 #[test]
 fn the_classic_suite_leaves_the_documented_folder() {
@@ -68,8 +64,11 @@ fn every_output_of_a_dry_run_says_that_it_is_simulated() {
 #[test]
 fn the_summary_follows_from_the_journal_alone() {
     let (_desktop, run) = dry_run("--suite starter --json");
+    let Event::Started { setup, .. } = run.events().remove(0) else { panic!() };
+    let mut history = History::new(*setup);
     let entries = read_journal(run.text("journal.jsonl").as_bytes()).unwrap();
-    assert_eq!(json!(Summary::of(&History::of(&entries).unwrap())), run.summary());
+    entries.iter().for_each(|entry| history.apply(entry));
+    assert_eq!(json!(Summary::of(&history)), run.summary());
     let mut printed: Value = serde_json::from_str(&run.stdout).unwrap();
     assert!(printed.as_object_mut().unwrap().remove("run_folder").is_some());
     assert_eq!(printed, run.summary());
@@ -112,23 +111,6 @@ fn text_stays_text_in_the_page_and_the_terminal() {
     );
     assert!(run.stdout.contains("{{ 7 * 7 }} \\u{1b}[2J"));
     assert!(!(run.stdout + &run.stderr).contains(['\u{1b}', '\u{7}', '\r']));
-}
-
-#[test]
-fn an_interrupted_run_exits_with_130_and_keeps_its_work() {
-    let desktop = Desktop::new();
-    let mut command =
-        desktop.command("run --dry-run --task starter --population 256 --max-calls 20000");
-    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    assert!(lines.any(|line| line == "Generation 1"));
-    let pid = rustix::process::Pid::from_child(&child);
-    rustix::process::kill_process(pid, rustix::process::Signal::INT).unwrap();
-    assert!(lines.any(|line| line == "error: interrupted"));
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    let folder = desktop.latest_run();
-    assert!(matches!(events(&folder.join("journal.jsonl")).pop(), Some(Event::Aborted { .. })));
-    assert!(folder.join("generation_0.json").is_file());
 }
 
 #[test]

@@ -31,24 +31,9 @@ fn a_default_run_finds_a_true_gain_within_1500_calls() {
 
 #[test]
 fn concurrency_changes_nothing_but_speed() {
-    let decisions = |concurrency: u32| {
-        let (_desktop, run) =
-            dry_run(&format!("--generations 3 --max-tokens 400000 --concurrency {concurrency}"));
-        let is_timed = |event: &Event| {
-            matches!(
-                event,
-                Event::Started { .. }
-                    | Event::Forecast { .. }
-                    | Event::Call { .. }
-                    | Event::SealedCall { .. }
-                    | Event::Finished { .. }
-            )
-        };
-        let events: Vec<Event> =
-            run.events().into_iter().filter(|event| !is_timed(event)).collect();
-        (events, ["sealed", "model_calls", "total_tokens"].map(|key| run.summary()[key].clone()))
-    };
-    assert!(decisions(1) == decisions(16));
+    let flags = "--generations 3 --max-tokens 400000 --concurrency";
+    let [one, many] = [1, 16].map(|width| dry_run(&format!("{flags} {width}")));
+    one.1.assert_same_as(&many.1);
 }
 
 #[test]
@@ -157,7 +142,7 @@ fn splits_never_meet_and_the_search_sees_training_alone() {
             }
         }
     }
-    assert_eq!(stages.values().map(|stage| format!("{stage:?}")).collect::<HashSet<_>>().len(), 4);
+    assert_eq!(stages.values().map(|stage| format!("{stage:?}")).collect::<HashSet<_>>().len(), 5);
     for call in calls(&run, Role::Solver) {
         let [_, shown @ .., asked] = call.request.messages.as_slice() else { panic!() };
         for example in shown.iter().step_by(2) {

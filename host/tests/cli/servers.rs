@@ -1,20 +1,13 @@
 //! Whole runs against mock servers that fail in the ways that real ones do.
 
-use std::{
-    fs,
-    os::unix::fs::PermissionsExt,
-    process::Stdio,
-    sync::atomic::{AtomicUsize, Ordering},
-    thread::sleep,
-    time::Duration,
-};
+use std::{fs, os::unix::fs::PermissionsExt, process::Stdio, time::Duration};
 
 use rase_record::Event;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use wiremock::{Mock, MockServer, Request, Respond, ResponseTemplate, matchers::path};
 
-use crate::support::{Desktop, events, stderr, sums};
+use crate::support::{Desktop, eventually, stderr, sums};
 
 async fn ollama(chat: impl Respond + 'static) -> MockServer {
     let server = MockServer::start().await;
@@ -104,26 +97,6 @@ async fn odd_replies_are_recorded_and_the_run_goes_on() {
 }
 
 #[tokio::test]
-async fn a_server_that_dies_stops_the_run_and_scores_nothing() {
-    let served = AtomicUsize::new(0);
-    let server = ollama(move |_: &Request| match served.fetch_add(1, Ordering::Relaxed) {
-        ..50 => says("Oslo", "stop"),
-        _ => ResponseTemplate::new(503),
-    })
-    .await;
-    let desktop = Desktop::new();
-    let output = desktop
-        .command(&format!("run --suite starter --retries 1 --endpoint {}", server.uri()))
-        .output()
-        .unwrap();
-    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
-    assert!(stderr(&output).contains("Gave up at attempt 2"));
-    let events = events(&desktop.latest_run().join("journal.jsonl"));
-    assert_eq!(events.iter().filter(|event| matches!(event, Event::Call { .. })).count(), 50);
-    assert!(matches!(events.last(), Some(Event::Aborted { .. })));
-}
-
-#[tokio::test]
 async fn the_time_budget_ends_a_request_that_never_returns() {
     let server = ollama(says("Oslo", "stop").set_delay(Duration::from_secs(3600))).await;
     let desktop = Desktop::new();
@@ -163,12 +136,6 @@ async fn requests_are_in_flight_together() {
     child.kill().unwrap();
     child.wait().unwrap();
     assert_eq!(chats, 1 + 5);
-}
-
-fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    (0..1200)
-        .find_map(|_| look().or_else(|| (sleep(Duration::from_millis(50)), None).1))
-        .expect("it never happened")
 }
 
 /// A `llama-server` on the PATH that runs `script`.

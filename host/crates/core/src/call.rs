@@ -2,12 +2,15 @@
 
 use std::{fmt, iter::Sum, ops::AddAssign};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
 /// On whose behalf a call is made. The ledger books costs by role.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     /// Checks that a model answers, and how fast, before the run starts.
@@ -18,7 +21,7 @@ pub enum Role {
     Meta,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Speaker {
     System,
@@ -27,7 +30,7 @@ pub enum Speaker {
 }
 
 /// One chat turn, in the shape that model servers take.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     pub role: Speaker,
     pub content: String,
@@ -47,7 +50,7 @@ impl Message {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
     /// Always opens with a system message: servers differ in what they put in its absence.
     pub messages: Vec<Message>,
@@ -67,7 +70,7 @@ impl Request {
 }
 
 /// A request, with what sets it apart from an equal one.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     pub role: Role,
     pub request: Request,
@@ -89,7 +92,7 @@ impl Call {
 }
 
 /// Why a reply ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Finish {
     Complete,
@@ -99,7 +102,7 @@ pub enum Finish {
     Overflow,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     pub text: String,
     /// What the model thought before it answered. Never scored.
@@ -125,7 +128,7 @@ impl Reply {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Cost {
     pub calls: u64,
     pub prompt_tokens: u64,
@@ -156,11 +159,11 @@ impl Sum for Cost {
 }
 
 /// Which model answers, as exactly as its backend can say.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelIdentity {
     pub backend: String,
     pub name: String,
-    /// A hash of the weights, where there is one.
+    /// A hash of the weights or, from a running llama-server, their number and size.
     pub digest: Option<String>,
     /// In tokens, for one request.
     pub context: u32,

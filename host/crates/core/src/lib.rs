@@ -1,6 +1,7 @@
 //! The vocabulary of rase-host as types, and its statistics. Nothing here does I/O.
 
 mod artifact;
+mod budget;
 mod call;
 mod digest;
 pub mod split;
@@ -10,6 +11,7 @@ pub mod text;
 mod trajectory;
 
 pub use artifact::{Artifact, Example};
+pub use budget::{Budget, Resource};
 pub use call::{Call, Cost, Finish, Message, ModelIdentity, Reply, Request, Role, Speaker};
 pub use digest::{Digest, seeded_rng};
 pub use task::{

@@ -2,15 +2,16 @@
 
 use std::{marker::PhantomData, ops::Deref};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cost, Digest, Finish, Verdict,
+    Cost, Digest, Finish, Reply, Verdict,
     split::{Case, Split},
 };
 
 /// A bad answer has a verdict. A trial whose evaluator failed has none.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Judgement {
     Verdict(Verdict),
@@ -18,7 +19,7 @@ pub enum Judgement {
 }
 
 /// What happened, without the instance's key.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trial {
     pub artifact: Digest,
     pub task: String,
@@ -41,6 +42,17 @@ impl Trial {
     /// `None` for a broken trial.
     pub fn score(&self) -> Option<f64> {
         self.verdict().map(|verdict| verdict.score)
+    }
+
+    /// The reply that was judged.
+    pub fn reply(&self) -> Reply {
+        Reply {
+            text: self.answer.clone(),
+            reasoning: self.reasoning.clone(),
+            finish: self.finish,
+            prompt_tokens: self.cost.prompt_tokens,
+            reply_tokens: self.cost.reply_tokens,
+        }
     }
 
     pub fn succeeded(&self) -> bool {

@@ -1,15 +1,23 @@
 //! Why a stage ends early.
 
-use rase_model::{ModelError, Resource};
-use rase_record::WriteError;
+use rase_core::Resource;
+use rase_model::ModelError;
+use rase_record::{OpenError, WriteError};
 
 /// Ends the run.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
     #[error(transparent)]
     Model(#[from] ModelError),
-    #[error("{0}. Free some space, or choose another --log-dir")]
+    #[error("{0}. Free some space")]
     Write(#[from] WriteError),
+    #[error(transparent)]
+    Open(#[from] OpenError),
+    #[error(
+        "the loop no longer does what line {line} of {file} records. Resume with the rase-host \
+         that started the run, and with its sealed/ in place"
+    )]
+    Diverged { file: &'static str, line: u64 },
     #[error("task `{task}` {fault}. Tell its author, or leave it out with --task")]
     Task { task: String, fault: String },
 }

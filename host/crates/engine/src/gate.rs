@@ -5,7 +5,7 @@ use rase_core::{
     split::HeldOut,
     stats::{AlphaBudget, BettingTest, Standing},
 };
-use rase_record::{Event, GateRule, GateTest, Plan, Settings, Stage};
+use rase_record::{Event, GateRule, GateTest, Setup, Stage};
 
 use crate::{Dealer, Desk, Failure, error::budgeted, solver::Solver};
 
@@ -13,19 +13,35 @@ use crate::{Dealer, Desk, Failure, error::budgeted, solver::Solver};
 const BATCH: usize = 8;
 /// A lead on training instances that makes an early win likely.
 const LIKELY_LEAD: f64 = 0.2;
+/// A leader that is soon replaced would waste its test, and raise the bar for its successor.
+const SETTLED_AFTER: u32 = 3;
 const INTERIM_PAIRS: usize = 40;
 /// An interim test must leave this many pairs to the final one.
 const FINAL_PAIRS: usize = 110;
 
 pub(crate) struct Gate {
-    pub champion: Artifact,
+    champion: Artifact,
     /// Whether the champion won its place on held-out instances.
-    pub confirmed: bool,
-    rule: GateRule,
-    alpha: AlphaBudget,
-    pairs_left: usize,
+    confirmed: bool,
     /// The leader's training lead over the champion, summed over the races between them.
     lead: f64,
+    rule: GateRule,
+    protected_tasks: Vec<String>,
+    phase: Phase,
+}
+
+/// What each phase has afresh.
+struct Phase {
+    alpha: AlphaBudget,
+    pairs_left: usize,
+    has_accepted: bool,
+}
+
+impl Phase {
+    fn new(setup: &Setup) -> Self {
+        let alpha = AlphaBudget::new(setup.settings.alpha);
+        Self { alpha, pairs_left: setup.plan.gate_pairs, has_accepted: false }
+    }
 }
 
 /// What a test needs besides its two artifacts.
@@ -35,34 +51,55 @@ pub(crate) struct Court<'r, 'a> {
     pub dealer: &'r mut Dealer,
 }
 
+struct Terms<'t> {
+    alpha: f64,
+    most_pairs: usize,
+    is_final: bool,
+    /// A task and its margin.
+    protects: Option<(&'t str, f64)>,
+}
+
 impl Gate {
-    pub fn new(baseline: &Artifact, settings: &Settings, plan: &Plan) -> Self {
+    pub fn new(setup: &Setup) -> Self {
         Self {
-            champion: baseline.clone(),
+            champion: setup.baseline.clone(),
             confirmed: false,
-            rule: settings.gate,
-            alpha: AlphaBudget::new(settings.alpha),
-            pairs_left: plan.gate_pairs,
             lead: 0.0,
+            rule: setup.settings.gate,
+            protected_tasks: setup.protected_tasks.iter().map(|task| task.id.clone()).collect(),
+            phase: Phase::new(setup),
         }
     }
 
-    pub fn calls_left(&self) -> u64 {
-        2 * self.pairs_left as u64
+    pub fn begin_phase(&mut self, setup: &Setup) {
+        self.phase = Phase::new(setup);
     }
 
-    /// Hears of a new leader, and of its lead over the last. Says whether it merits an early test.
-    pub fn consider(
+    pub fn pairs_left(&self) -> usize {
+        self.phase.pairs_left
+    }
+
+    /// Hears of a new leader, and of its lead over the last.
+    pub fn hear(
         &mut self,
         desk: &mut Desk<'_>,
         leader: &Artifact,
         lead: f64,
-    ) -> Result<bool, Failure> {
+    ) -> Result<(), Failure> {
         self.lead += lead;
         if self.rule == GateRule::Greedy {
             self.crown(desk, leader)?;
         }
-        Ok(self.lead >= LIKELY_LEAD && self.pairs_left >= INTERIM_PAIRS + FINAL_PAIRS)
+        Ok(())
+    }
+
+    /// Whether a leader that has won `races_held` races since it took the lead merits a test now.
+    /// Protection is dear, so it is checked once, and nothing is accepted before that.
+    pub fn merits_interim_test(&self, races_held: u32) -> bool {
+        races_held == SETTLED_AFTER
+            && self.lead >= LIKELY_LEAD
+            && self.phase.pairs_left >= INTERIM_PAIRS + FINAL_PAIRS
+            && self.protected_tasks.is_empty()
     }
 
     pub async fn interim_test(
@@ -70,8 +107,32 @@ impl Gate {
         court: Court<'_, '_>,
         leader: &Artifact,
     ) -> Result<(), Failure> {
-        let alpha = self.alpha.spend_interim();
-        self.test(court, leader, alpha, INTERIM_PAIRS, false).await
+        let alpha = self.phase.alpha.spend_interim();
+        let terms = Terms { alpha, most_pairs: INTERIM_PAIRS, is_final: false, protects: None };
+        self.challenge(court, leader, terms).await
+    }
+
+    /// Whether `leader` is shown to harm no protected task. It must pass every check, so each may
+    /// take the whole α: any harm is missed with no greater chance than that.
+    pub async fn clears(
+        &self,
+        mut court: Court<'_, '_>,
+        leader: &Artifact,
+        setup: &Setup,
+    ) -> Result<bool, Failure> {
+        for task in self.protected_tasks.iter().filter(|_| *leader != self.champion) {
+            let terms = Terms {
+                alpha: setup.settings.alpha,
+                most_pairs: setup.plan.protected_pairs / self.protected_tasks.len(),
+                is_final: true,
+                protects: Some((task, setup.settings.protect_margin)),
+            };
+            // Against the baseline, so that harm cannot add up over phases.
+            if court.bet([&setup.baseline, leader], terms).await?.0 != Standing::Accepted {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub async fn final_test(
@@ -79,33 +140,68 @@ impl Gate {
         court: Court<'_, '_>,
         leader: &Artifact,
     ) -> Result<(), Failure> {
-        if *leader == self.champion || self.pairs_left == 0 {
+        if *leader == self.champion || self.phase.pairs_left == 0 {
             return Ok(());
         }
-        let alpha = self.alpha.spend_rest();
-        self.test(court, leader, alpha, self.pairs_left, true).await
+        let (alpha, most_pairs) = (self.phase.alpha.spend_rest(), self.phase.pairs_left);
+        self.challenge(court, leader, Terms { alpha, most_pairs, is_final: true, protects: None })
+            .await
     }
 
-    async fn test(
+    /// What the sealed test takes, and whether it is confirmed: the champion or, where nothing
+    /// passed in this phase, a leader that was cleared of harm.
+    pub fn finalist(&self, cleared_leader: Option<&Artifact>) -> (Artifact, bool) {
+        match cleared_leader {
+            Some(leader) if !self.phase.has_accepted && *leader != self.champion => {
+                (leader.clone(), false)
+            }
+            _ => (self.champion.clone(), self.confirmed),
+        }
+    }
+
+    async fn challenge(
         &mut self,
-        Court { desk, solver, dealer }: Court<'_, '_>,
+        mut court: Court<'_, '_>,
         leader: &Artifact,
-        alpha: f64,
-        most_pairs: usize,
-        is_final: bool,
+        terms: Terms<'_>,
     ) -> Result<(), Failure> {
-        let mut betting = BettingTest::new(alpha);
-        let mut pairs = Vec::new();
+        let (standing, dealt) = court.bet([&self.champion, leader], terms).await?;
+        self.phase.pairs_left -= dealt;
+        if standing == Standing::Accepted {
+            (self.confirmed, self.phase.has_accepted) = (true, true);
+            self.crown(court.desk, leader)?;
+        }
+        Ok(())
+    }
+
+    fn crown(&mut self, desk: &mut Desk<'_>, leader: &Artifact) -> Result<(), Failure> {
+        (self.champion, self.lead) = (leader.clone(), 0.0);
+        desk.record(Event::ChampionReplaced { champion: leader.id() })
+    }
+}
+
+impl Court<'_, '_> {
+    /// Runs one test by betting. Returns how it stands, and how many instances it used up.
+    async fn bet(
+        &mut self,
+        sides: [&Artifact; 2],
+        Terms { alpha, most_pairs, is_final, protects }: Terms<'_>,
+    ) -> Result<(Standing, usize), Failure> {
+        let Self { desk, solver, dealer } = self;
+        let mut betting = BettingTest::not_worse_by(protects.map_or(0.0, |p| p.1), alpha);
+        let (mut pairs, mut dealt) = (Vec::new(), 0);
         while betting.standing() == Standing::Undecided && pairs.len() < most_pairs {
-            let cases = dealer.fresh::<HeldOut>(BATCH.min(most_pairs - pairs.len())).await?;
+            let count = BATCH.min(most_pairs - pairs.len());
+            let (cases, stage) = match protects {
+                Some((task, _)) => (dealer.protected(task, count).await?, Stage::Protection),
+                None => (dealer.fresh::<HeldOut>(count).await?, Stage::Gate),
+            };
             if cases.is_empty() {
-                desk.note("The gate ran out of held-out instances.")?;
+                desk.note("The held-out instances have run out, so the leader stays unconfirmed.")?;
                 break;
             }
-            self.pairs_left -= cases.len();
-            let compared =
-                solver.compare(desk, [&self.champion, leader], &cases, Stage::Gate).await;
-            let batch = match budgeted(compared)? {
+            dealt += cases.len();
+            let batch = match budgeted(solver.compare(desk, sides, &cases, stage).await)? {
                 Ok(batch) => batch,
                 Err(resource) => {
                     desk.note(format!("The gate's test was cut short by {resource}."))?;
@@ -115,24 +211,16 @@ impl Gate {
             for pair in batch {
                 if betting.standing() == Standing::Undecided {
                     betting.observe(pair.scores);
-                    pairs.push(pair);
+                    pairs.push(pair.into());
                 }
             }
         }
-        let (champion, challenger) = (self.champion.id(), leader.id());
+        let [champion, challenger] = sides.map(Artifact::id);
         let (wealth, standing) = (betting.wealth(), betting.standing());
-        let test = GateTest { champion, challenger, is_final, alpha, pairs, wealth, standing };
+        let protects = protects.map(|(task, _)| task.to_owned());
+        let test =
+            GateTest { champion, challenger, is_final, protects, alpha, pairs, wealth, standing };
         desk.record(Event::GateTested { test })?;
-        self.lead = 0.0;
-        if standing == Standing::Accepted {
-            self.confirmed = true;
-            self.crown(desk, leader)?;
-        }
-        Ok(())
-    }
-
-    fn crown(&mut self, desk: &mut Desk<'_>, leader: &Artifact) -> Result<(), Failure> {
-        self.champion = leader.clone();
-        Ok(desk.record(Event::ChampionReplaced { champion: leader.id() })?)
+        Ok((standing, dealt))
     }
 }

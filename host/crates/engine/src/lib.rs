@@ -1,31 +1,37 @@
 //! The loop. Start at [`Run`], which reads like the diagram in `docs/architecture.md`.
 //!
 //! Search and proof are apart. The search (`improve`, `race`, `meta`) is greedy, and sees training
-//! instances only. The proof (`gate`, `seal`) is strict, and sees each of its instances once.
+//! instances only. The proof (`gate`, `run::closing`) is strict, and sees each of its instances once.
 
 mod deal;
 mod desk;
 mod error;
 mod gate;
 mod improve;
+mod memory;
 mod meta;
 mod parallel;
 mod plan;
 mod population;
 mod race;
 mod run;
-mod seal;
+mod scribe;
 mod solver;
 mod task;
 
-pub use deal::{Dealer, LEAST_ROWS, RowCounts};
-pub use desk::{Desk, Models, Observer};
+pub use deal::{Dealer, LEAST_ROWS, Lineup, RowCounts};
+pub use desk::{Desk, Models};
 pub use error::Failure;
-pub use improve::most_debate_agents;
+pub use improve::{most_debate_agents, prompts_digest};
 pub use parallel::in_parallel;
-pub use plan::{Preset, Stock, TooSmallBudget, plan};
+pub use plan::{Preset, Stock, TooSmallBudget, generation_calls, phase_needs, plan};
 pub use run::Run;
+pub use scribe::{Observer, Scribe};
+pub use solver::judge;
 pub use task::Task;
+
+/// Generations without a new leader that make a plateau.
+pub const USUAL_PATIENCE: u32 = 6;
 
 /// Changes whenever the same settings and replies would give other calls.
 pub const LOOP_VERSION: u32 = 1;

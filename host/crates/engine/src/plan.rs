@@ -1,10 +1,12 @@
 //! Sharing out the call budget. The proof is paid for first, and the search fits the rest.
 
-use rase_model::Resource;
+use std::time::Duration;
+
+use rase_core::{Budget, Cost, Resource};
 use rase_record::{GateRule, Plan, Settings};
 use serde::Deserialize;
 
-use crate::{RowCounts, improve, meta};
+use crate::{RowCounts, improve, meta, run::LEVELLING_CALLS};
 
 const LEAST_SEALED_PAIRS: usize = 10;
 /// Fewer could accept only a challenger that wins nearly every pair.
@@ -12,6 +14,10 @@ const LEAST_GATE_PAIRS: usize = 12;
 /// Enough to find a gain of 0.2 nine times in ten.
 const MOST_PAIRS: usize = 300;
 const TRANSFER_INSTANCES: usize = 8;
+/// The last test of transfer gets a pair for this many calls of the budget.
+const CALLS_PER_TRANSFER_PAIR: u64 = 50;
+/// Over the margin, this is how many pairs clear a challenger that changes nothing.
+const LEAST_PROTECTION: f64 = 6.0;
 
 /// How a suite shares out its default budget. Another budget keeps the proportions.
 #[derive(Debug, Clone, Deserialize)]
@@ -25,11 +31,27 @@ pub struct Preset {
     pub brief: bool,
 }
 
+/// For any run whose suite has none of its own.
+impl Default for Preset {
+    fn default() -> Self {
+        let rungs = vec![4, 10, 24, 40];
+        Self {
+            calls: 1500,
+            sealed_calls: 300,
+            gate_calls: 300,
+            generations: 10,
+            rungs,
+            brief: false,
+        }
+    }
+}
+
 /// What the run has to work with, besides calls.
 #[derive(Debug, Clone, Copy)]
 pub struct Stock {
     pub rows: Option<RowCounts>,
     pub has_transfer_tasks: bool,
+    pub protected_tasks: usize,
     /// Each is probed with one call.
     pub models: u64,
     /// A rough guess, which turns a token budget into calls.
@@ -47,30 +69,54 @@ pub struct TooSmallBudget {
 }
 
 pub fn plan(settings: &Settings, preset: &Preset, stock: Stock) -> Result<Plan, TooSmallBudget> {
-    let by_tokens = settings.max_tokens.map_or(u64::MAX, |tokens| tokens / stock.tokens_per_call);
-    let calls = settings.max_calls.min(by_tokens);
+    let by_tokens =
+        settings.budget.tokens.map_or(u64::MAX, |tokens| tokens / stock.tokens_per_call);
+    let calls = settings.budget.calls.min(by_tokens);
     fit(calls, settings, preset, stock).ok_or_else(|| {
         let least = (calls..).find(|&calls| fit(calls, settings, preset, stock).is_some());
         let least = least.unwrap_or(u64::MAX);
-        match settings.max_tokens.filter(|_| settings.max_calls >= least) {
+        match settings.budget.tokens.filter(|_| settings.budget.calls >= least) {
             Some(given) => TooSmallBudget {
                 resource: Resource::Tokens,
                 given,
                 least: least.saturating_mul(stock.tokens_per_call),
             },
-            None => TooSmallBudget { resource: Resource::Calls, given: settings.max_calls, least },
+            None => {
+                TooSmallBudget { resource: Resource::Calls, given: settings.budget.calls, least }
+            }
         }
     })
 }
 
+/// The least flags that pay for another phase, one generation and its tests, after `generations`.
+/// Empty where `budget` does. Tokens and time are taken to go on at the rate so far.
+pub fn phase_needs(
+    plan: &Plan,
+    budget: Budget,
+    generations: u32,
+    spent: Cost,
+    elapsed: Duration,
+) -> Vec<String> {
+    let calls = spent.calls + generation_calls(plan) + plan.proof_calls();
+    let scaled = |amount: f64| (amount * calls as f64 / spent.calls.max(1) as f64).ceil();
+    let (tokens, seconds) = (scaled(spent.tokens() as f64) as u64, scaled(elapsed.as_secs_f64()));
+    let needs = [
+        (budget.generations <= generations, format!("--generations {}", generations + 1)),
+        (budget.calls < calls, format!("--max-calls {calls}")),
+        (budget.tokens.is_some_and(|most| most < tokens), format!("--max-tokens {tokens}")),
+        (budget.seconds.is_some_and(|most| most < seconds), format!("--max-time {seconds}s")),
+    ];
+    needs.into_iter().filter_map(|(lacks, flag)| lacks.then_some(flag)).collect()
+}
+
 /// The most that one generation costs, without meta-evolution and a transfer probe.
-pub(crate) fn generation_calls(plan: &Plan) -> u64 {
+pub fn generation_calls(plan: &Plan) -> u64 {
     let (mut challengers, mut seen, mut race) = (plan.candidates, 0, 0);
     for &rung in &plan.rungs {
         race += (challengers + 1) * (rung - seen);
         (challengers, seen) = (challengers.div_ceil(2), rung);
     }
-    race as u64 + improve::most_calls(plan.debate_agents, plan.candidates)
+    race as u64 + improve::most_calls(plan)
 }
 
 pub(crate) fn race_length(plan: &Plan) -> usize {
@@ -79,12 +125,12 @@ pub(crate) fn race_length(plan: &Plan) -> usize {
 
 fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option<Plan> {
     let mut plan = share_out_proof(calls, settings, preset, stock);
-    let fixed = stock.models + 2 * (plan.sealed_pairs + plan.gate_pairs) as u64;
-    let search = calls.checked_sub(fixed)?;
+    let probes = stock.models + if settings.level.is_none() { LEVELLING_CALLS } else { 0 };
+    let fixed = |plan: &Plan| probes + plan.proof_calls();
     let affords = |plan: &Plan, generations: u32| {
-        let generations = u64::from(generations.min(settings.generations));
+        let generations = u64::from(generations.min(settings.budget.generations));
         let opening = (race_length(plan) + plan.transfer_instances) as u64;
-        opening + generations * generation_calls(plan) <= search
+        fixed(plan) + opening + generations * generation_calls(plan) <= calls
     };
     let full = plan.clone();
     while !affords(&plan, 2) && plan.rungs.len() > 2 {
@@ -94,6 +140,7 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
     while !affords(&plan, 1) {
         match plan {
             Plan { transfer_instances: 1.., .. } => plan.transfer_instances = 0,
+            Plan { transfer_pairs: 1.., .. } => plan.transfer_pairs = 0,
             Plan { debate_agents: 1.., .. } => plan.debate_agents = 0,
             Plan { candidates: 3.., .. } => plan.candidates /= 2,
             _ if plan.rungs.len() > 1 => plan.rungs.truncate(1),
@@ -108,6 +155,7 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
     }
     let cuts = [
         (plan.transfer_instances < full.transfer_instances, "the transfer probe is skipped".into()),
+        (plan.transfer_pairs < full.transfer_pairs, "the test of transfer is skipped".into()),
         (plan.debate_agents < full.debate_agents, "the debate is skipped".into()),
         (plan.rungs != full.rungs, format!("races end at {} instances", race_length(&plan))),
         (plan.candidates < full.candidates, format!("--population is {}", plan.candidates)),
@@ -117,16 +165,16 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
         plan.notes.push(format!("To fit the budget, {}.", cuts.join(", and ")));
     }
 
-    let mut spent = (race_length(&plan) + plan.transfer_instances) as u64;
-    while plan.expected_generations < settings.generations
-        && spent + generation_calls(&plan) <= search
+    let mut spent = fixed(&plan) + (race_length(&plan) + plan.transfer_instances) as u64;
+    while plan.expected_generations < settings.budget.generations
+        && spent + generation_calls(&plan) <= calls
     {
         plan.expected_generations += 1;
         let with_meta = meta::is_due(settings, plan.expected_generations);
         spent += generation_calls(&plan) + plan.transfer_instances as u64;
         spent += if with_meta { meta::most_calls(&plan) } else { 0 };
     }
-    plan.expected_calls = fixed + spent.min(search);
+    plan.expected_calls = spent.min(calls);
     Some(plan)
 }
 
@@ -136,6 +184,11 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, stock: Stoc
     let mut notes = Vec::new();
     let mut sealed_pairs = scaled(preset.sealed_calls);
     let mut gate_pairs = scaled(preset.gate_calls).min(MOST_PAIRS);
+    let protected_pairs = match stock.protected_tasks {
+        0 => 0,
+        tasks => gate_pairs.max(tasks * (LEAST_PROTECTION / settings.protect_margin) as usize),
+    };
+    let transfer_pairs = (calls / CALLS_PER_TRANSFER_PAIR).clamp(10, 100) as usize;
     let no_gate = match stock.rows {
         Some(RowCounts { held_out: 0, .. }) => Some("There are too few rows for a gate"),
         _ if gate_pairs < LEAST_GATE_PAIRS => Some("The budget cannot afford a gate"),
@@ -147,9 +200,13 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, stock: Stoc
         notes.push(format!("{reason}, so it is skipped and the sealed test decides alone."));
         sealed_pairs += std::mem::take(&mut gate_pairs);
     }
-    sealed_pairs = sealed_pairs.clamp(LEAST_SEALED_PAIRS, MOST_PAIRS);
+    sealed_pairs =
+        settings.sealed_pairs.unwrap_or(sealed_pairs.clamp(LEAST_SEALED_PAIRS, MOST_PAIRS));
     let mut rungs = preset.rungs.clone();
     if let Some(rows) = stock.rows {
+        if settings.sealed_pairs.is_some_and(|asked| asked > rows.sealed) {
+            notes.push(format!("--sealed-pairs is cut to the {} sealed rows.", rows.sealed));
+        }
         sealed_pairs = sealed_pairs.min(rows.sealed);
         gate_pairs = gate_pairs.min(rows.held_out);
         // The other half can then serve as worked examples.
@@ -161,9 +218,12 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, stock: Stoc
     }
     Plan {
         candidates: settings.population,
+        examples: settings.examples,
         rungs,
         debate_agents: settings.debate_agents,
         transfer_instances: if stock.has_transfer_tasks { TRANSFER_INSTANCES } else { 0 },
+        transfer_pairs: if stock.has_transfer_tasks { transfer_pairs } else { 0 },
+        protected_pairs,
         gate_pairs,
         sealed_pairs,
         expected_generations: 0,

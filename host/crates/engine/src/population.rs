@@ -6,13 +6,14 @@ use rase_core::{Artifact, Digest, Trajectory, split::Training, stats::mean};
 
 /// A member that trails the leader by more than this, on the instances they share, is no parent.
 const BREEDING_MARGIN: f64 = 0.1;
+const REMEMBERED_TRAJECTORIES: usize = 1500;
 
 pub(crate) struct Population {
     /// Best first. Never empty.
     members: Vec<Artifact>,
     /// Everything that was ever raced.
     known: HashSet<Digest>,
-    /// Oldest first.
+    /// Oldest first: the latest race's, and a bounded number from before it.
     trajectories: Vec<Trajectory<Training>>,
 }
 
@@ -47,6 +48,7 @@ impl Population {
     /// Takes a race's entrants, best first, and keeps the first `size`.
     pub fn replace(&mut self, ranked: Vec<(Artifact, Vec<Trajectory<Training>>)>, size: usize) {
         self.members.clear();
+        self.trajectories.drain(..self.trajectories.len().saturating_sub(REMEMBERED_TRAJECTORIES));
         for (artifact, trajectories) in ranked {
             self.known.insert(artifact.id());
             self.trajectories.extend(trajectories);

@@ -34,8 +34,10 @@ pub(crate) async fn race(
     let (mut challengers, mut seen) = (entrants.len() - 1, 0);
     for &rung in rungs {
         let stretch = &cases[seen..rung.min(cases.len())];
-        for (artifact, trajectories) in &mut entrants[..=challengers] {
-            trajectories.extend(solver.attempt(desk, artifact, stretch, Stage::Race).await?);
+        let running: Vec<&Artifact> = entrants[..=challengers].iter().map(|e| &e.0).collect();
+        let results = solver.attempt_each(desk, &running, stretch, Stage::Race).await?;
+        for ((_, trajectories), new) in entrants.iter_mut().zip(results) {
+            trajectories.extend(new);
         }
         entrants[1..].sort_by(best_first);
         (challengers, seen) = (challengers.div_ceil(2), seen + stretch.len());

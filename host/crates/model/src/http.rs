@@ -13,6 +13,16 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// For requests that ask a server about itself.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 const MOST_BODY_BYTES: usize = 16 << 20;
+/// A shorter key, such as `none`, may be a word of an honest reply.
+const UNMISTAKABLE_KEY_BYTES: usize = 16;
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+/// An address without its user, password and query, any of which may hold a key.
+pub fn without_credentials(address: &str) -> String {
+    let address = address.split('?').next().unwrap_or_default();
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())
+}
 
 pub(crate) fn client_for(url: &Url) -> ClientBuilder {
     // Ring is deprecated for its lack of post-quantum key exchange, but it builds in seconds with
@@ -39,29 +49,34 @@ pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
 pub(crate) struct Endpoint {
     client: reqwest::Client,
     base: String,
-    /// The base without a password, for messages.
+    /// The base without credentials, for messages.
     pub shown: String,
     key: Option<String>,
+    is_anthropic: bool,
     deadline: Duration,
 }
 
 impl Endpoint {
     pub fn new(base: &str, key: Option<String>, deadline: Duration) -> Result<Self, ModelError> {
         let parsed = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = parsed.ok_or_else(|| {
+        let url = parsed.ok_or_else(|| {
             ModelError::Setup(format!(
                 "`{}` is not an http or https address. Give one such as \
                  `--endpoint http://127.0.0.1:8080`",
-                printable(base)
+                printable(&without_credentials(base))
             ))
         })?;
         // A redirect could send prompts to a host that the user never named.
         let client = client_for(&url).redirect(redirect::Policy::none()).build();
         let client = client.map_err(|error| ModelError::Fatal(root_cause(&error)))?;
         let base = url.as_str().trim_end_matches('/').to_owned();
-        let _ = url.set_password(None);
-        let shown = url.as_str().trim_end_matches('/').to_owned();
-        Ok(Self { client, base, shown, key, deadline })
+        let shown = without_credentials(&base);
+        Ok(Self { client, base, shown, key, is_anthropic: false, deadline })
+    }
+
+    /// Sends the key and the version in the headers that Anthropic's API wants.
+    pub fn for_anthropic(self) -> Self {
+        Self { is_anthropic: true, ..self }
     }
 
     pub async fn get(&self, path: &str) -> Result<Response, ModelError> {
@@ -80,7 +95,12 @@ impl Endpoint {
                 format!("cannot reach {} ({})", self.shown, root_cause(&error))
             })
         };
+        let request = match self.is_anthropic {
+            true => request.header("anthropic-version", ANTHROPIC_VERSION),
+            false => request,
+        };
         let request = match &self.key {
+            Some(key) if self.is_anthropic => request.header("x-api-key", key),
             Some(key) => request.bearer_auth(key),
             None => request,
         };
@@ -97,15 +117,16 @@ impl Endpoint {
         }
         let mut body = String::from_utf8_lossy(&body).into_owned();
         let status = response.status().as_u16();
-        if let Some(key) = self.key.as_deref().filter(|_| status >= 400) {
+        if let Some(key) = self.key.as_deref().filter(|key| key.len() >= UNMISTAKABLE_KEY_BYTES) {
             body = body.replace(key, "[key]");
         }
-        Ok(Response { from: self.shown.clone(), status, retry_after, body })
+        Ok(Response { from: self.shown.clone(), key: self.key.clone(), status, retry_after, body })
     }
 }
 
 pub(crate) struct Response {
     from: String,
+    key: Option<String>,
     pub status: u16,
     retry_after: Option<Duration>,
     pub body: String,
@@ -114,11 +135,11 @@ pub(crate) struct Response {
 impl Response {
     /// The body of a success, or the error that the status stands for.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
-        let Self { from, status, retry_after, body } = self;
+        let Self { from, status, retry_after, body, .. } = self;
         let message = || format!("{from} answered {status}: {}", self.complaint());
         match status {
             200..=299 => serde_json::from_str(body).map_err(|_| {
-                ModelError::Doubtful(format!(
+                ModelError::transient(format!(
                     "{from} sent an unreadable reply: {}",
                     self.complaint()
                 ))
@@ -127,7 +148,7 @@ impl Response {
                 "{from} redirects elsewhere. Give the final address with --endpoint"
             ))),
             401 | 403 => Err(ModelError::Setup(format!(
-                "{}. Set OPENAI_API_KEY, or LLAMA_API_KEY for llama-server",
+                "{}. Set the backend's key: OPENAI_API_KEY, ANTHROPIC_API_KEY or LLAMA_API_KEY",
                 message()
             ))),
             404 => Err(ModelError::Setup(format!("{}. Check --model and --endpoint", message()))),
@@ -142,7 +163,10 @@ impl Response {
 
     /// Whether the server refused a prompt for its length, in any server's words.
     pub fn is_overflow(&self) -> bool {
-        const SIGNS: [&str; 5] = [
+        const SIGNS: [&str; 8] = [
+            "prompt is too long",
+            "exceed context limit",
+            "request_too_large",
             "exceed_context_size",
             "context_length_exceeded",
             "exceeds the context length",
@@ -152,10 +176,20 @@ impl Response {
         matches!(self.status, 400 | 413 | 500) && SIGNS.iter().any(|sign| self.body.contains(sign))
     }
 
+    /// Whether the server refused a request for holding `parameter`.
+    pub fn refuses(&self, parameter: &str) -> bool {
+        const SIGNS: [&str; 5] =
+            ["unsupported", "not support", "unknown", "unrecognized", "deprecated"];
+        let says = |word: &str| self.body.to_lowercase().contains(word);
+        self.status == 400 && says(parameter) && SIGNS.into_iter().any(says)
+    }
+
     fn complaint(&self) -> String {
         let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
         let places = ["/error/message", "/error", "/message", "/detail"];
         let text = places.iter().find_map(|place| json.pointer(place)?.as_str());
-        printable(one_line(&clip(text.unwrap_or(&self.body), 300)).trim_end_matches('.'))
+        let text = text.unwrap_or(&self.body);
+        let text = self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[key]"));
+        printable(one_line(&clip(&text, 300)).trim_end_matches('.'))
     }
 }

@@ -1,35 +1,15 @@
 //! The one meter that every model call passes.
 
-use std::{
-    collections::BTreeMap,
-    fmt,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
-use rase_core::{Cost, Request, Role};
+use rase_core::{Budget, Cost, Request, Resource};
 
+/// What a stage may still spend.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Budget {
+pub struct Left {
     pub calls: u64,
     pub tokens: Option<u64>,
     pub time: Option<Duration>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Resource {
-    Calls,
-    Tokens,
-    Time,
-}
-
-impl fmt::Display for Resource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Calls => "--max-calls",
-            Self::Tokens => "--max-tokens",
-            Self::Time => "--max-time",
-        })
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,13 +23,16 @@ pub enum Admission {
 /// A call is admitted if the true cost of all earlier calls, plus the most that it can cost,
 /// fits the budget. So a budget is never exceeded, and where it bites does not depend on how many
 /// calls are in flight.
+///
+/// It has no clock: `now` is always the run's elapsed time, which a resumed run carries on.
 #[derive(Debug)]
 pub struct Ledger {
-    budget: Budget,
-    /// The part of the budget that the current stage may reach.
-    ceiling: Budget,
-    started: Instant,
-    spent: BTreeMap<Role, Cost>,
+    pub budget: Budget,
+    held_calls: u64,
+    /// Of the tokens and the time that the phase began with.
+    held_share: f64,
+    phase_start: (Cost, Duration),
+    spent: Cost,
     calls_in_flight: u64,
     tokens_in_flight: u64,
 }
@@ -58,26 +41,26 @@ impl Ledger {
     pub fn new(budget: Budget) -> Self {
         Self {
             budget,
-            ceiling: budget,
-            started: Instant::now(),
-            spent: BTreeMap::new(),
+            held_calls: 0,
+            held_share: 0.0,
+            phase_start: Default::default(),
+            spent: Cost::default(),
             calls_in_flight: 0,
             tokens_in_flight: 0,
         }
     }
 
-    /// Keeps `calls`, and a `share` of the tokens and the time, for later stages.
-    pub fn hold_back(&mut self, calls: u64, share: f64) {
-        let usable = 1.0 - share;
-        self.ceiling = Budget {
-            calls: self.budget.calls.saturating_sub(calls),
-            tokens: self.budget.tokens.map(|tokens| tokens - (tokens as f64 * share) as u64),
-            time: self.budget.time.map(|time| time.mul_f64(usable)),
-        };
+    pub fn begin_phase(&mut self, now: Duration) {
+        self.phase_start = (self.spent, now);
     }
 
-    pub fn admit(&mut self, request: &Request) -> Admission {
-        let left = self.left();
+    /// Keeps `calls`, and a `share` of the tokens and the time, for later stages.
+    pub fn hold_back(&mut self, calls: u64, share: f64) {
+        (self.held_calls, self.held_share) = (calls, share);
+    }
+
+    pub fn admit(&mut self, request: &Request, now: Duration) -> Admission {
+        let left = self.left(now);
         let bound = request.token_bound();
         if left.calls <= self.calls_in_flight {
             return Admission::Refused(Resource::Calls);
@@ -94,34 +77,40 @@ impl Ledger {
         Admission::Granted
     }
 
-    /// Books an admitted call.
-    pub fn settle(&mut self, role: Role, request: &Request, cost: Cost) {
+    /// An admitted call is no longer in flight, however it ended.
+    pub fn release(&mut self, request: &Request) {
         self.calls_in_flight -= 1;
         self.tokens_in_flight -= request.token_bound();
-        *self.spent.entry(role).or_default() += cost;
     }
 
-    pub fn total(&self) -> Cost {
-        self.spent.values().copied().sum()
+    /// Every call in flight was dropped.
+    pub fn release_all(&mut self) {
+        (self.calls_in_flight, self.tokens_in_flight) = (0, 0);
     }
 
-    pub fn elapsed(&self) -> Duration {
-        self.started.elapsed()
+    pub fn book(&mut self, cost: Cost) {
+        self.spent += cost;
     }
 
-    /// What the current stage may still spend.
-    pub fn left(&self) -> Budget {
-        let total = self.total();
-        Budget {
-            calls: self.ceiling.calls.saturating_sub(total.calls),
-            tokens: self.ceiling.tokens.map(|tokens| tokens.saturating_sub(total.tokens())),
-            time: self.ceiling.time.map(|time| time.saturating_sub(self.elapsed())),
-        }
+    pub fn spent(&self) -> Cost {
+        self.spent
     }
 
-    /// How long until the whole run must end.
-    pub fn time_to_deadline(&self) -> Option<Duration> {
-        self.budget.time.map(|time| time.saturating_sub(self.elapsed()))
+    pub fn calls_left(&self) -> u64 {
+        self.budget.calls.saturating_sub(self.held_calls).saturating_sub(self.spent.calls)
+    }
+
+    pub fn left(&self, now: Duration) -> Left {
+        let (spent_before, time_before) = self.phase_start;
+        let tokens = self.budget.tokens.map(|tokens| {
+            let held = tokens.saturating_sub(spent_before.tokens()) as f64 * self.held_share;
+            tokens.saturating_sub(held as u64).saturating_sub(self.spent.tokens())
+        });
+        let time = self.budget.time().map(|time| {
+            let held = time.saturating_sub(time_before).mul_f64(self.held_share);
+            time.saturating_sub(held).saturating_sub(now)
+        });
+        Left { calls: self.calls_left(), tokens, time }
     }
 }
 
@@ -145,12 +134,16 @@ mod tests {
         let mut flying: VecDeque<u32> = VecDeque::new();
         let land = |ledger: &mut Ledger, size: u32| {
             let cost = Cost { calls: 1, prompt_tokens: 9, reply_tokens: u64::from(size / 2) };
-            ledger.settle(Role::Solver, &request(size), cost);
+            ledger.release(&request(size));
+            ledger.book(cost);
         };
         let mut waiting = sizes.iter().copied().peekable();
         while let Some(&size) = waiting.peek() {
-            let admission =
-                if flying.len() < width { ledger.admit(&request(size)) } else { Admission::Wait };
+            let admission = if flying.len() < width {
+                ledger.admit(&request(size), Duration::ZERO)
+            } else {
+                Admission::Wait
+            };
             match admission {
                 Admission::Granted => flying.extend(waiting.next()),
                 Admission::Wait => land(&mut ledger, flying.pop_back().unwrap()),
@@ -158,7 +151,7 @@ mod tests {
             }
         }
         flying.into_iter().for_each(|size| land(&mut ledger, size));
-        ledger.total()
+        ledger.spent()
     }
 
     proptest! {
@@ -171,7 +164,7 @@ mod tests {
             tokens in 0u64..6000,
             width in 2usize..9,
         ) {
-            let budget = Budget { calls, tokens: Some(tokens), time: None };
+            let budget = Budget { calls, tokens: Some(tokens), seconds: None, generations: 1 };
             let spent = spend(budget, &sizes, width);
             prop_assert!(spent.calls <= calls && spent.tokens() <= tokens);
             prop_assert_eq!(spent, spend(budget, &sizes, 1));
@@ -180,11 +173,12 @@ mod tests {
 
     #[test]
     fn what_is_held_back_is_there_for_the_next_stage() {
-        let mut ledger = Ledger::new(Budget { calls: 3, tokens: None, time: None });
+        let mut ledger =
+            Ledger::new(Budget { calls: 3, tokens: None, seconds: None, generations: 1 });
         ledger.hold_back(2, 0.5);
-        assert_eq!(ledger.admit(&request(1)), Admission::Granted);
-        assert_eq!(ledger.admit(&request(1)), Admission::Refused(Resource::Calls));
+        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Granted);
+        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Refused(Resource::Calls));
         ledger.hold_back(0, 0.0);
-        assert_eq!(ledger.admit(&request(1)), Admission::Granted);
+        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Granted);
     }
 }

@@ -16,7 +16,8 @@ pub mod simulated;
 
 use async_trait::async_trait;
 pub use error::ModelError;
-pub use ledger::{Admission, Budget, Ledger, Resource};
+pub use http::without_credentials;
+pub use ledger::{Admission, Ledger, Left};
 use rase_core::{Call, ModelIdentity, Reply};
 pub use retry::{Answer, Patience, ask};
 

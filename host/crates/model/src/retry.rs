@@ -8,7 +8,9 @@ use rase_core::{Call, Reply};
 use crate::{Backend, ModelError};
 
 const MOST_DOUBTFUL_RETRIES: u32 = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// For a server that says how long to wait.
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Patience {
@@ -19,7 +21,7 @@ pub struct Patience {
 
 impl Default for Patience {
     fn default() -> Self {
-        Self { retries: 6, first_wait: Duration::from_millis(500) }
+        Self { retries: 8, first_wait: Duration::from_millis(250) }
     }
 }
 
@@ -41,7 +43,7 @@ pub async fn ask(
         .with_max_delay(LONGEST_WAIT)
         .with_max_times(patience.retries as usize)
         .build();
-    let mut retries = 0;
+    let (mut retries, mut doubts) = (0, 0);
     loop {
         let error = match backend.complete(call, seed).await {
             Ok(reply) => return Ok(Answer { reply, retries }),
@@ -50,9 +52,12 @@ pub async fn ask(
         };
         let wait = match &error {
             ModelError::Transient { retry_after: Some(asked), .. } => {
-                waits.next().map(|wait| wait.max(*asked).min(LONGEST_WAIT))
+                waits.next().map(|wait| wait.max(*asked).min(LONGEST_ASKED_WAIT))
             }
-            ModelError::Doubtful(_) if retries >= MOST_DOUBTFUL_RETRIES => None,
+            ModelError::Doubtful(_) => {
+                doubts += 1;
+                waits.next().filter(|_| doubts <= MOST_DOUBTFUL_RETRIES)
+            }
             _ => waits.next(),
         };
         let Some(wait) = wait else {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use rase_core::{Artifact, Call, Finish, Request, Role};
 use rase_model::{
     Answer, Backend, ModelError, Patience, ask,
-    server::{Options, llamacpp, ollama::Ollama, openai},
+    server::{Options, anthropic, llamacpp, ollama::Ollama, openai},
 };
 use serde_json::{Value, json};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
@@ -222,4 +222,53 @@ async fn llama_server_is_waited_for_and_asked_for_its_size() {
     assert_eq!((model.identity().context, model.concurrency()), (1024, 3));
     let requests = server.0.received_requests().await.unwrap();
     assert_eq!(requests.iter().filter(|request| request.url.path() == "/health").count(), 3);
+}
+
+async fn from_anthropic(responses: Vec<ResponseTemplate>) -> (Result<Answer, ModelError>, Server) {
+    let server = Server::start().await;
+    server.answers("/v1/messages", responses).await;
+    let options = Options { api_key: Some("sk-secret".into()), ..server.options("/v1") };
+    (put(anthropic::connect(&options).await.unwrap().as_ref()).await, server)
+}
+
+fn anthropic_four(stop_reason: &str) -> ResponseTemplate {
+    let content =
+        json!([{"type": "thinking", "thinking": "5? No."}, {"type": "text", "text": "4"}]);
+    let usage = json!({"input_tokens": 5, "cache_read_input_tokens": 20, "output_tokens": 3});
+    reply(200, json!({"content": content, "stop_reason": stop_reason, "usage": usage}))
+}
+
+#[tokio::test]
+async fn anthropic_gets_its_own_shape_and_cached_tokens_are_counted() {
+    let overloaded = ResponseTemplate::new(529);
+    let (answer, server) = from_anthropic(vec![overloaded, anthropic_four("end_turn")]).await;
+    let Answer { reply, retries } = answer.unwrap();
+    assert_eq!((&*reply.text, &*reply.reasoning, reply.finish), ("4", "5? No.", Finish::Complete));
+    assert_eq!((reply.prompt_tokens, reply.reply_tokens, retries), (25, 3, 1));
+    let expected = json!({
+        "model": "tiny", "system": "Add.", "messages": [{"role": "user", "content": "2 + 2?"}],
+        "max_tokens": 9, "temperature": 0.0,
+    });
+    assert_eq!(server.sent("/v1/messages").await[1], expected);
+    let headers = server.0.received_requests().await.unwrap().pop().unwrap().headers;
+    assert_eq!([&headers["x-api-key"], &headers["anthropic-version"]], ["sk-secret", "2023-06-01"]);
+    assert!(!headers.contains_key("authorization"));
+}
+
+#[tokio::test]
+async fn anthropics_cuts_overflows_and_refused_temperature_are_understood() {
+    let refusal = |message: &str| reply(400, json!({"error": {"message": message}}));
+    for (responses, finish) in [
+        (vec![anthropic_four("max_tokens")], Finish::Truncated),
+        (vec![refusal("prompt is too long: 250000 tokens > 200000 maximum")], Finish::Overflow),
+        (
+            vec![refusal("`temperature` is deprecated"), anthropic_four("end_turn")],
+            Finish::Complete,
+        ),
+    ] {
+        let (answer, server) = from_anthropic(responses).await;
+        assert_eq!(answer.unwrap().reply.finish, finish);
+        let last = server.sent("/v1/messages").await.pop().unwrap();
+        assert_eq!(last.get("temperature").is_none(), finish == Finish::Complete);
+    }
 }

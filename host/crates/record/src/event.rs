@@ -3,15 +3,19 @@
 use std::fmt;
 
 use rase_core::{
-    Artifact, Call, Cost, Digest, Instance, Reply, Role, Trial,
-    stats::{Outcome, Pair, SealedResult, Standing},
+    Budget, Call, Cost, Digest, Instance, Level, Reply, Resource, Role, Trial,
+    stats::{Outcome, SealedResult},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Setup;
+use crate::{
+    DebateTurn, FailureMode, GateTest, ImproverVersion, MarkedPair, MetaTrial, Placing, Proposal,
+    Setup,
+};
 
 /// An event belongs to the generation that began last before it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Event {
     Started {
@@ -36,8 +40,18 @@ pub enum Event {
         millis: u64,
         retries: u32,
     },
+    /// A budget refused a call, which ended a stage.
+    Halted {
+        resource: Resource,
+    },
+    /// What `--level auto` found.
+    LevelChosen {
+        level: Level,
+    },
     Trial {
         stage: Stage,
+        /// The key of the call whose reply was judged.
+        call: Digest,
         instance: Instance,
         trial: Box<Trial>,
     },
@@ -82,139 +96,52 @@ pub enum Event {
     SearchEnded {
         reason: StopReason,
     },
+    /// The baseline against what the sealed test will try, on tasks that were never trained on.
+    TransferTested {
+        result: Option<SealedResult>,
+        pairs: Vec<MarkedPair>,
+    },
     SealOpened {
         artifact: Digest,
         confirmed: bool,
         pairs: usize,
     },
+    /// Ends a phase with the result of its sealed test.
     Finished {
         outcome: Outcome,
         result: Option<SealedResult>,
-        pairs: Vec<ScoredPair>,
+        pairs: Vec<MarkedPair>,
         /// The last hash of the sealed chain.
         sealed_head: Digest,
+    },
+    /// The search goes on after a seal was opened, with a new α. The first phase has no such event.
+    PhaseBegan {
+        number: u32,
     },
     /// The run was interrupted, or it failed.
     Aborted {
         cause: String,
     },
+    /// The run was taken up again. The budget holds from here on.
+    Resumed {
+        budget: Budget,
+    },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
+    Levelling,
     Race,
     MetaTrial,
     Transfer,
+    Protection,
     Gate,
+    TransferTest,
     Seal,
 }
 
-/// One way in which an artifact keeps failing on one task.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FailureMode {
-    pub task: String,
-    pub kind: String,
-    pub count: usize,
-    /// All attempts at the task.
-    pub attempts: usize,
-    /// Sentences of feedback that came back for several instances.
-    pub recurring_feedback: Vec<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DebateTurn {
-    pub agent: String,
-    /// 0 is the independent critique, and 1 the answer to the others.
-    pub round: u32,
-    pub text: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ImproverVersion {
-    /// 0 is the built-in prompt. Each rewrite takes the next number, adopted or not.
-    pub version: u32,
-    pub prompt: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct MetaTrial {
-    pub incumbent: u32,
-    pub reply: String,
-    /// The rewritten improver, if the reply held one.
-    pub challenger: Option<ImproverVersion>,
-    pub rejection: Option<Rejection>,
-    /// Each side's best score among the parent and its own candidates.
-    pub scores: Option<Pair>,
-    pub adopted: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Method {
-    /// Adds worked examples from training instances. No model writes anything.
-    Examples,
-    /// Adds rules to the parent's text.
-    Amendment,
-    Rewrite,
-}
-
-/// Why a proposal did not become a candidate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Rejection {
-    Empty,
-    Truncated,
-    Overflow,
-    Refused,
-    Unchanged,
-    Duplicate,
-    TooLong,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Proposal {
-    /// A race, or the trial of an improver.
-    pub stage: Stage,
-    pub method: Method,
-    pub improver: u32,
-    pub parent: Digest,
-    /// What the model wrote.
-    pub reply: Option<String>,
-    pub candidate: Option<Artifact>,
-    pub rejection: Option<Rejection>,
-    /// Answers of single training instances that the new text spells out.
-    pub copied_answers: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Placing {
-    pub artifact: Digest,
-    /// How many it ran before it finished or was dropped.
-    pub instances: usize,
-    /// A broken trial counts as 0 here.
-    pub score: f64,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ScoredPair {
-    pub task: String,
-    #[serde(flatten)]
-    pub scores: Pair,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct GateTest {
-    pub champion: Digest,
-    pub challenger: Digest,
-    pub is_final: bool,
-    pub alpha: f64,
-    pub pairs: Vec<ScoredPair>,
-    pub wealth: f64,
-    pub standing: Standing,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StopReason {
     Generations,
@@ -222,6 +149,16 @@ pub enum StopReason {
     TokenBudget,
     TimeBudget,
     Plateau,
+}
+
+impl From<Resource> for StopReason {
+    fn from(resource: Resource) -> Self {
+        match resource {
+            Resource::Calls => Self::CallBudget,
+            Resource::Tokens => Self::TokenBudget,
+            Resource::Time => Self::TimeBudget,
+        }
+    }
 }
 
 impl fmt::Display for StopReason {
@@ -232,30 +169,6 @@ impl fmt::Display for StopReason {
             Self::TokenBudget => "the token budget (--max-tokens)",
             Self::TimeBudget => "the time budget (--max-time)",
             Self::Plateau => "a plateau",
-        })
-    }
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Examples => "worked examples",
-            Self::Amendment => "added rules",
-            Self::Rewrite => "a rewrite",
-        })
-    }
-}
-
-impl fmt::Display for Rejection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Empty => "empty",
-            Self::Truncated => "truncated",
-            Self::Overflow => "too long a request for the context",
-            Self::Refused => "refused",
-            Self::Unchanged => "unchanged",
-            Self::Duplicate => "a duplicate",
-            Self::TooLong => "too long",
         })
     }
 }

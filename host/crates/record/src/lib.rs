@@ -1,20 +1,27 @@
 //! What a run leaves on disk.
 //!
-//! The journal is the run: a hash-chained list of [`Event`]s. Every other file of the
-//! [`RunFolder`] is derived from it. The types here are a stored format, so a change to one needs
-//! a new [`FORMAT_VERSION`] unless old journals still read.
+//! The journal is the run: a hash-chained list of [`Event`]s. The reports of the [`RunFolder`] are
+//! derived from it. The types here are a stored format, so a change to one needs a new
+//! [`FORMAT_VERSION`] unless old journals still read.
 
+mod chain;
 mod event;
 mod folder;
 mod journal;
+mod launch;
+mod proof;
+mod search;
 mod setup;
 
-pub use event::{
-    DebateTurn, Event, FailureMode, GateTest, ImproverVersion, MetaTrial, Method, Placing,
-    Proposal, Rejection, ScoredPair, Stage, StopReason,
+pub use chain::{ChainError, Entry, Line, Reader, read_journal};
+pub use event::{Event, Stage, StopReason};
+pub use folder::{Chain, OpenError, RunFolder, WriteError};
+pub use journal::Journal;
+pub use launch::Launch;
+pub use proof::{GateTest, MarkedPair, Marks, ScoredPair};
+pub use search::{
+    DebateTurn, FailureMode, ImproverVersion, MetaTrial, Method, Placing, Proposal, Rejection,
 };
-pub use folder::{RunFolder, WriteError};
-pub use journal::{ChainError, Entry, Journal, read_journal};
 pub use setup::{DataSet, FrozenTask, GateRule, Plan, Settings, Setup};
 
 pub const FORMAT_VERSION: u32 = 1;

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rase_core::{Artifact, Digest, Level, ModelIdentity};
+use rase_core::{Artifact, Budget, Digest, Level, ModelIdentity};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+use crate::Event;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
     pub format_version: u32,
     pub loop_version: u32,
@@ -13,13 +16,18 @@ pub struct Setup {
     pub model: ModelIdentity,
     pub improver_model: ModelIdentity,
     pub suite: Option<String>,
+    /// Scores compare between runs of one version of a suite.
+    pub suite_version: Option<u32>,
     pub tasks: Vec<FrozenTask>,
     pub transfer_tasks: Vec<FrozenTask>,
+    pub protected_tasks: Vec<FrozenTask>,
     pub data: Option<DataSet>,
     /// Where a task runs Python. Fuel repeats exactly only on the same runtime.
     pub python_runtime: Option<Digest>,
     /// The sandbox's limits, by name.
     pub limits: BTreeMap<String, u64>,
+    /// Of the templates of debates, proposals and meta-evolution.
+    pub prompts: Digest,
     pub baseline: Artifact,
     pub settings: Settings,
     pub plan: Plan,
@@ -28,14 +36,24 @@ pub struct Setup {
 impl Setup {
     /// One hash of all that judges an artifact: evaluators, limits, splits and the gate's rule.
     pub fn judge(&self) -> Digest {
-        let Settings { seed, level, gate, alpha, .. } = self.settings;
+        let Settings { seed, sealed_seed, level, gate, alpha, protect_margin, .. } = self.settings;
         let rows = self.data.as_ref().map(|data| data.digest);
-        let evaluators = (&self.tasks, self.python_runtime, &self.limits);
-        Digest::of(&(self.loop_version, evaluators, rows, seed, level, gate, alpha))
+        let evaluators = (&self.tasks, &self.protected_tasks, self.python_runtime, &self.limits);
+        let (splits, rule) = ((rows, seed, sealed_seed, level), (gate, alpha, protect_margin));
+        Digest::of(&(self.loop_version, evaluators, splits, rule))
+    }
+
+    /// The first event of a journal.
+    pub fn started(&self) -> Event {
+        Event::Started { setup: Box::new(self.clone()), judge: self.judge() }
+    }
+
+    pub fn all_tasks(&self) -> impl Iterator<Item = &FrozenTask> {
+        self.tasks.iter().chain(&self.transfer_tasks).chain(&self.protected_tasks)
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FrozenTask {
     pub id: String,
     pub version: String,
@@ -43,7 +61,7 @@ pub struct FrozenTask {
 }
 
 /// The user's rows.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DataSet {
     pub file_name: String,
     /// Of the instances, however the file spelt them.
@@ -53,7 +71,7 @@ pub struct DataSet {
     pub target_field: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GateRule {
     /// The leader must beat the champion on held-out instances.
@@ -63,16 +81,28 @@ pub enum GateRule {
 }
 
 /// What the user asked for, with the defaults filled in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
     pub seed: u64,
-    pub level: Level,
-    pub generations: u32,
+    pub sealed_seed: u64,
+    /// `None` leaves it to a trial of the baseline.
+    pub level: Option<Level>,
+    pub budget: Budget,
+    /// Generations without a new leader that end the search.
+    pub patience: u32,
     pub population: usize,
     pub debate_agents: usize,
     pub meta: bool,
+    /// Whether candidates may add worked examples.
+    pub examples: bool,
+    /// Without it, every candidate is a blind rewrite of the baseline: the control of plain sampling.
+    pub feedback: bool,
     pub gate: GateRule,
     pub alpha: f64,
+    /// A protected task must be shown to lose less than this.
+    pub protect_margin: f64,
+    /// `None` leaves it to the budget.
+    pub sealed_pairs: Option<usize>,
     /// Sent ahead of the skill. It never evolves.
     pub fixed_system: Option<String>,
     /// Of the solver, as are the next two.
@@ -82,26 +112,37 @@ pub struct Settings {
     pub think: bool,
     /// Less evidence and shorter replies in debates and proposals, for slow models.
     pub brief: bool,
-    pub max_calls: u64,
-    pub max_tokens: Option<u64>,
-    pub max_seconds: Option<f64>,
     pub concurrency: usize,
 }
 
 /// How the call budget is shared out.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
     /// New candidates in each generation.
     pub candidates: usize,
+    /// Whether half of them add worked examples. The model writes the others.
+    pub examples: bool,
     /// How many training instances a candidate has seen by the end of each rung.
     pub rungs: Vec<usize>,
     pub debate_agents: usize,
     /// In each transfer probe.
     pub transfer_instances: usize,
+    /// In the last test of transfer, which gives an interval.
+    pub transfer_pairs: usize,
+    /// Over all protected tasks, in equal shares.
+    pub protected_pairs: usize,
     pub gate_pairs: usize,
     pub sealed_pairs: usize,
     pub expected_generations: u32,
     pub expected_calls: u64,
     /// What was skipped or shortened, and why.
     pub notes: Vec<String>,
+}
+
+impl Plan {
+    /// The most that the tests after a search cost.
+    pub fn proof_calls(&self) -> u64 {
+        2 * (self.protected_pairs + self.gate_pairs + self.transfer_pairs + self.sealed_pairs)
+            as u64
+    }
 }

@@ -1,24 +1,80 @@
-//! Writing the derived files of a run folder.
+//! Keeping the derived files of a run folder in step with its journal.
 
-use rase_record::{RunFolder, WriteError};
+use std::time::Instant;
+
+use rase_record::{Entry, Event, RunFolder, Setup, WriteError};
 use serde::Serialize;
 
-use crate::{History, Summary, page};
+use crate::{History, Summary, generation_file::GenerationFile, page};
 
-/// Brings the folder up to date. Generations before `from` are taken to be written already.
-pub fn write_files(history: &History, folder: &RunFolder, from: u32) -> Result<(), WriteError> {
-    for (id, lineage) in history.artifacts.iter().filter(|(_, l)| l.generation >= from) {
-        let stem = history.skill_stem(*id);
-        folder.write(&format!("{stem}.md"), &lineage.artifact.to_string())?;
-        folder.write(&format!("{stem}.json"), &pretty(&lineage.artifact))?;
+/// The overview grows with the run, so it gets at most this small a part of the time.
+const OVERVIEW_TIME_DIVISOR: u32 = 100;
+
+pub struct Files<'f> {
+    folder: &'f RunFolder,
+    history: History,
+    /// Whether the latest generation has news that its file lacks.
+    is_behind: bool,
+    next_overview: Instant,
+}
+
+impl<'f> Files<'f> {
+    pub fn new(folder: &'f RunFolder, setup: Setup) -> Self {
+        let history = History::new(setup);
+        Self { folder, history, is_behind: false, next_overview: Instant::now() }
     }
-    for generation in history.generations.iter().filter(|generation| generation.number >= from) {
-        let name = format!("generation_{}.json", generation.number);
-        folder.write(&name, &pretty(&generation.to_json(history)))?;
+
+    pub fn history(&self) -> &History {
+        &self.history
     }
-    let summary = Summary::of(history);
-    folder.write("report.html", &page::render(history, &summary))?;
-    folder.write("summary.json", &pretty(&summary))
+
+    pub fn apply(&mut self, entry: &Entry) -> Result<(), WriteError> {
+        if matches!(entry.event, Event::GenerationBegan { .. }) && self.is_behind {
+            self.write_generation()?;
+        }
+        self.history.apply(entry);
+        match entry.event {
+            Event::GenerationEnded { .. } if Instant::now() < self.next_overview => {
+                self.write_generation()
+            }
+            Event::GenerationEnded { .. } | Event::Finished { .. } | Event::Aborted { .. } => {
+                self.write_all()
+            }
+            Event::Noted { .. } => Ok(()),
+            _ => {
+                self.is_behind = true;
+                Ok(())
+            }
+        }
+    }
+
+    pub fn write_all(&mut self) -> Result<(), WriteError> {
+        self.write_generation()?;
+        let (started, summary) = (Instant::now(), Summary::of(&self.history));
+        self.folder.write("report.html", page::render(&self.history, &summary))?;
+        self.folder.write("summary.json", pretty(&summary))?;
+        self.next_overview = started + started.elapsed() * OVERVIEW_TIME_DIVISOR;
+        Ok(())
+    }
+
+    fn write_generation(&mut self) -> Result<(), WriteError> {
+        let Self { folder, history, .. } = &*self;
+        let latest = history.generations.last();
+        let branches = latest.into_iter().flat_map(|generation| &generation.branches);
+        let is_first = history.generations.len() <= 1;
+        let baseline = is_first.then(|| history.setup.baseline.id());
+        for id in branches.filter_map(|branch| branch.id).chain(baseline) {
+            let (stem, artifact) = (history.skill_stem(id), &history.artifacts[&id].artifact);
+            folder.write(&format!("{stem}.md"), artifact.to_string())?;
+            folder.write(&format!("{stem}.json"), pretty(artifact))?;
+        }
+        if let Some(generation) = latest {
+            let name = format!("generation_{}.json", generation.number);
+            folder.write(&name, pretty(&GenerationFile::of(generation, history)))?;
+        }
+        self.is_behind = false;
+        Ok(())
+    }
 }
 
 fn pretty(value: &impl Serialize) -> String {

@@ -1,16 +1,14 @@
-//! One generation, and its `generation_N.json`.
+//! One generation, folded from the journal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use rase_core::{Cost, Digest, Trial, stats::mean};
+use rase_core::{Artifact, Cost, Digest, Role, Trial, stats::mean};
 use rase_record::{
-    DebateTurn, Entry, Event, FORMAT_VERSION, FailureMode, GateTest, MetaTrial, Placing, Proposal,
+    DebateTurn, Entry, Event, FailureMode, GateTest, ImproverVersion, MetaTrial, Placing, Proposal,
     Stage,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
-
-use crate::History;
 
 #[derive(Debug, Clone, Default)]
 pub struct Generation {
@@ -18,22 +16,50 @@ pub struct Generation {
     /// `None` until the generation has ended.
     pub leader: Option<Digest>,
     pub population: Vec<Digest>,
-    pub improver: u32,
+    pub improver: ImproverVersion,
     pub failure_modes: Vec<FailureMode>,
     pub debate: Vec<DebateTurn>,
     pub meta: Option<MetaTrial>,
-    pub proposals: Vec<Proposal>,
+    pub branches: Vec<Branch>,
     pub placings: Vec<Placing>,
-    /// The last generation also holds the final test.
+    /// The last generation of a phase also holds its final tests, and their trials.
     pub gate_tests: Vec<GateTest>,
     pub trials: Vec<(Stage, Trial)>,
-    pub cost: Cost,
-    began_ms: u64,
-    latest_ms: u64,
+    /// The leader's results in the race, by task.
+    pub tasks: BTreeMap<String, TaskScore>,
+    pub transfer: BTreeMap<String, TaskScore>,
+    /// Without the final tests.
+    pub costs: BTreeMap<Role, Cost>,
+    pub(crate) began_ms: u64,
+    pub(crate) latest_ms: u64,
+    is_over: bool,
+    with_broken_trials: HashSet<Digest>,
+}
+
+/// A proposal, without its candidate's text, which the history holds once.
+#[derive(Debug, Clone)]
+pub struct Branch {
+    pub id: Option<Digest>,
+    pub proposal: Proposal,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    /// It never became a candidate.
+    Rejected,
+    TriedForMeta,
+    /// Its race did not finish.
+    CutShort,
+    Leader,
+    Kept,
+    /// It was dropped, and an evaluator failed on one of its answers.
+    Broken,
+    Dropped,
 }
 
 /// An artifact on one task. Broken trials are counted, and are in no mean.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct TaskScore {
     pub score: Option<f64>,
     pub success_rate: Option<f64>,
@@ -64,121 +90,79 @@ impl TaskScore {
 }
 
 impl Generation {
-    pub(crate) fn new(number: u32, improver: u32, began_ms: u64) -> Self {
+    pub(crate) fn new(number: u32, improver: ImproverVersion, began_ms: u64) -> Self {
         Self { number, improver, began_ms, ..Self::default() }
     }
 
     pub(crate) fn apply(&mut self, entry: &Entry) {
-        let is_open = self.leader.is_none();
+        if !self.is_over {
+            self.latest_ms = entry.elapsed_ms;
+        }
         match &entry.event {
-            Event::Call { reply, .. } if is_open => self.cost += reply.cost(),
-            Event::Trial { stage, trial, .. } => self.trials.push((*stage, Trial::clone(trial))),
+            Event::Call { call, reply, .. } if !self.is_over => {
+                *self.costs.entry(call.role).or_default() += reply.cost();
+            }
+            Event::Trial { stage, trial, .. } => {
+                self.with_broken_trials.extend(trial.verdict().is_none().then_some(trial.artifact));
+                self.trials.push((*stage, Trial::clone(trial)));
+            }
             Event::Analysed { failure_modes, .. } => self.failure_modes.clone_from(failure_modes),
             Event::Debated { transcript } => self.debate.clone_from(transcript),
-            Event::ImproverAdopted { improver } => self.improver = improver.version,
+            Event::ImproverAdopted { improver } => self.improver = improver.clone(),
             Event::MetaTried { trial } => self.meta = Some(trial.clone()),
-            Event::Proposed { proposal } => self.proposals.push(proposal.clone()),
+            Event::Proposed { proposal } => self.branches.push(Branch {
+                id: proposal.candidate.as_ref().map(Artifact::id),
+                proposal: Proposal { candidate: None, ..proposal.clone() },
+            }),
             Event::Raced { placings } => self.placings.clone_from(placings),
             Event::GateTested { test } => self.gate_tests.push(test.clone()),
             Event::GenerationEnded { leader, population } => {
                 (self.leader, self.population) = (Some(*leader), population.clone());
+                self.tasks = self.leaders_results(Stage::Race);
+                self.transfer = self.leaders_results(Stage::Transfer);
+                self.is_over = true;
             }
+            Event::SearchEnded { .. } => self.is_over = true,
             _ => {}
-        }
-        if is_open {
-            self.latest_ms = entry.elapsed_ms;
         }
     }
 
-    /// The leader's results in `stage`, by task.
-    pub fn tasks(&self, stage: Stage) -> BTreeMap<&str, TaskScore> {
+    fn leaders_results(&self, stage: Stage) -> BTreeMap<String, TaskScore> {
         let mut by_task: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
         for (trial_stage, trial) in &self.trials {
             if *trial_stage == stage && Some(trial.artifact) == self.leader {
                 by_task.entry(&trial.task).or_default().push(trial);
             }
         }
-        by_task.into_iter().map(|(task, trials)| (task, TaskScore::of(&trials))).collect()
+        by_task.into_iter().map(|(task, trials)| (task.into(), TaskScore::of(&trials))).collect()
     }
 
     /// The leader's mean over tasks, with equal weights.
-    pub fn score(&self, stage: Stage) -> Option<f64> {
-        mean(self.tasks(stage).values().filter_map(|task| task.score))
+    pub fn score(&self) -> Option<f64> {
+        mean(self.tasks.values().filter_map(|task| task.score))
+    }
+
+    pub fn transfer_score(&self) -> Option<f64> {
+        mean(self.transfer.values().filter_map(|task| task.score))
     }
 
     pub fn success_rate(&self) -> Option<f64> {
-        mean(self.tasks(Stage::Race).values().filter_map(|task| task.success_rate))
+        mean(self.tasks.values().filter_map(|task| task.success_rate))
     }
 
-    /// What became of a proposal, in a word or two.
-    pub fn fate(&self, proposal: &Proposal) -> &'static str {
-        let Some(id) = proposal.candidate.as_ref().map(|candidate| candidate.id()) else {
-            return "rejected";
-        };
-        match self.placings.iter().find(|placing| placing.artifact == id) {
-            _ if proposal.stage == Stage::MetaTrial => "tried-for-meta",
-            None => "not-raced",
-            Some(_) if self.leader == Some(id) => "leader",
-            Some(_) if self.population.contains(&id) => "kept",
-            Some(_) => "dropped",
+    pub fn cost(&self) -> Cost {
+        self.costs.values().copied().sum()
+    }
+
+    pub fn fate(&self, Branch { id, proposal }: &Branch) -> Fate {
+        match *id {
+            None => Fate::Rejected,
+            Some(_) if proposal.stage == Stage::MetaTrial => Fate::TriedForMeta,
+            Some(_) if self.leader.is_none() => Fate::CutShort,
+            Some(id) if self.leader == Some(id) => Fate::Leader,
+            Some(id) if self.population.contains(&id) => Fate::Kept,
+            Some(id) if self.with_broken_trials.contains(&id) => Fate::Broken,
+            Some(_) => Fate::Dropped,
         }
-    }
-
-    pub(crate) fn to_json(&self, history: &History) -> Value {
-        let earlier = history.generations.iter().rfind(|other| other.number < self.number);
-        let change = earlier.map(|earlier| {
-            let less = |now: Option<f64>, then: Option<f64>| Some(now? - then?);
-            let before = earlier.tasks(Stage::Race);
-            let by_task = |(task, now): (&str, TaskScore)| {
-                (task.to_owned(), less(now.score, before.get(task).and_then(|then| then.score)))
-            };
-            let tasks: BTreeMap<_, _> = self.tasks(Stage::Race).into_iter().map(by_task).collect();
-            json!({
-                "score": less(self.score(Stage::Race), earlier.score(Stage::Race)),
-                "tasks": tasks,
-                "leader_changed": self.leader.is_some() && self.leader != earlier.leader,
-            })
-        });
-        let proposal = |proposal: &Proposal| {
-            let id = proposal.candidate.as_ref().map(|candidate| candidate.id());
-            let is_written = proposal.reply.is_some();
-            let mut value = json!(proposal);
-            value["id"] = json!(id);
-            value["debate"] = json!(if is_written { &self.debate[..] } else { &[] });
-            value["fate"] = json!(self.fate(proposal));
-            value["race"] =
-                json!(self.placings.iter().find(|placing| Some(placing.artifact) == id));
-            value
-        };
-        let trajectory = |(stage, trial): &(Stage, Trial)| {
-            let mut value = json!(trial);
-            value["stage"] = json!(stage);
-            value
-        };
-        let transfer = self.tasks(Stage::Transfer);
-        json!({
-            "format_version": FORMAT_VERSION,
-            "simulated": history.is_simulated(),
-            "generation": self.number,
-            "complete": self.leader.is_some(),
-            "leader": self.leader,
-            "score": self.score(Stage::Race),
-            "success_rate": self.success_rate(),
-            "change": change,
-            "tasks": self.tasks(Stage::Race),
-            "model_calls": self.cost.calls,
-            "tokens": self.cost.tokens(),
-            "duration_seconds": self.latest_ms.saturating_sub(self.began_ms) as f64 / 1000.0,
-            "improver": self.improver,
-            "failure_modes": self.failure_modes,
-            "debate": self.debate,
-            "meta": self.meta,
-            "proposals": self.proposals.iter().map(proposal).collect::<Vec<_>>(),
-            "race": self.placings,
-            "population": self.population,
-            "gate": self.gate_tests,
-            "transfer": (!transfer.is_empty()).then_some(transfer),
-            "trajectories": self.trials.iter().map(trajectory).collect::<Vec<_>>(),
-        })
     }
 }

@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rase_core::{
-    Artifact, Cost, Digest, Role,
-    stats::{Outcome, SealedResult},
-};
-use rase_record::{Entry, Event, Method, ScoredPair, Setup, StopReason};
+use rase_core::{Artifact, Budget, Cost, Digest, Level, Role};
+use rase_record::{Entry, Event, ImproverVersion, Method, Setup};
 
-use crate::Generation;
+use crate::{Generation, Phase};
 
 /// An artifact, and where it first came from.
 #[derive(Debug, Clone)]
@@ -22,21 +19,25 @@ pub struct Lineage {
 #[derive(Debug, Clone)]
 pub struct History {
     pub setup: Setup,
+    /// The latest. A resumption may have raised the setup's.
+    pub budget: Budget,
+    pub level: Option<Level>,
     pub artifacts: HashMap<Digest, Lineage>,
+    /// Only the last still has its trials.
     pub generations: Vec<Generation>,
+    pub earlier_phases: Vec<Phase>,
+    pub phase: Phase,
+    /// Whether the budget was raised after this phase's search, which asks for another phase.
+    pub is_extended: bool,
     pub costs: BTreeMap<Role, Cost>,
     pub retries: u64,
     pub accepted: u32,
     pub notes: Vec<String>,
-    pub stop_reason: Option<StopReason>,
-    /// What the sealed test tried, and whether it had passed the gate.
-    pub sealed_artifact: Option<(Digest, bool)>,
-    pub sealed_pairs: Vec<ScoredPair>,
-    pub sealed_result: Option<SealedResult>,
-    pub outcome: Option<Outcome>,
     pub aborted: Option<String>,
     pub elapsed_ms: u64,
-    improver: u32,
+    /// The hash of the latest entry.
+    pub head: Digest,
+    improver: ImproverVersion,
 }
 
 impl History {
@@ -45,41 +46,39 @@ impl History {
         Self {
             artifacts: HashMap::from([(setup.baseline.id(), baseline)]),
             notes: setup.plan.notes.clone(),
+            budget: setup.settings.budget,
+            level: setup.settings.level,
             setup,
             generations: Vec::new(),
+            earlier_phases: Vec::new(),
+            phase: Phase::default(),
+            is_extended: false,
             costs: BTreeMap::new(),
             retries: 0,
             accepted: 0,
-            stop_reason: None,
-            sealed_artifact: None,
-            sealed_pairs: Vec::new(),
-            sealed_result: None,
-            outcome: None,
             aborted: None,
             elapsed_ms: 0,
-            improver: 0,
+            head: Digest::default(),
+            improver: ImproverVersion::default(),
         }
     }
 
-    /// `None` for a journal that does not open with its setup.
-    pub fn of(entries: &[Entry]) -> Option<Self> {
-        let Event::Started { setup, .. } = &entries.first()?.event else { return None };
-        let mut history = Self::new(Setup::clone(setup));
-        entries.iter().for_each(|entry| history.apply(entry));
-        Some(history)
-    }
-
     pub fn apply(&mut self, entry: &Entry) {
-        self.elapsed_ms = entry.elapsed_ms;
+        (self.elapsed_ms, self.head) = (entry.elapsed_ms, entry.hash);
         match &entry.event {
             Event::Call { call, reply, retries, .. } => {
                 self.book(call.role, reply.cost(), *retries)
             }
             Event::SealedCall { role, cost, retries, .. } => self.book(*role, *cost, *retries),
+            Event::LevelChosen { level } => self.level = Some(*level),
             Event::GenerationBegan { number } => {
-                self.generations.push(Generation::new(*number, self.improver, entry.elapsed_ms));
+                // A baseline that a budget cut short is measured again in the next phase.
+                self.generations.pop_if(|last| last.number == *number);
+                self.generations.last_mut().into_iter().for_each(|last| last.trials = Vec::new());
+                let improver = self.improver.clone();
+                self.generations.push(Generation::new(*number, improver, entry.elapsed_ms));
             }
-            Event::ImproverAdopted { improver } => self.improver = improver.version,
+            Event::ImproverAdopted { improver } => self.improver = improver.clone(),
             Event::Proposed { proposal } => {
                 if let Some(artifact) = proposal.candidate.clone() {
                     let generation = self.generations.last().map_or(0, |last| last.number);
@@ -88,18 +87,21 @@ impl History {
                 }
             }
             Event::ChampionReplaced { .. } => self.accepted += 1,
-            Event::Noted { note } => self.notes.push(note.clone()),
-            Event::SearchEnded { reason } => self.stop_reason = Some(*reason),
-            Event::SealOpened { artifact, confirmed, .. } => {
-                self.sealed_artifact = Some((*artifact, *confirmed));
-            }
-            Event::Finished { outcome, result, pairs, .. } => {
-                (self.outcome, self.sealed_result) = (Some(*outcome), *result);
-                self.sealed_pairs.clone_from(pairs);
+            Event::Noted { note } if !self.notes.contains(note) => self.notes.push(note.clone()),
+            Event::PhaseBegan { .. } => {
+                let next =
+                    Phase { last_generation: self.phase.last_generation, ..Phase::default() };
+                self.earlier_phases.push(std::mem::replace(&mut self.phase, next));
+                self.is_extended = false;
             }
             Event::Aborted { cause } => self.aborted = Some(cause.clone()),
+            Event::Resumed { budget } => {
+                self.is_extended |= self.phase.stop_reason.is_some() && *budget != self.budget;
+                (self.budget, self.aborted) = (*budget, None);
+            }
             _ => {}
         }
+        self.phase.apply(&entry.event);
         if let Some(generation) = self.generations.last_mut() {
             generation.apply(entry);
         }
@@ -118,14 +120,14 @@ impl History {
         self.setup.model.simulated
     }
 
-    pub fn finished_generations(&self) -> impl Iterator<Item = &Generation> {
+    pub fn finished_generations(&self) -> impl DoubleEndedIterator<Item = &Generation> {
         self.generations.iter().filter(|generation| generation.leader.is_some())
     }
 
-    /// What the sealed test tried or, before it, the leader.
+    /// What the latest sealed test tried or, before it, the leader.
     pub fn best(&self) -> &Artifact {
-        let leader = self.finished_generations().last().and_then(|generation| generation.leader);
-        let id = self.sealed_artifact.map(|(artifact, _)| artifact).or(leader);
+        let leader = self.finished_generations().next_back().and_then(|last| last.leader);
+        let id = self.phase.finalist.map(|(artifact, _)| artifact).or(leader);
         id.and_then(|id| self.artifacts.get(&id)).map_or(&self.setup.baseline, |l| &l.artifact)
     }
 

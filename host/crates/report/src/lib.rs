@@ -1,13 +1,22 @@
-//! Everything that is derived from a run's journal. It reads the main chain only, so no sealed
-//! text can reach a report.
+//! Everything that is derived from a run's journal. Reports read the main chain only, so no sealed
+//! text can reach one. The [`Audit`] reads both.
 
+mod audit;
+mod breakdown;
 mod files;
 mod generation;
+mod generation_file;
 mod history;
 mod page;
+mod phase;
+mod schemas;
 mod summary;
 
-pub use files::write_files;
-pub use generation::{Generation, TaskScore};
+pub use audit::{Audit, Checked};
+pub use breakdown::{Breakdown, Change};
+pub use files::Files;
+pub use generation::{Branch, Fate, Generation, TaskScore};
 pub use history::{History, Lineage};
-pub use summary::{SealedTask, Summary};
+pub use phase::Phase;
+pub use schemas::schemas;
+pub use summary::{PhaseSummary, ProtectedCheck, Summary};

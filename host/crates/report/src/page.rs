@@ -1,10 +1,9 @@
 //! `report.html`: one file, with no scripts and no requests.
 
 use minijinja::{Environment, Value, context};
-use rase_record::{Proposal, Stage};
 use similar::{ChangeTag, TextDiff};
 
-use crate::{Generation, History, Summary};
+use crate::{Branch, Generation, History, Summary};
 
 pub(crate) fn render(history: &History, summary: &Summary) -> String {
     let (baseline, best) = (history.setup.baseline.to_string(), history.best().to_string());
@@ -19,7 +18,7 @@ pub(crate) fn render(history: &History, summary: &Summary) -> String {
     });
     let values = context! {
         summary,
-        stop_reason => history.stop_reason.map(|reason| reason.to_string()),
+        stop_reason => history.phase.stop_reason.map(|reason| reason.to_string()),
         skill => lines.collect::<Vec<_>>(),
         generations => history.generations.iter().map(generation).collect::<Vec<_>>(),
     };
@@ -34,21 +33,22 @@ pub(crate) fn render(history: &History, summary: &Summary) -> String {
 }
 
 fn generation(generation: &Generation) -> Value {
-    let proposal = |proposal: &Proposal| {
+    let proposal = |branch: &Branch| {
+        let proposal = &branch.proposal;
         context! {
             method => proposal.method.to_string(),
-            fate => generation.fate(proposal),
+            fate => generation.fate(branch),
             rejection => proposal.rejection.map(|rejection| rejection.to_string()),
             reply => proposal.reply,
         }
     };
     context! {
         number => generation.number,
-        score => generation.score(Stage::Race),
-        transfer => generation.score(Stage::Transfer),
-        calls => generation.cost.calls,
+        score => generation.score(),
+        transfer => generation.transfer_score(),
+        calls => generation.cost().calls,
         debate => generation.debate,
         gate_tests => generation.gate_tests,
-        proposals => generation.proposals.iter().map(proposal).collect::<Vec<_>>(),
+        proposals => generation.branches.iter().map(proposal).collect::<Vec<_>>(),
     }
 }

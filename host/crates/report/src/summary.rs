@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use rase_core::{
-    Cost, Digest, ModelIdentity, Role,
-    stats::{Outcome, SealedResult, mean},
+    Cost, Digest, Level, ModelIdentity, Role,
+    stats::{Outcome, SealedResult, Standing, pairs_to_settle},
 };
-use rase_record::{FORMAT_VERSION, ScoredPair, Stage, StopReason};
+use rase_record::{FORMAT_VERSION, GateTest, MarkedPair, StopReason};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::History;
+use crate::{Breakdown, Change, History, Phase};
 
 /// The first seven keys are RASE-Bench's, and speak of training instances.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Summary {
     pub model_name: String,
     pub total_tokens: u64,
@@ -25,29 +26,54 @@ pub struct Summary {
     pub simulated: bool,
     pub model_calls: u64,
     pub accepted: u32,
-    pub best_artifact: String,
-    pub gate_confirmed: bool,
-    /// `None` until the run has finished.
-    pub outcome: Option<Outcome>,
-    pub sealed: Option<SealedResult>,
-    pub sealed_by_task: BTreeMap<String, SealedTask>,
-    pub stop_reason: Option<StopReason>,
+    #[serde(flatten)]
+    pub latest: PhaseSummary,
+    /// Every phase, the latest last.
+    pub phases: Vec<PhaseSummary>,
     /// Why the run did not finish.
     pub aborted: Option<String>,
     pub notes: Vec<String>,
     pub model: ModelIdentity,
     pub suite: Option<String>,
+    pub suite_version: Option<u32>,
     pub seed: u64,
+    pub sealed_seed: u64,
+    /// `None` for rows, and until `--level auto` has chosen.
+    pub level: Option<Level>,
     pub judge: Digest,
     pub python_runtime: Option<Digest>,
     pub cost_by_role: BTreeMap<Role, Cost>,
     pub transport_retries: u64,
+    /// Of the journal's last entry when this was written.
+    pub journal_hash: Digest,
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct SealedTask {
-    pub baseline: Option<f64>,
-    pub r#final: Option<f64>,
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct PhaseSummary {
+    /// What the sealed test tried or, before it, the leader. Relative to the run folder.
+    pub best_artifact: String,
+    pub gate_confirmed: bool,
+    /// `None` until the phase has finished.
+    pub outcome: Option<Outcome>,
+    pub sealed: Option<SealedResult>,
+    /// For an unresolved outcome: about how many more sealed instances would settle it.
+    pub more_instances_needed: Option<usize>,
+    pub sealed_by_task: BTreeMap<String, Change>,
+    pub breakdown: Option<Breakdown>,
+    /// The same comparison on tasks that were never trained on.
+    pub transfer: Option<SealedResult>,
+    pub transfer_by_task: BTreeMap<String, Change>,
+    pub protected: Vec<ProtectedCheck>,
+    pub last_generation: u32,
+    pub stop_reason: Option<StopReason>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ProtectedCheck {
+    pub task: String,
+    /// Whether the leader was shown to lose less than the margin.
+    pub cleared: bool,
+    pub margin: f64,
     pub n: usize,
 }
 
@@ -55,9 +81,10 @@ impl Summary {
     pub fn of(history: &History) -> Self {
         // The seven keys hold plain numbers, so a generation whose every trial broke shows as 0.
         let finished = || history.finished_generations();
-        let scores: Vec<f64> = finished().map(|g| g.score(Stage::Race).unwrap_or(0.0)).collect();
+        let scores: Vec<f64> = finished().map(|g| g.score().unwrap_or(0.0)).collect();
         let final_best_score = scores.last().copied().unwrap_or(0.0);
         let (setup, cost) = (&history.setup, history.total_cost());
+        let phases = history.earlier_phases.iter().chain([&history.phase]);
         Self {
             model_name: setup.model.name.clone(),
             total_tokens: cost.tokens(),
@@ -70,36 +97,50 @@ impl Summary {
             simulated: history.is_simulated(),
             model_calls: cost.calls,
             accepted: history.accepted,
-            best_artifact: format!("{}.md", history.skill_stem(history.best().id())),
-            gate_confirmed: history.sealed_artifact.is_some_and(|(_, confirmed)| confirmed),
-            outcome: history.outcome,
-            sealed: history.sealed_result,
-            sealed_by_task: by_task(&history.sealed_pairs),
-            stop_reason: history.stop_reason,
+            latest: PhaseSummary::of(&history.phase, history),
+            phases: phases.map(|phase| PhaseSummary::of(phase, history)).collect(),
             aborted: history.aborted.clone(),
             notes: history.notes.clone(),
             model: setup.model.clone(),
             suite: setup.suite.clone(),
+            suite_version: setup.suite_version,
             seed: setup.settings.seed,
+            sealed_seed: setup.settings.sealed_seed,
+            level: history.level.filter(|_| setup.data.is_none()),
             judge: setup.judge(),
             python_runtime: setup.python_runtime,
             cost_by_role: history.costs.clone(),
             transport_retries: history.retries,
+            journal_hash: history.head,
         }
     }
 }
 
-fn by_task(pairs: &[ScoredPair]) -> BTreeMap<String, SealedTask> {
-    let mut tasks = BTreeMap::new();
-    for ScoredPair { task, .. } in pairs {
-        tasks.entry(task.clone()).or_insert_with(|| {
-            let scores = || pairs.iter().filter(|pair| pair.task == *task).map(|pair| pair.scores);
-            SealedTask {
-                baseline: mean(scores().filter_map(|pair| pair.incumbent)),
-                r#final: mean(scores().filter_map(|pair| pair.challenger)),
-                n: scores().count(),
-            }
-        });
+impl PhaseSummary {
+    fn of(phase: &Phase, history: &History) -> Self {
+        let (best, gate_confirmed) = phase.finalist.unwrap_or_else(|| (history.best().id(), false));
+        let check = |test: &GateTest| ProtectedCheck {
+            task: test.protects.clone().unwrap_or_default(),
+            cleared: test.standing == Standing::Accepted,
+            margin: history.setup.settings.protect_margin,
+            n: test.pairs.len(),
+        };
+        let scores = MarkedPair::scores(&phase.sealed_pairs);
+        let needed =
+            pairs_to_settle(&scores).filter(|_| phase.outcome == Some(Outcome::Unresolved));
+        Self {
+            best_artifact: format!("{}.md", history.skill_stem(best)),
+            gate_confirmed,
+            outcome: phase.outcome,
+            sealed: phase.sealed_result,
+            more_instances_needed: needed.map(|all| all - scores.len()),
+            sealed_by_task: Change::by_task(&phase.sealed_pairs),
+            breakdown: Breakdown::of(&phase.sealed_pairs),
+            transfer: phase.transfer_result,
+            transfer_by_task: Change::by_task(&phase.transfer_pairs),
+            protected: phase.protection.iter().map(check).collect(),
+            last_generation: phase.last_generation,
+            stop_reason: phase.stop_reason,
+        }
     }
-    tasks
 }

@@ -51,7 +51,7 @@ pub enum Limit {
     Fuel(u64),
     #[error("it ran out of memory (the limit is {}; --memory raises it)", size(*.0))]
     Memory(usize),
-    #[error("it ran out of time (the limit is {0:?}; --timeout raises it)")]
+    #[error("{OUT_OF_TIME} (the limit is {0:?}; --timeout raises it)")]
     Time(Duration),
     #[error("it wrote too much (the limit is {}; --max-output raises it)", size(*.0))]
     Output(usize),
@@ -72,6 +72,15 @@ pub enum Limit {
         size(MOST_RANDOM_BYTES)
     )]
     Random,
+}
+
+const OUT_OF_TIME: &str = "it ran out of time";
+
+impl Limit {
+    /// Whether a recorded message tells of the one limit that does not repeat exactly.
+    pub fn is_timeout_in(message: &str) -> bool {
+        message.contains(OUT_OF_TIME)
+    }
 }
 
 fn size(bytes: usize) -> String {

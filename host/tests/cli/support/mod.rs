@@ -1,10 +1,13 @@
 pub mod component;
+pub mod server;
 
 use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output},
     sync::OnceLock,
+    thread::sleep,
+    time::Duration,
 };
 
 use rase_record::{Event, read_journal};
@@ -81,6 +84,22 @@ impl Desktop {
         self.finish(self.command(&format!("run {arguments}")))
     }
 
+    /// `command` is `resume` or `verify`, with its flags.
+    pub fn on_latest(&self, command: &str) -> Command {
+        let mut command = self.command(command);
+        command.arg(self.latest_run().strip_prefix(self.path()).unwrap());
+        command
+    }
+
+    pub fn resume(&self, flags: &str) -> Finished {
+        self.finish(self.on_latest(&format!("resume {flags}")))
+    }
+
+    pub fn verify(&self) -> Value {
+        let verified = self.finish(self.on_latest("verify --json"));
+        serde_json::from_str(&verified.stdout).unwrap()
+    }
+
     pub fn finish(&self, mut command: Command) -> Finished {
         let output = command.output().unwrap();
         assert!(output.status.success(), "{}", stderr(&output));
@@ -89,13 +108,41 @@ impl Desktop {
     }
 
     pub fn latest_run(&self) -> PathBuf {
-        let runs = fs::read_dir(self.path().join("results")).unwrap();
-        runs.map(|entry| entry.unwrap().path()).max().unwrap()
+        self.any_run().unwrap()
+    }
+
+    pub fn any_run(&self) -> Option<PathBuf> {
+        let entries = fs::read_dir(self.path().join("results")).ok()?.map(Result::unwrap);
+        let runs = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("run_"));
+        runs.map(|entry| entry.path()).max()
     }
 }
 
 pub fn stderr(output: &Output) -> String {
     String::from_utf8(output.stderr.clone()).unwrap()
+}
+
+/// What a command said, having ended with `status`.
+pub fn failure(mut command: Command, status: i32) -> String {
+    let output = command.output().unwrap();
+    assert_eq!(output.status.code(), Some(status), "{}", stderr(&output));
+    stderr(&output)
+}
+
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    (0..60_000)
+        .find_map(|_| look().or_else(|| (sleep(Duration::from_millis(2)), None).1))
+        .expect("it never happened")
+}
+
+/// Every file under `folder` as text, but for those in a folder named `except`.
+pub fn text_under(folder: &Path, except: &str) -> String {
+    let read = |entry: std::io::Result<fs::DirEntry>| match entry.unwrap().path() {
+        path if path.ends_with(except) => String::new(),
+        path if path.is_dir() => text_under(&path, except),
+        path => String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
+    };
+    fs::read_dir(folder).unwrap().map(read).collect()
 }
 
 pub fn dry_run(arguments: &str) -> (Desktop, Finished) {
@@ -132,6 +179,36 @@ impl Finished {
 
     pub fn events(&self) -> Vec<Event> {
         events(&self.folder.join("journal.jsonl"))
+    }
+
+    /// All that does not depend on timing: the steps of the loop, the summary and the generations.
+    pub fn essence(&self) -> Vec<Value> {
+        let is_step = |event: &Event| {
+            use Event::{Aborted, Call, Forecast, Resumed, SealedCall, Started};
+            let is_call = matches!(event, Call { .. } | SealedCall { .. });
+            !is_call
+                && !matches!(
+                    event,
+                    Started { .. } | Forecast { .. } | Aborted { .. } | Resumed { .. }
+                )
+        };
+        let steps = self.events().into_iter().chain(self.sealed_events()).filter(is_step);
+        let generations = 0..self.summary()["generation_scores"].as_array().unwrap().len();
+        let files = generations.map(|number| self.json(&format!("generation_{number}.json")));
+        let untimed = |mut value: Value| {
+            for key in ["sealed_head", "duration_seconds", "journal_hash", "transport_retries"] {
+                value.as_object_mut().unwrap().shift_remove(key);
+            }
+            value
+        };
+        let steps = steps.map(|event| serde_json::to_value(event).unwrap());
+        steps.chain(files).chain([self.summary()]).map(untimed).collect()
+    }
+
+    pub fn assert_same_as(&self, other: &Self) {
+        let (ours, theirs) = (self.essence(), other.essence());
+        ours.iter().zip(&theirs).for_each(|(a, b)| assert_eq!(a, b));
+        assert_eq!(ours.len(), theirs.len());
     }
 
     pub fn sealed_events(&self) -> Vec<Event> {

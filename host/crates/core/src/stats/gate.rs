@@ -4,14 +4,16 @@
 //! challenger is no better, their mean wealth is a supermartingale, so by Ville's inequality it
 //! ever reaches `1/α` with probability at most `α`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Pair;
 
 const BETS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
-const GIVE_UP_BELOW: f64 = 0.25;
+/// At 0.25, one true gain of 0.2 in ten is given up on early bad luck.
+const GIVE_UP_BELOW: f64 = 0.1;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
     Accepted,
@@ -22,17 +24,24 @@ pub enum Standing {
 #[derive(Debug, Clone)]
 pub struct BettingTest {
     alpha: f64,
+    margin: f64,
     wealths: [f64; BETS.len()],
 }
 
 impl BettingTest {
+    /// Accepts a challenger that is better.
     pub fn new(alpha: f64) -> Self {
-        Self { alpha, wealths: [1.0; BETS.len()] }
+        Self::not_worse_by(0.0, alpha)
+    }
+
+    /// Accepts a challenger that is less than `margin` behind.
+    pub fn not_worse_by(margin: f64, alpha: f64) -> Self {
+        Self { alpha, margin, wealths: [1.0; BETS.len()] }
     }
 
     pub fn observe(&mut self, pair: Pair) {
         for (wealth, bet) in self.wealths.iter_mut().zip(BETS) {
-            *wealth *= 1.0 + bet * pair.difference();
+            *wealth *= 1.0 + bet * (pair.difference() + self.margin);
         }
     }
 
@@ -80,9 +89,13 @@ mod tests {
     use super::*;
     use crate::{seeded_rng, stats::coin_pair};
 
-    fn acceptance_rate(mut pair: impl FnMut() -> Pair) -> f64 {
+    fn acceptance_rate(pair: impl FnMut() -> Pair) -> f64 {
+        acceptance_rate_within(0.0, pair)
+    }
+
+    fn acceptance_rate_within(margin: f64, mut pair: impl FnMut() -> Pair) -> f64 {
         let accepted = (0..2000).filter(|_| {
-            let mut test = BettingTest::new(0.05);
+            let mut test = BettingTest::not_worse_by(margin, 0.05);
             for _ in 0..300 {
                 if test.standing() == Standing::Undecided {
                     test.observe(pair());
@@ -111,7 +124,17 @@ mod tests {
     #[test]
     fn a_gain_of_a_fifth_is_usually_found() {
         let mut rng = seeded_rng(&"gain");
-        assert!(acceptance_rate(|| coin_pair(&mut rng, 0.4, 0.6)) >= 0.85);
+        assert!(acceptance_rate(|| coin_pair(&mut rng, 0.4, 0.6)) >= 0.9);
+    }
+
+    #[test]
+    fn harm_as_large_as_the_margin_passes_at_most_alpha_of_the_time() {
+        let mut rng = seeded_rng(&"margin");
+        for ability in [0.2, 0.6, 1.0] {
+            let harmed = || coin_pair(&mut rng, ability, ability - 0.1);
+            assert!(acceptance_rate_within(0.1, harmed) <= 0.05);
+        }
+        assert!(acceptance_rate_within(0.1, || coin_pair(&mut rng, 0.95, 0.95)) >= 0.9);
     }
 
     #[test]

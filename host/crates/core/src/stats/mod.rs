@@ -4,11 +4,12 @@ mod gate;
 mod seal;
 
 pub use gate::{AlphaBudget, BettingTest, Standing};
-pub use seal::{Outcome, SealedResult};
+use schemars::JsonSchema;
+pub use seal::{Outcome, SealedResult, pairs_to_settle};
 use serde::{Deserialize, Serialize};
 
 /// Two artifacts' scores on one instance. `None` is a broken trial.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pair {
     pub incumbent: Option<f64>,
     pub challenger: Option<f64>,
@@ -19,6 +20,11 @@ impl Pair {
     /// an artifact win by breaking the evaluator wherever it would have lost.
     pub fn difference(&self) -> f64 {
         self.challenger.unwrap_or(0.0) - self.incumbent.unwrap_or(1.0)
+    }
+
+    /// The difference if every broken trial had gone the challenger's way.
+    fn kindest_difference(&self) -> f64 {
+        self.challenger.unwrap_or(1.0) - self.incumbent.unwrap_or(0.0)
     }
 }
 

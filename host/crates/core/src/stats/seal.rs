@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -10,7 +11,7 @@ use super::{Pair, mean};
 const MOST_BROKEN_SHARE: f64 = 0.05;
 const NO_MOVEMENT_MARGIN: f64 = 0.05;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Improved,
@@ -51,7 +52,7 @@ impl fmt::Display for Outcome {
 }
 
 /// Mean scores and the gain, with its 95% interval.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SealedResult {
     pub baseline: f64,
     pub r#final: f64,
@@ -66,33 +67,55 @@ impl SealedResult {
     /// A paired t interval, with one +1 and one −1 added to the differences. Without them, a
     /// small pass/fail sample that happens to agree throughout gets an interval of no width.
     ///
+    /// The low end takes every broken trial as lost for the challenger, and the high end as won.
     /// `None` where either side has no score at all.
     pub fn compare(pairs: &[Pair]) -> Option<Self> {
-        let padded = || pairs.iter().map(Pair::difference).chain([1.0, -1.0]);
-        let count = (pairs.len() + 2) as f64;
-        let centre = mean(padded())?;
-        let variance = padded().map(|d| (d - centre).powi(2)).sum::<f64>() / (count - 1.0);
-        let quantile = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(0.975);
-        let margin = quantile * (variance / count).sqrt();
+        let quantile = StudentsT::new(0.0, 1.0, pairs.len() as f64 + 1.0).ok()?.inverse_cdf(0.975);
+        let end = |difference, side: f64| {
+            let (centre, deviation) = padded_spread(pairs, difference);
+            let margin = quantile * deviation / (pairs.len() as f64 + 2.0).sqrt();
+            (centre + side * margin).clamp(-1.0, 1.0)
+        };
         Some(Self {
             baseline: mean(pairs.iter().filter_map(|pair| pair.incumbent))?,
             r#final: mean(pairs.iter().filter_map(|pair| pair.challenger))?,
             gain: mean(pairs.iter().map(Pair::difference))?,
-            low: (centre - margin).max(-1.0),
-            high: (centre + margin).min(1.0),
+            low: end(Pair::difference, -1.0),
+            high: end(Pair::kindest_difference, 1.0),
             n: pairs.len(),
         })
     }
 
-    /// For a search that ended where it began: the gain is known to be none.
-    pub fn unchanged(pairs: &[Pair]) -> Option<Self> {
-        Some(Self { gain: 0.0, low: 0.0, high: 0.0, ..Self::compare(pairs)? })
+    /// Where the search ended with the baseline `unchanged`, the gain is known to be none.
+    pub fn of(pairs: &[Pair], unchanged: bool) -> Option<Self> {
+        let result = Self::compare(pairs)?;
+        Some(if unchanged { Self { gain: 0.0, low: 0.0, high: 0.0, ..result } } else { result })
     }
+}
+
+/// The mean and the standard deviation of the differences, with a +1 and a −1 among them.
+fn padded_spread(pairs: &[Pair], difference: fn(&Pair) -> f64) -> (f64, f64) {
+    let padded = || pairs.iter().map(difference).chain([1.0, -1.0]);
+    let centre = mean(padded()).unwrap_or(0.0);
+    let squares: f64 = padded().map(|d| (d - centre).powi(2)).sum();
+    (centre, (squares / (pairs.len() + 1) as f64).sqrt())
+}
+
+/// How many pairs in all would settle an unresolved test four times in five, if the gain and the
+/// spread are what these pairs show: by leaving out zero, or by fitting within the margin.
+pub fn pairs_to_settle(pairs: &[Pair]) -> Option<usize> {
+    /// The normal quantiles of 97.5% and of 80%, summed.
+    const REACH: f64 = 2.8;
+    let gain = mean(pairs.iter().map(Pair::difference))?.abs();
+    let (_, deviation) = padded_spread(pairs, Pair::difference);
+    let needed = (REACH * deviation / gain.max(NO_MOVEMENT_MARGIN - gain)).powi(2);
+    Some((needed as usize).max(pairs.len() + 1).next_multiple_of(10))
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
+    use rand::seq::IndexedRandom;
 
     use super::*;
     use crate::{seeded_rng, stats::coin_pair};
@@ -143,6 +166,24 @@ mod tests {
             });
             assert!(covered.count() >= 930, "{n} pairs, {before} to {after}");
         }
+    }
+
+    #[test]
+    fn a_few_broken_trials_do_not_pass_for_a_regression() {
+        assert_eq!(outcome(&[(460, RIGHT, RIGHT), (40, RIGHT, None)]), Outcome::Unresolved);
+    }
+
+    #[test]
+    fn as_many_pairs_as_are_advised_usually_settle_it() {
+        let seen = pairs(&[(9, WRONG, RIGHT), (4, RIGHT, WRONG), (27, RIGHT, RIGHT)]);
+        let advised = pairs_to_settle(&seen).unwrap();
+        let mut rng = seeded_rng(&"settle");
+        let settled = (0..500).filter(|_| {
+            let again: Vec<Pair> = (0..advised).map(|_| *seen.choose(&mut rng).unwrap()).collect();
+            SealedResult::compare(&again).unwrap().low > 0.0
+        });
+        assert!((375..460).contains(&settled.count()), "{advised} pairs");
+        assert_eq!(pairs_to_settle(&[]), None);
     }
 
     proptest! {

@@ -53,3 +53,8 @@ pub(super) fn present(artifact: &Artifact, population: &Population, voice: &Voic
     let (attempts, instructions) = (trajectories.len(), &artifact.text);
     render("evidence", context! { attempts, successes, traces, failure_modes, instructions })
 }
+
+/// The instructions alone.
+pub(super) fn none(artifact: &Artifact) -> String {
+    render("evidence", context! { instructions => &artifact.text })
+}

@@ -12,26 +12,29 @@ mod writing;
 
 use std::collections::HashSet;
 
-pub use prompts::most_debate_agents;
+pub use prompts::{most_debate_agents, prompts_digest};
 use rase_core::{
     Artifact, seeded_rng,
     split::{Case, Training},
     text::{clip, one_line},
 };
-use rase_record::{Event, ImproverVersion, Method, Proposal, Rejection, Setup, Stage, WriteError};
+use rase_record::{Event, ImproverVersion, Method, Plan, Proposal, Rejection, Setup, Stage};
 
 pub(crate) use self::writing::ASKS_PER_PROPOSAL;
 use self::{prompts::Voice, writing::Commission};
-use crate::{Desk, error::Halt, population::Population};
+use crate::{Desk, Failure, error::Halt, population::Population};
+
+/// How many proposals meta-evolution learns from.
+const REMEMBERED_PROPOSALS: usize = 6;
 
 /// The most calls that one generation's debate and proposals make.
-pub(crate) fn most_calls(debate_agents: usize, candidates: usize) -> u64 {
-    debate::calls(debate_agents) + written_share(candidates) as u64 * u64::from(ASKS_PER_PROPOSAL)
+pub(crate) fn most_calls(plan: &Plan) -> u64 {
+    debate::calls(plan.debate_agents) + written_share(plan) as u64 * u64::from(ASKS_PER_PROPOSAL)
 }
 
-/// Half the candidates are written by the model. The rest add worked examples.
-fn written_share(candidates: usize) -> usize {
-    candidates.div_ceil(2)
+/// How many of the candidates the model writes.
+fn written_share(plan: &Plan) -> usize {
+    if plan.examples { plan.candidates.div_ceil(2) } else { plan.candidates }
 }
 
 /// What one generation's proposals start from.
@@ -47,11 +50,12 @@ pub(crate) struct Improver {
     versions_made: u32,
     voice: Voice,
     seed: u64,
-    candidates: usize,
-    debate_agents: usize,
+    plan: Plan,
+    /// The baseline, where the improver gets no feedback and so has no other parent.
+    blind_parent: Option<Artifact>,
     /// A skill's limit in bytes, which is about a third of the solver's context.
     largest_skill: usize,
-    /// The written proposals of earlier generations, with their parents.
+    /// The latest written proposals, with their parents.
     history: Vec<(Artifact, Proposal)>,
 }
 
@@ -66,8 +70,8 @@ impl Improver {
             versions_made: 0,
             voice: Voice::new(setup),
             seed: setup.settings.seed,
-            candidates: setup.plan.candidates,
-            debate_agents: setup.plan.debate_agents,
+            plan: setup.plan.clone(),
+            blind_parent: (!setup.settings.feedback).then(|| setup.baseline.clone()),
             // A long starting skill must still have room to grow.
             largest_skill: room.max(setup.baseline.size() + room / 4),
             history: Vec::new(),
@@ -78,15 +82,11 @@ impl Improver {
         &self.current
     }
 
-    pub fn announce(&self, desk: &mut Desk<'_>) -> Result<(), WriteError> {
+    pub fn announce(&self, desk: &mut Desk<'_>) -> Result<(), Failure> {
         desk.record(Event::ImproverAdopted { improver: self.current.clone() })
     }
 
-    pub fn adopt(
-        &mut self,
-        desk: &mut Desk<'_>,
-        version: ImproverVersion,
-    ) -> Result<(), WriteError> {
+    pub fn adopt(&mut self, desk: &mut Desk<'_>, version: ImproverVersion) -> Result<(), Failure> {
         self.current = version;
         self.announce(desk)
     }
@@ -103,7 +103,7 @@ impl Improver {
         desk.record(Event::Analysed { artifact: leader.id(), failure_modes })?;
         let evidence = evidence::present(leader, population, &self.voice);
         let advice =
-            debate::hold(desk, &self.voice, &evidence, self.debate_agents, generation).await?;
+            debate::hold(desk, &self.voice, &evidence, self.plan.debate_agents, generation).await?;
         Ok(Brief { generation, population, advice })
     }
 
@@ -114,8 +114,10 @@ impl Improver {
         brief: &Brief<'_>,
         cases: &[Case<Training>],
     ) -> Result<Vec<Artifact>, Halt> {
-        let parents = brief.population.parents();
-        let wanted = written_share(self.candidates);
+        let blind_parent = self.blind_parent.clone();
+        let parents =
+            blind_parent.as_ref().map_or_else(|| brief.population.parents(), |one| vec![one]);
+        let wanted = written_share(&self.plan);
         // The leader gets an amendment and a rewrite, and then the next parent does.
         let commissions =
             (0..wanted).map(|slot| Commission { parent: parents[slot / 2 % parents.len()], slot });
@@ -124,11 +126,15 @@ impl Improver {
         let written: Vec<Artifact> =
             proposals.iter().filter_map(|p| p.1.candidate.clone()).collect();
         self.history.extend(proposals);
+        self.history.drain(..self.history.len().saturating_sub(REMEMBERED_PROPOSALS));
+        if !self.plan.examples {
+            return Ok(written);
+        }
 
         // Worked examples also fill the places of proposals that came to nothing.
         let raced: HashSet<&str> = cases.iter().map(|case| case.instance.prompt.as_str()).collect();
         let mut candidates = Vec::new();
-        for slot in 0..self.candidates - written.len() {
+        for slot in 0..self.plan.candidates - written.len() {
             let parent = parents[slot % parents.len()];
             let mut rng = seeded_rng(&("examples", self.seed, brief.generation, slot));
             let taught = examples::teach(
@@ -178,7 +184,7 @@ impl Improver {
         desk: &mut Desk<'_>,
         brief: &Brief<'_>,
     ) -> Result<(String, Result<ImproverVersion, Rejection>), Halt> {
-        let latest = self.history.iter().rev().take(6);
+        let latest = self.history.iter().rev();
         let history: Vec<String> =
             latest.map(|(parent, made)| fate(parent, made, brief.population)).collect();
         let call = self.voice.meta(&self.current.prompt, &history, brief.generation);

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use minijinja::{Environment, Value, context};
-use rase_core::{Call, Message, Request, Role};
+use rase_core::{Call, Digest, Message, Request, Role};
 use rase_record::{DebateTurn, Method, Setup};
 use serde::{Deserialize, Serialize};
 
@@ -12,21 +12,28 @@ use crate::solver::THINKING_TOKENS;
 pub(super) const FIRST_IMPROVER: &str = include_str!("../../prompts/improver.md");
 const SYSTEM: &str = include_str!("../../prompts/system.md");
 const TEMPERATURE: f64 = 0.7;
+const AGENT_FILE: &str = include_str!("../../prompts/agents.toml");
+const SOURCES: [(&str, &str); 5] = [
+    ("evidence", include_str!("../../prompts/evidence.md")),
+    ("critique", include_str!("../../prompts/critique.md")),
+    ("rebuttal", include_str!("../../prompts/rebuttal.md")),
+    ("proposal", include_str!("../../prompts/proposal.md")),
+    ("meta", include_str!("../../prompts/meta.md")),
+];
 
 static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
-    for (name, source) in [
-        ("evidence", include_str!("../../prompts/evidence.md")),
-        ("critique", include_str!("../../prompts/critique.md")),
-        ("rebuttal", include_str!("../../prompts/rebuttal.md")),
-        ("proposal", include_str!("../../prompts/proposal.md")),
-        ("meta", include_str!("../../prompts/meta.md")),
-    ] {
+    for (name, source) in SOURCES {
         templates.add_template(name, source).expect("the shipped templates parse");
     }
     templates
 });
+
+/// Of every file in `prompts/`.
+pub fn prompts_digest() -> Digest {
+    Digest::of(&(SOURCES, AGENT_FILE, FIRST_IMPROVER, SYSTEM))
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Agent {
@@ -39,7 +46,7 @@ pub(super) static AGENTS: LazyLock<Vec<Agent>> = LazyLock::new(|| {
     struct Panel {
         agents: Vec<Agent>,
     }
-    let panel = toml::from_str::<Panel>(include_str!("../../prompts/agents.toml"));
+    let panel = toml::from_str::<Panel>(AGENT_FILE);
     panel.expect("the shipped agents parse").agents
 });
 

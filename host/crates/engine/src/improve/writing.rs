@@ -81,10 +81,17 @@ impl Improver {
         version: &ImproverVersion,
         brief: &Brief,
     ) -> Call {
+        let (evidence, improver) = match &self.blind_parent {
+            Some(parent) => (evidence::none(parent), ""),
+            None => (
+                evidence::present(commission.parent, brief.population, &self.voice),
+                &*version.prompt,
+            ),
+        };
         let request = ProposalRequest {
-            evidence: &evidence::present(commission.parent, brief.population, &self.voice),
+            evidence: &evidence,
             advice: &brief.advice,
-            improver: &version.prompt,
+            improver,
             method: commission.method(),
             parent_words: commission.parent.text.split_whitespace().count(),
         };

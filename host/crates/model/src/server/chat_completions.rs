@@ -27,6 +27,17 @@ pub(super) struct ListedModel {
     pub owned_by: Option<String>,
     /// vLLM's context size.
     pub max_model_len: Option<u32>,
+    /// llama-server's account of the weights.
+    #[serde(default)]
+    meta: Value,
+}
+
+impl ListedModel {
+    /// Tells another size or quantisation apart, though not another fine-tuning.
+    pub fn shape(&self) -> Option<String> {
+        let (parameters, bytes) = (self.meta["n_params"].as_u64()?, self.meta["size"].as_u64()?);
+        Some(format!("shape:{parameters}-{bytes}"))
+    }
 }
 
 #[derive(Deserialize)]
@@ -89,15 +100,10 @@ impl ChatCompletions {
 
     /// Whether `response` refuses a parameter of `sent` that later requests will do without.
     fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
-        let complaint = response.body.to_lowercase();
-        let unsupported = ["unsupported", "not support", "unknown", "unrecognized"];
-        if response.status != 400 || !unsupported.iter().any(|word| complaint.contains(word)) {
-            return false;
-        }
         let Refused { max_tokens, temperature, seed } = &self.refused;
         let named = [("max_tokens", max_tokens), ("temperature", temperature), ("seed", seed)]
             .into_iter()
-            .find(|(name, _)| sent.get(name).is_some() && complaint.contains(name));
+            .find(|(name, _)| sent.get(name).is_some() && response.refuses(name));
         let Some((name, refused)) = named else { return false };
         if !refused.swap(true, Relaxed) {
             tracing::warn!("{} refuses `{name}`, so requests go without it", self.identity.name);

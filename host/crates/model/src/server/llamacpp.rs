@@ -1,12 +1,13 @@
 //! llama.cpp's server: one that is running, or one started on a GGUF file.
 
 use std::{
+    fs::File,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use rase_core::{ModelIdentity, text::printable};
+use rase_core::{Digest, ModelIdentity, text::printable};
 use serde_json::Value;
 
 use super::{
@@ -23,20 +24,25 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
     let base = options.endpoint.as_deref().unwrap_or(USUAL_ADDRESS);
     let base = base.trim_end_matches('/').trim_end_matches("/v1");
-    attach(Endpoint::new(base, options.api_key.clone(), options.deadline)?, options, None).await
+    attach(Endpoint::new(base, options.api_key.clone(), options.deadline)?, options, None, None)
+        .await
 }
 
 /// The server stops when the backend is dropped, or when this process dies.
 pub async fn start(gguf: &Path, options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
     let server = SpawnedServer::start(gguf, options)?;
     let endpoint = Endpoint::new(&server.url, Some(server.key.clone()), options.deadline)?;
-    attach(endpoint, options, Some(server)).await
+    let path = gguf.to_owned();
+    let hashed = tokio::task::spawn_blocking(|| Digest::of_reader(File::open(path)?)).await;
+    let digest = hashed.ok().and_then(Result::ok);
+    attach(endpoint, options, Some(server), digest).await
 }
 
 async fn attach(
     endpoint: Endpoint,
     options: &Options,
     mut server: Option<SpawnedServer>,
+    file_digest: Option<Digest>,
 ) -> Result<Arc<dyn Backend>, ModelError> {
     wait_until_loaded(&endpoint, server.as_mut(), options.deadline).await?;
     let listed = endpoint.get("/v1/models").await?.json::<Listing>()?.data;
@@ -63,7 +69,7 @@ async fn attach(
     let identity = ModelIdentity {
         backend: "llamacpp".to_owned(),
         name: model.id.clone(),
-        digest: None,
+        digest: file_digest.map(String::from).or_else(|| model.shape()),
         context: options.context.or(served).unwrap_or(DEFAULT_CONTEXT),
         simulated: false,
     };
@@ -78,7 +84,7 @@ async fn attach(
     }))
 }
 
-fn is_named(model: &ListedModel, name: &str) -> bool {
+pub(super) fn is_named(model: &ListedModel, name: &str) -> bool {
     let file = model.id.rsplit('/').next().unwrap_or_default();
     [&model.id, file, file.trim_end_matches(".gguf")].contains(&name)
         || model.aliases.iter().any(|alias| alias == name)

@@ -1,5 +1,6 @@
 //! Backends that talk to a model server.
 
+pub mod anthropic;
 mod chat_completions;
 pub mod llamacpp;
 pub mod ollama;

@@ -3,46 +3,49 @@
 //! A generated instance belongs to the split that its hash names, in every run and for every
 //! seed. The user's rows are shuffled by the seed and cut.
 
+mod rows;
+
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-use rand::{Rng, seq::SliceRandom};
+use rand::Rng;
 use rase_core::{
     Digest, Instance, Level, Source, seeded_rng,
-    split::{Case, Split, SplitName, Training},
+    split::{Case, HeldOut, Split, SplitName, Training},
     text::one_line,
 };
+use rase_record::Settings;
 
+use self::rows::Rows;
+pub use self::rows::{LEAST_ROWS, RowCounts};
 use crate::{Failure, Task};
 
-/// With fewer different rows than this, there is nothing to learn from and test on.
-pub const LEAST_ROWS: usize = 10;
-/// With fewer, the gate's rows go to the sealed test.
-const ROWS_FOR_A_GATE: usize = 600;
 const TRAINING_SHARE: f64 = 0.4;
 const HELD_OUT_SHARE: f64 = 0.3;
 /// After this many seeds without a fresh instance, a task has run out.
 const MOST_DRAWS: usize = 300;
 
-/// How many different rows each split has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct RowCounts {
-    pub training: usize,
-    pub held_out: usize,
-    pub sealed: usize,
+/// A run's tasks, by the part that they play.
+#[derive(Default)]
+pub struct Lineup {
+    /// With rows, their scorer alone.
+    pub trained: Vec<Arc<dyn Task>>,
+    pub transfer: Vec<Arc<dyn Task>>,
+    pub protected: Vec<Arc<dyn Task>>,
 }
 
 pub struct Dealer {
-    tasks: Vec<Arc<dyn Task>>,
-    transfer_tasks: Vec<Arc<dyn Task>>,
-    rows: Option<HashMap<SplitName, Vec<Instance>>>,
+    tasks: Lineup,
+    rows: Option<Rows>,
     seed: u64,
-    level: Level,
+    sealed_seed: u64,
+    pub(crate) level: Level,
     /// The longest of a few prompts.
     prompt_bytes: usize,
     dealt: HashMap<SplitName, usize>,
+    dealt_for_protection: usize,
     /// The split of every prompt and group that was dealt.
     used: HashMap<Digest, SplitName>,
 }
@@ -65,17 +68,26 @@ fn home_of(unit: Digest) -> SplitName {
 }
 
 impl Dealer {
-    /// Checks that each task can fill every split.
-    pub async fn generating(
-        tasks: Vec<Arc<dyn Task>>,
-        transfer_tasks: Vec<Arc<dyn Task>>,
-        seed: u64,
-        level: Level,
+    /// Checks that each task that generates its instances can fill every split.
+    pub async fn new(
+        tasks: Lineup,
+        rows: Option<Vec<Instance>>,
+        settings: &Settings,
     ) -> Result<Self, Failure> {
-        let (dealt, used) = Default::default();
-        let mut dealer =
-            Self { tasks, transfer_tasks, rows: None, seed, level, prompt_bytes: 0, dealt, used };
-        for task in &dealer.tasks {
+        let lengths = rows.iter().flatten().take(20).map(|row| row.prompt.len());
+        let mut dealer = Self {
+            prompt_bytes: lengths.max().unwrap_or(0),
+            rows: rows.map(|rows| Rows::cut(&tasks.trained[0].info().id, rows, settings)),
+            tasks,
+            seed: settings.seed,
+            sealed_seed: settings.sealed_seed,
+            level: settings.level.unwrap_or(Level::Medium),
+            dealt: HashMap::new(),
+            dealt_for_protection: 0,
+            used: HashMap::new(),
+        };
+        let generating = dealer.tasks.trained.iter().filter(|_| dealer.rows.is_none());
+        for task in generating.chain(&dealer.tasks.protected) {
             for split in [SplitName::Training, SplitName::HeldOut, SplitName::Sealed] {
                 let Some(instance) =
                     dealer.draw(task.as_ref(), split, usize::MAX, |_| true).await?
@@ -89,59 +101,16 @@ impl Dealer {
         Ok(dealer)
     }
 
-    /// Of rows that share a prompt, the first stands for all. A group keeps all its rows in
-    /// training, and one in a test.
-    pub fn of_rows(scorer: Arc<dyn Task>, rows: Vec<Instance>, seed: u64, level: Level) -> Self {
-        let prompt_bytes = rows.iter().take(20).map(|row| row.prompt.len()).max().unwrap_or(0);
-        let mut prompts = HashSet::new();
-        let mut units: HashMap<Digest, Vec<Instance>> = HashMap::new();
-        for row in rows.into_iter().filter(|row| prompts.insert(prompt_hash(row))) {
-            units.entry(unit_hash(&scorer.info().id, &row)).or_default().push(row);
-        }
-        let mut units: Vec<(Digest, Vec<Instance>)> = units.into_iter().collect();
-        units.sort_by_cached_key(|(unit, _)| Digest::of(&(seed, unit)));
-        let share = |part: f64| (units.len() as f64 * part).round() as usize;
-        let training = share(TRAINING_SHARE);
-        let held_out = if units.len() < ROWS_FOR_A_GATE { 0 } else { share(HELD_OUT_SHARE) };
-        let mut splits: HashMap<SplitName, Vec<Instance>> = HashMap::new();
-        for (place, (unit, mut members)) in units.into_iter().enumerate() {
-            members.shuffle(&mut seeded_rng(&(seed, unit)));
-            let (split, kept) = match place {
-                _ if place < training => (SplitName::Training, members.len()),
-                _ if place < training + held_out => (SplitName::HeldOut, 1),
-                _ => (SplitName::Sealed, 1),
-            };
-            splits.entry(split).or_default().extend(members.into_iter().take(kept));
-        }
-        let (transfer_tasks, dealt, used) = Default::default();
-        Self {
-            tasks: vec![scorer],
-            transfer_tasks,
-            rows: Some(splits),
-            seed,
-            level,
-            prompt_bytes,
-            dealt,
-            used,
-        }
-    }
-
     pub fn prompt_bytes(&self) -> usize {
         self.prompt_bytes
     }
 
     pub fn row_counts(&self) -> Option<RowCounts> {
-        let rows = self.rows.as_ref()?;
-        let count = |split| rows.get(&split).map_or(0, Vec::len);
-        Some(RowCounts {
-            training: count(SplitName::Training),
-            held_out: count(SplitName::HeldOut),
-            sealed: count(SplitName::Sealed),
-        })
+        self.rows.as_ref().map(Rows::counts)
     }
 
     pub(crate) fn all_tasks(&self) -> impl Iterator<Item = &Arc<dyn Task>> {
-        self.tasks.iter().chain(&self.transfer_tasks)
+        self.tasks.trained.iter().chain(&self.tasks.transfer).chain(&self.tasks.protected)
     }
 
     /// Up to `count` different cases, taking the tasks in turn. They are fresh while fresh ones
@@ -178,6 +147,24 @@ impl Dealer {
         Ok(cases)
     }
 
+    /// Fresh cases of one protected task.
+    pub(crate) async fn protected(
+        &mut self,
+        id: &str,
+        count: usize,
+    ) -> Result<Vec<Case<HeldOut>>, Failure> {
+        let mut cases = Vec::new();
+        let task = self.tasks.protected.iter().find(|task| task.info().id == id).cloned();
+        while let Some(task) = task.clone().filter(|_| cases.len() < count) {
+            // Counting down keeps these places apart from the gate's own.
+            self.dealt_for_protection += 1;
+            let place = u32::MAX as usize - self.dealt_for_protection;
+            let Some(case) = self.generate(task, place, |_| true).await? else { break };
+            cases.push(case);
+        }
+        Ok(cases)
+    }
+
     async fn next<S: Split>(
         &mut self,
         is_allowed: impl Fn(&Instance) -> bool,
@@ -185,29 +172,41 @@ impl Dealer {
         let split = S::NAME;
         let dealt = self.dealt.entry(split).or_default();
         let place = std::mem::replace(dealt, *dealt + 1);
-        let may_repeat = split == SplitName::Training;
-        if let Some(rows) = &self.rows {
-            let rows = rows.get(&split).map_or(&[][..], Vec::as_slice);
-            let row = rows.get(if may_repeat { place % rows.len().max(1) } else { place });
-            let case = |row: &Instance| Case::new(&self.tasks[0].info().id, row.clone());
-            return Ok(row.filter(|row| is_allowed(row)).map(case));
-        }
-        let task = match split {
-            SplitName::Training => &self.tasks[place % self.tasks.len()],
-            SplitName::Transfer => &self.transfer_tasks[place % self.transfer_tasks.len()],
+        let Lineup { trained, transfer, .. } = &self.tasks;
+        let task = match (split, &self.rows) {
+            (SplitName::Transfer, _) => &transfer[place % transfer.len()],
+            (_, Some(rows)) => {
+                let row = rows.get(split, place).filter(|row| is_allowed(row));
+                return Ok(row.map(|row| Case::new(&trained[0].info().id, row.clone())));
+            }
+            (SplitName::Training, None) => &trained[place % trained.len()],
             // In a test, tasks in turn would let a run of one task's wins pass for a mean gain.
-            SplitName::HeldOut | SplitName::Sealed => {
-                let mut rng = seeded_rng(&("task", self.seed, split, place));
-                &self.tasks[rng.random_range(0..self.tasks.len() as u32) as usize]
+            (SplitName::HeldOut | SplitName::Sealed, None) => {
+                let mut rng = seeded_rng(&("task", self.seed_of(split), split, place));
+                &trained[rng.random_range(0..trained.len() as u32) as usize]
             }
         };
+        self.generate(task.clone(), place, is_allowed).await
+    }
+
+    fn seed_of(&self, split: SplitName) -> u64 {
+        if split == SplitName::Sealed { self.sealed_seed } else { self.seed }
+    }
+
+    async fn generate<S: Split>(
+        &mut self,
+        task: Arc<dyn Task>,
+        place: usize,
+        is_allowed: impl Fn(&Instance) -> bool,
+    ) -> Result<Option<Case<S>>, Failure> {
+        let split = S::NAME;
         let id = task.info().id.clone();
         let hashes = |instance: &Instance| [prompt_hash(instance), unit_hash(&id, instance)];
         let homes =
             |instance: &Instance| hashes(instance).map(|hash| self.used.get(&hash).copied());
         let is_fresh = |instance: &Instance| is_allowed(instance) && homes(instance) == [None; 2];
         let mut instance = self.draw(task.as_ref(), split, place, is_fresh).await?;
-        if instance.is_none() && may_repeat {
+        if instance.is_none() && split == SplitName::Training {
             let is_ours = |instance: &Instance| {
                 is_allowed(instance) && homes(instance).iter().flatten().all(|home| *home == split)
             };
@@ -229,7 +228,8 @@ impl Dealer {
         let id = &task.info().id;
         let mut faults = 0;
         for attempt in 0..MOST_DRAWS {
-            let seed = Digest::of(&("instance", self.seed, split, place, attempt)).as_u64();
+            let seed =
+                Digest::of(&("instance", self.seed_of(split), split, place, attempt)).as_u64();
             match task.generate(&Source::Drawn { seed, level: self.level }).await {
                 Ok(instance) => {
                     faults = 0;

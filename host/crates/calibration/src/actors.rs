@@ -1,0 +1,120 @@
+//! A world's task and model, as the loop meets them.
+
+use async_trait::async_trait;
+use rase_core::{
+    ArtifactKind, Call, Finish, Instance, ModelIdentity, Origin, Reply, Role, Source, TaskInfo,
+    Verdict,
+};
+use rase_engine::Task;
+use rase_model::{Backend, ModelError};
+use rase_sandbox::Fault;
+
+use crate::World;
+
+const RULE: &str = "Follow rule ";
+
+pub(crate) fn rules_in(skill: &str) -> Vec<u64> {
+    let number = |rest: &str| rest.split('.').next()?.parse().ok();
+    skill.split(RULE).skip(1).filter_map(number).collect()
+}
+
+pub(crate) fn instance(task: u64, number: u64) -> Instance {
+    Instance { prompt: format!("{task} {number}"), key: String::new(), group: None, variant: None }
+}
+
+/// The model answers with its own score, and the task takes its word.
+pub(crate) struct Quiz {
+    number: u64,
+    info: TaskInfo,
+}
+
+impl Quiz {
+    pub fn new(number: u64) -> Self {
+        let info = TaskInfo {
+            id: format!("quiz-{number}"),
+            version: "1".to_owned(),
+            category: "simulated".to_owned(),
+            summary: String::new(),
+            kind: ArtifactKind::Skill,
+            origin: Origin::Generated,
+            optional: false,
+            dimensions: Vec::new(),
+            max_reply_tokens: 8,
+            baseline: None,
+            anchors: Vec::new(),
+        };
+        Self { number, info }
+    }
+}
+
+#[async_trait]
+impl Task for Quiz {
+    fn info(&self) -> &TaskInfo {
+        &self.info
+    }
+
+    async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
+        match source {
+            Source::Drawn { seed, .. } => Ok(instance(self.number, *seed)),
+            Source::Row(_) => Err(Fault::Declined("it reads no rows".to_owned())),
+        }
+    }
+
+    async fn evaluate(&self, _: &Instance, answer: &str) -> Result<Verdict, Fault> {
+        let score: f64 = answer.parse().map_err(|_| Fault::Trap("on purpose".to_owned()))?;
+        Ok(Verdict {
+            score,
+            success: score == 1.0,
+            well_formed: true,
+            dimensions: Vec::new(),
+            feedback: String::new(),
+            expected: None,
+            raw: None,
+        })
+    }
+}
+
+/// As an improver it adds one new rule, blind to what the rule is worth.
+pub(crate) struct Model {
+    world: World,
+    identity: ModelIdentity,
+}
+
+impl Model {
+    pub fn new(world: World) -> Self {
+        let [backend, name] = ["calibration", "simulated"].map(str::to_owned);
+        let identity =
+            ModelIdentity { backend, name, digest: None, context: 8192, simulated: true };
+        Self { world, identity }
+    }
+}
+
+#[async_trait]
+impl Backend for Model {
+    fn identity(&self) -> &ModelIdentity {
+        &self.identity
+    }
+
+    fn concurrency(&self) -> usize {
+        1
+    }
+
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+        let messages = &call.request.messages;
+        let (skill, request) = (&messages[0].content, &messages[messages.len() - 1].content);
+        let text = match call.role {
+            Role::Solver => {
+                let numbers: Vec<u64> = request.split(' ').flat_map(str::parse).collect();
+                let score = self.world.score(&rules_in(skill), numbers[0], numbers[1], seed.into());
+                score.map_or("trap".to_owned(), |score| score.to_string())
+            }
+            Role::Improver | Role::Meta => {
+                let tagged = request.split_once("<instructions>\n").map_or("", |parts| parts.1);
+                let parent = tagged.split_once("\n</instructions>").map_or("", |parts| parts.0);
+                format!("<instructions>{parent}\n{RULE}{seed}.</instructions>")
+            }
+            Role::Probe | Role::Debate => "Go on.".to_owned(),
+        };
+        Ok(Reply { text, finish: Finish::Complete, ..Reply::overflow() })
+    }
+}

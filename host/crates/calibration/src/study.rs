@@ -1,0 +1,219 @@
+//! Running the loop many times, and counting what it claims against what is true.
+
+use std::{collections::HashMap, sync::Arc, thread};
+
+use rase_core::{
+    Artifact, Budget, Digest, Level, Role,
+    stats::{Outcome, SealedResult, mean},
+};
+use rase_engine::{
+    Dealer, Desk, LOOP_VERSION, Lineup, Models, Observer, Preset, RowCounts, Run, Scribe, Stock,
+    Task, TooSmallBudget, USUAL_PATIENCE, generation_calls, plan, prompts_digest,
+};
+use rase_model::{Backend, Patience};
+use rase_record::{Entry, Event, FORMAT_VERSION, GateRule, Plan, Settings, Setup, WriteError};
+
+use crate::{
+    World,
+    actors::{Model, Quiz, instance, rules_in},
+};
+
+/// The flags of a simulated run.
+#[derive(Debug, Clone)]
+pub struct Design {
+    pub settings: Settings,
+    pub preset: Preset,
+    /// `None` generates instances without end.
+    pub rows: Option<u64>,
+}
+
+impl Design {
+    /// What `rase-host run` does with no flag but `--gate`.
+    pub fn usual(gate: GateRule) -> Self {
+        let preset = Preset::default();
+        let (generations, calls) = (preset.generations, preset.calls);
+        let settings = Settings {
+            seed: 0,
+            sealed_seed: 0,
+            level: Some(Level::Medium),
+            budget: Budget { generations, calls, tokens: None, seconds: None },
+            patience: USUAL_PATIENCE,
+            population: 4,
+            debate_agents: 3,
+            meta: true,
+            examples: true,
+            feedback: true,
+            gate,
+            alpha: 0.05,
+            protect_margin: 0.1,
+            sealed_pairs: None,
+            fixed_system: None,
+            temperature: 0.0,
+            max_reply_tokens: None,
+            think: false,
+            brief: preset.brief,
+            concurrency: 1,
+        };
+        Self { settings, preset, rows: None }
+    }
+
+    /// The largest budget whose races and gate make at most `task_calls`. Every candidate is a
+    /// written one, and nothing debates or evolves the improver, as in the search it is set against.
+    pub fn of_task_calls(gate: GateRule, task_calls: u64) -> Self {
+        let mut design = Self::usual(gate);
+        let settings = &mut design.settings;
+        (settings.examples, settings.meta, settings.debate_agents) = (false, false, 0);
+        settings.budget.generations = u32::MAX;
+        for calls in (0..2 * task_calls).rev() {
+            design.settings.budget.calls = calls;
+            let Ok(plan) = design.plan(None) else { continue };
+            let race = generation_calls(&plan) - 2 * plan.candidates as u64;
+            let fixed = plan.rungs[plan.rungs.len() - 1] + 2 * plan.gate_pairs;
+            if fixed as u64 + race * u64::from(plan.expected_generations) <= task_calls {
+                design.settings.budget.generations = plan.expected_generations;
+                break;
+            }
+        }
+        design
+    }
+
+    pub fn plan(&self, rows: Option<RowCounts>) -> Result<Plan, TooSmallBudget> {
+        let stock = Stock {
+            rows,
+            has_transfer_tasks: false,
+            protected_tasks: 0,
+            models: 1,
+            tokens_per_call: 1,
+        };
+        plan(&self.settings, &self.preset, stock)
+    }
+
+    pub fn run(&self, world: World, seed: u64) -> Finding {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+        runtime.expect("a runtime starts").block_on(self.simulate(world, seed))
+    }
+
+    async fn simulate(&self, world: World, seed: u64) -> Finding {
+        let settings = Settings { seed, sealed_seed: seed, ..self.settings.clone() };
+        let quiz = |number| Arc::new(Quiz::new(number)) as Arc<dyn Task>;
+        let tasks = Lineup { trained: (0..world.tasks()).map(quiz).collect(), ..Lineup::default() };
+        let row = |number: u64| instance(0, Digest::of(&(seed, number)).as_u64());
+        let rows = self.rows.map(|count| (0..count).map(row).collect());
+        let dealer = Dealer::new(tasks, rows, &settings).await.expect("a quiz never runs out");
+        let model = Arc::new(Model::new(world));
+        let setup = Setup {
+            format_version: FORMAT_VERSION,
+            loop_version: LOOP_VERSION,
+            host_version: String::new(),
+            model: model.identity().clone(),
+            improver_model: model.identity().clone(),
+            suite: None,
+            suite_version: None,
+            tasks: Vec::new(),
+            transfer_tasks: Vec::new(),
+            protected_tasks: Vec::new(),
+            data: None,
+            python_runtime: None,
+            limits: Default::default(),
+            prompts: prompts_digest(),
+            baseline: Artifact::new("Answer."),
+            plan: self.plan(dealer.row_counts()).expect("a design's budget suffices"),
+            settings,
+        };
+        let patience = Patience::default();
+        let models = Models { solver: model.clone(), improver: model, patience, concurrency: 1 };
+        let mut witness = Witness { world, gains: HashMap::new(), finding: Finding::default() };
+        let desk = Desk::new(Scribe::discarding(&mut witness), models, &setup.settings);
+        Run::new(setup, desk, dealer).execute().await.expect("a simulated run cannot fail");
+        witness.finding
+    }
+
+    /// Seeds count up from `first_seed`, and none is left out.
+    pub fn tally(&self, world: World, first_seed: u64, runs: u64) -> Tally {
+        Tally(many(runs, |run| self.run(world, first_seed + run)))
+    }
+}
+
+/// The results of `work` for `0..count`, in no order, using every core.
+pub fn many<T: Send>(count: u64, work: impl Fn(u64) -> T + Sync) -> Vec<T> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let share = |first: usize| (first as u64..count).step_by(cores).map(&work).collect::<Vec<T>>();
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..cores).map(|core| scope.spawn(move || share(core))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("no run panics")).collect()
+    })
+}
+
+/// What one run claimed, beside the truth.
+#[derive(Debug, Clone, Default)]
+pub struct Finding {
+    pub accepted: bool,
+    pub champions_gain: f64,
+    /// Of what the sealed test tried.
+    pub finalists_gain: f64,
+    pub sealed: Option<SealedResult>,
+    pub outcome: Option<Outcome>,
+    pub calls: u64,
+    /// Of races and the gate.
+    pub task_calls: u64,
+}
+
+struct Witness {
+    world: World,
+    gains: HashMap<Digest, f64>,
+    finding: Finding,
+}
+
+impl Observer for Witness {
+    fn observe(&mut self, entry: &Entry) -> Result<(), WriteError> {
+        let Self { world, gains, finding } = self;
+        let gain = |id: &Digest| gains.get(id).copied().unwrap_or(0.0);
+        match &entry.event {
+            Event::Call { call, .. } => {
+                finding.calls += 1;
+                finding.task_calls += u64::from(call.role == Role::Solver);
+            }
+            Event::SealedCall { .. } => finding.calls += 1,
+            Event::Proposed { proposal } => {
+                let made = proposal.candidate.iter();
+                gains.extend(made.map(|skill| (skill.id(), world.gain(&rules_in(&skill.text)))));
+            }
+            Event::ChampionReplaced { champion } => {
+                (finding.accepted, finding.champions_gain) = (true, gain(champion));
+            }
+            Event::SealOpened { artifact, .. } => finding.finalists_gain = gain(artifact),
+            Event::Finished { outcome, result, .. } => {
+                (finding.outcome, finding.sealed) = (Some(*outcome), *result);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub struct Tally(pub Vec<Finding>);
+
+impl Tally {
+    pub fn mean(&self, value: impl Fn(&Finding) -> f64) -> f64 {
+        mean(self.0.iter().map(value)).unwrap_or(f64::NAN)
+    }
+
+    pub fn accepted(&self) -> f64 {
+        self.mean(|run| run.accepted.into())
+    }
+
+    pub fn improved(&self) -> f64 {
+        self.mean(|run| (run.outcome == Some(Outcome::Improved)).into())
+    }
+
+    /// How often the sealed interval holds the true gain.
+    pub fn covered(&self) -> f64 {
+        const ROUNDING: f64 = 1e-9;
+        self.mean(|run| {
+            let holds = |s: SealedResult| {
+                (s.low - ROUNDING..=s.high + ROUNDING).contains(&run.finalists_gain)
+            };
+            run.sealed.is_some_and(holds).into()
+        })
+    }
+}

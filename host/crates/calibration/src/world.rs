@@ -1,0 +1,186 @@
+//! How a skill's rules decide its scores.
+//!
+//! A skill is a list of numbered rules. Its level on a task follows from their effects, and is
+//! exactly its mean score there, so no truth has to be estimated.
+
+use rase_core::stats::mean;
+
+/// What instances and scores are like.
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub name: &'static str,
+    /// The baseline's mean score.
+    pub base: f64,
+    /// From 0, where all instances are equally hard, to 1.
+    pub spread: f64,
+    /// How often an instance's own luck decides, so that two skills agree on it.
+    pub consistency: f64,
+    /// A score is the share of these that are met. With one it is pass or fail.
+    pub criteria: u64,
+    /// Where small gains add up: the share of rules that help, and the largest help and harm, in
+    /// log odds.
+    pub rules: (f64, f64, f64),
+}
+
+/// The loop's constants were chosen on these.
+pub const TUNED: [Shape; 2] = [
+    Shape {
+        name: "even",
+        base: 0.35,
+        spread: 0.0,
+        consistency: 0.5,
+        criteria: 1,
+        rules: (0.4, 0.5, 0.5),
+    },
+    Shape {
+        name: "rubric",
+        base: 0.3,
+        spread: 0.4,
+        consistency: 0.3,
+        criteria: 3,
+        rules: (0.25, 0.5, 0.6),
+    },
+];
+
+/// The published figures come from these.
+pub const REPORTED: [Shape; 3] = [
+    Shape {
+        name: "mixed difficulty",
+        base: 0.4,
+        spread: 0.9,
+        consistency: 0.6,
+        criteria: 1,
+        rules: (0.35, 0.6, 0.4),
+    },
+    Shape {
+        name: "graded",
+        base: 0.45,
+        spread: 0.6,
+        consistency: 0.5,
+        criteria: 5,
+        rules: (0.4, 0.35, 0.35),
+    },
+    Shape {
+        name: "mostly harmful",
+        base: 0.25,
+        spread: 0.5,
+        consistency: 0.4,
+        criteria: 1,
+        rules: (0.2, 0.8, 0.8),
+    },
+];
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Effect {
+    None,
+    /// There are two tasks, and what a rule adds to one it takes from the other.
+    Opposed,
+    /// Every written skill is worth this much more than the baseline.
+    Step(f64),
+    /// Each rule helps or harms a little, by the shape's odds.
+    Adding,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Traps {
+    Never,
+    /// The evaluator traps on this share of all answers.
+    AtRandom(f64),
+    /// It traps on this share of a written skill's failures, which flatters one that drops them.
+    OnFailure(f64),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct World {
+    pub shape: Shape,
+    pub effect: Effect,
+    pub traps: Traps,
+}
+
+/// A uniform number that depends on `parts` alone, by SplitMix64's mixing.
+pub(crate) fn luck(parts: impl IntoIterator<Item = u64>) -> f64 {
+    let mix = |state: u64, part: u64| {
+        let x = (state ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        x ^ (x >> 31)
+    };
+    (parts.into_iter().fold(0, mix) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+impl World {
+    pub fn new(shape: Shape, effect: Effect) -> Self {
+        Self { shape, effect, traps: Traps::Never }
+    }
+
+    pub(crate) fn tasks(&self) -> u64 {
+        if self.effect == Effect::Opposed { 2 } else { 1 }
+    }
+
+    fn level(&self, rules: &[u64], task: u64) -> f64 {
+        let Shape { base, rules: (helpful, help, harm), .. } = self.shape;
+        match self.effect {
+            Effect::Step(gain) if !rules.is_empty() => base + gain,
+            Effect::None | Effect::Step(_) => base,
+            Effect::Opposed => {
+                let shift: f64 = rules.iter().map(|&rule| 0.4 * (luck([rule]) - 0.5)).sum();
+                base + shift.clamp(-base, base) * if task == 0 { 1.0 } else { -1.0 }
+            }
+            Effect::Adding => {
+                let effect = |&rule: &u64| {
+                    luck([rule, 1]) * if luck([rule, 2]) < helpful { help } else { -harm }
+                };
+                let odds = base / (1.0 - base) * rules.iter().map(effect).sum::<f64>().exp();
+                odds / (1.0 + odds)
+            }
+        }
+    }
+
+    /// A skill's true mean score, less the baseline's.
+    pub fn gain(&self, rules: &[u64]) -> f64 {
+        let levels = (0..self.tasks()).map(|task| self.level(rules, task));
+        mean(levels).unwrap_or_default() - self.shape.base
+    }
+
+    /// `chance` sets one attempt apart from another. `None` is a trap.
+    pub(crate) fn score(
+        &self,
+        rules: &[u64],
+        task: u64,
+        instance: u64,
+        chance: u64,
+    ) -> Option<f64> {
+        let Shape { spread, consistency, criteria, .. } = self.shape;
+        let level = self.level(rules, task);
+        let ease = (2.0 * luck([instance]) - 1.0) * spread * level.min(1.0 - level);
+        let is_met = |criterion: &u64| {
+            let is_consistent = luck([chance, *criterion, 1]) < consistency;
+            luck([if is_consistent { instance } else { chance }, *criterion, 2]) < level + ease
+        };
+        let score = (0..criteria).filter(is_met).count() as f64 / criteria as f64;
+        let trap_share = match self.traps {
+            Traps::AtRandom(share) => share,
+            Traps::OnFailure(share) if !rules.is_empty() && score < level => share,
+            _ => 0.0,
+        };
+        (luck([chance, 0, 3]) >= trap_share).then_some(score)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stated_gain_is_the_mean_score() {
+        for shape in TUNED.into_iter().chain(REPORTED) {
+            for effect in [Effect::None, Effect::Opposed, Effect::Step(0.2), Effect::Adding] {
+                let (world, rules) = (World::new(shape, effect), [3, 14, 15]);
+                let score =
+                    |n: u64| world.score(&rules, n % world.tasks(), n, n << 32 | 7).unwrap();
+                let measured = mean((0..40_000).map(score)).unwrap() - shape.base;
+                assert!((measured - world.gain(&rules)).abs() < 0.01, "{world:?}: {measured}");
+            }
+        }
+    }
+}

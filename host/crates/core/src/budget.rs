@@ -1,0 +1,39 @@
+//! What a run may spend.
+
+use std::{fmt, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Hard limits over all roles, and over the whole run however often it is resumed.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Budget {
+    pub generations: u32,
+    pub calls: u64,
+    pub tokens: Option<u64>,
+    pub seconds: Option<f64>,
+}
+
+impl Budget {
+    pub fn time(&self) -> Option<Duration> {
+        self.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Resource {
+    Calls,
+    Tokens,
+    Time,
+}
+
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Calls => "--max-calls",
+            Self::Tokens => "--max-tokens",
+            Self::Time => "--max-time",
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! The tests that follow a search's last proposal. The sealed one decides the outcome.
+
+use rase_core::{
+    Artifact,
+    split::{Sealed, Transfer},
+    stats::{Outcome, SealedResult, mean},
+};
+use rase_record::{Event, MarkedPair, Stage};
+
+use super::Run;
+use crate::{Failure, error::budgeted, gate::Court};
+
+/// Room for sealed instances that cost more than training ones did.
+const COST_MARGIN: f64 = 1.3;
+
+impl Run<'_> {
+    pub(super) async fn conclude(&mut self) -> Result<(), Failure> {
+        let (leader, plan) = (self.population.leader().clone(), &self.setup.plan);
+        let sealed_calls = 2 * plan.sealed_pairs as u64;
+        let after_gate = sealed_calls + 2 * plan.transfer_pairs as u64;
+
+        self.reserve(after_gate + 2 * self.gate.pairs_left() as u64);
+        let Self { desk, solver, dealer, gate, setup, .. } = self;
+        let is_cleared = gate.clears(Court { desk, solver, dealer }, &leader, setup).await?;
+        self.reserve(after_gate);
+        if is_cleared {
+            let Self { desk, solver, dealer, gate, .. } = self;
+            gate.final_test(Court { desk, solver, dealer }, &leader).await?;
+        }
+        let (finalist, confirmed) = self.gate.finalist(is_cleared.then_some(&leader));
+        self.reserve(sealed_calls);
+        self.test_transfer(&finalist).await?;
+        self.reserve(0);
+        self.open_seal(&finalist, confirmed).await
+    }
+
+    async fn test_transfer(&mut self, finalist: &Artifact) -> Result<(), Failure> {
+        let Self { desk, solver, dealer, setup, .. } = self;
+        if setup.plan.transfer_pairs == 0 || *finalist == setup.baseline {
+            return Ok(());
+        }
+        let cases = dealer.fresh::<Transfer>(setup.plan.transfer_pairs).await?;
+        let sides = [&setup.baseline, finalist];
+        match budgeted(solver.compare(desk, sides, &cases, Stage::TransferTest).await)? {
+            Ok(pairs) => {
+                let result = SealedResult::compare(&MarkedPair::scores(&pairs));
+                desk.record(Event::TransferTested { result, pairs })
+            }
+            Err(resource) => {
+                desk.note(format!("The test of transfer was cut short by {resource}."))
+            }
+        }
+    }
+
+    async fn open_seal(&mut self, finalist: &Artifact, confirmed: bool) -> Result<(), Failure> {
+        let affordable = self.affordable_pairs(finalist);
+        let Self { desk, solver, dealer, setup, .. } = self;
+        let cases = dealer.fresh::<Sealed>(affordable).await?;
+        let (count, planned) = (cases.len(), setup.plan.sealed_pairs);
+        if count == 0 && affordable > 0 {
+            desk.note("No fresh sealed instances are left, so this phase has no sealed test.")?;
+        } else if count < planned {
+            let cause = if count < affordable { "instances" } else { "tokens or time" };
+            desk.note(format!(
+                "For want of {cause}, the sealed test has {count} of its {planned} pairs."
+            ))?;
+        }
+        desk.record(Event::SealOpened { artifact: finalist.id(), confirmed, pairs: count })?;
+
+        let compared = solver.compare(desk, [&setup.baseline, finalist], &cases, Stage::Seal).await;
+        // The number of pairs was fixed beforehand, so a part of them gives no verdict.
+        let pairs = match budgeted(compared)? {
+            Ok(pairs) => pairs,
+            Err(resource) => {
+                desk.note(format!(
+                    "The sealed test was cut short by {resource}, so it has no result."
+                ))?;
+                Vec::new()
+            }
+        };
+        let scores = MarkedPair::scores(&pairs);
+        let result = SealedResult::of(&scores, *finalist == setup.baseline);
+        let outcome = Outcome::of(&scores, result.as_ref());
+        let sealed_head = desk.scribe.sealed_head();
+        desk.record(Event::Finished { outcome, result, pairs, sealed_head })
+    }
+
+    /// How many of the planned pairs the tokens and the time that are left should pay for.
+    fn affordable_pairs(&self, finalist: &Artifact) -> usize {
+        let tokens = |artifact| {
+            let trials = self.population.trajectories_of(artifact);
+            let seen = mean(trials.iter().map(|trial| trial.cost.tokens() as f64));
+            // The baseline's trajectories may be long forgotten.
+            seen.or_else(|| {
+                mean(self.population.trajectories().iter().map(|t| t.cost.tokens() as f64))
+            })
+            .unwrap_or(self.call_bound as f64)
+        };
+        let tokens_per_pair = COST_MARGIN * (tokens(&self.setup.baseline) + tokens(finalist));
+        let seconds_per_pair = COST_MARGIN * 2.0 * self.solver.seconds_per_call();
+        let left = self.desk.ledger.left(self.desk.now());
+        // The ledger admits no call without the most that it may cost.
+        let by_tokens =
+            left.tokens.map(|left| left.saturating_sub(self.call_bound) as f64 / tokens_per_pair);
+        let by_time = left.time.map(|left| left.as_secs_f64() / seconds_per_pair);
+        let limits = [by_tokens, by_time].into_iter().flatten();
+        limits.fold(self.setup.plan.sealed_pairs, |pairs, limit| pairs.min(limit as usize))
+    }
+}

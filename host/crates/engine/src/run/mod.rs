@@ -1,0 +1,202 @@
+//! One run, from the baseline to the verdict.
+
+mod closing;
+mod opening;
+
+use rase_core::{
+    Artifact, Budget,
+    split::{Case, Training, Transfer},
+};
+use rase_record::{Chain, Event, Setup, Stage, StopReason, WriteError};
+
+pub(crate) use self::opening::LEVELLING_CALLS;
+use crate::{
+    Dealer, Desk, Failure,
+    error::{Halt, budgeted},
+    gate::{Court, Gate},
+    improve::Improver,
+    meta, plan,
+    population::Population,
+    race::race,
+    solver::Solver,
+};
+
+pub struct Run<'a> {
+    setup: Setup,
+    desk: Desk<'a>,
+    dealer: Dealer,
+    solver: Solver,
+    improver: Improver,
+    population: Population,
+    gate: Gate,
+    /// The latest that began. `None` until the baseline is measured.
+    generation: Option<u32>,
+    /// The same in every probe, so that probes compare.
+    transfer_cases: Vec<Case<Transfer>>,
+    /// The dearest solver call so far, by its bound.
+    call_bound: u64,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(setup: Setup, desk: Desk<'a>, dealer: Dealer) -> Self {
+        Self {
+            solver: Solver::new(dealer.all_tasks(), &setup.settings),
+            improver: Improver::new(&setup),
+            population: Population::of(&setup.baseline),
+            gate: Gate::new(&setup),
+            generation: None,
+            transfer_cases: Vec::new(),
+            call_bound: 0,
+            setup,
+            desk,
+            dealer,
+        }
+    }
+
+    /// A phase is a search and its tests. Another follows only if the budget was raised since.
+    pub async fn execute(&mut self) -> Result<(), Failure> {
+        self.desk.record(self.setup.started())?;
+        for next_phase in 2.. {
+            self.reserve(self.setup.plan.proof_calls());
+            let reason = budgeted(self.search().await)?.unwrap_or_else(StopReason::from);
+            let budget = self.desk.ledger.budget;
+            self.desk.record(Event::SearchEnded { reason })?;
+            self.conclude().await?;
+            if !self.is_extended(budget) {
+                break;
+            }
+            self.desk.record(Event::PhaseBegan { number: next_phase })?;
+            self.desk.ledger.begin_phase(self.desk.now());
+            self.gate.begin_phase(&self.setup);
+        }
+        self.desk.scribe.check_caught_up(Chain::Main)
+    }
+
+    /// Marks the journal of a run that failed or was interrupted.
+    pub fn abort(&mut self, cause: String) -> Result<(), WriteError> {
+        self.desk.scribe.abort(cause)
+    }
+
+    async fn search(&mut self) -> Result<StopReason, Halt> {
+        let mut number = match self.generation {
+            Some(number) => number,
+            None => self.measure_baseline().await.map(|()| *self.generation.insert(0))?,
+        };
+        let mut races_held = 0;
+        loop {
+            if let Some(reason) = self.reason_to_stop(number, races_held) {
+                return Ok(reason);
+            }
+            number += 1;
+            self.generation = Some(number);
+            self.desk.record(Event::GenerationBegan { number })?;
+            let last_leader = self.population.leader().clone();
+            self.breed(number).await?;
+            races_held += 1;
+            if *self.population.leader() != last_leader {
+                races_held = 0;
+                let lead = self.population.lead(self.population.leader(), &last_leader);
+                self.gate.hear(&mut self.desk, self.population.leader(), lead.unwrap_or(0.0))?;
+                self.probe_transfer().await?;
+            }
+            // The last leader waits for the final test, which has more of the error budget.
+            if self.gate.merits_interim_test(races_held)
+                && self.reason_to_stop(number, races_held).is_none()
+            {
+                self.challenge().await?;
+            }
+            self.end_generation()?;
+        }
+    }
+
+    /// Trajectories, debate, proposals, race.
+    async fn breed(&mut self, generation: u32) -> Result<(), Halt> {
+        let cases = self.deal_race().await?;
+        let Self { desk, solver, improver, population, setup, .. } = self;
+        let Setup { settings, plan, .. } = &*setup;
+        let brief = improver.study(desk, population, generation).await?;
+        if meta::is_due(settings, generation) {
+            if desk.ledger.calls_left() >= meta::most_calls(plan) + plan::generation_calls(plan) {
+                meta::evolve(desk, solver, improver, &brief, &cases, plan).await?;
+            } else {
+                desk.note("The budget cannot afford meta-evolution, so it is skipped.")?;
+            }
+        }
+        let candidates = improver.propose(desk, &brief, &cases).await?;
+        let ranked =
+            race(desk, solver, population.leader(), candidates, &cases, &plan.rungs).await?;
+        population.replace(ranked, settings.population);
+        self.note_call_bound(&cases);
+        Ok(())
+    }
+
+    fn reason_to_stop(&self, generation: u32, races_held: u32) -> Option<StopReason> {
+        if generation >= self.desk.ledger.budget.generations {
+            Some(StopReason::Generations)
+        } else if races_held >= self.setup.settings.patience {
+            Some(StopReason::Plateau)
+        } else {
+            let is_spent = !self.affords(plan::generation_calls(&self.setup.plan));
+            is_spent.then_some(StopReason::CallBudget)
+        }
+    }
+
+    async fn deal_race(&mut self) -> Result<Vec<Case<Training>>, Failure> {
+        let length = plan::race_length(&self.setup.plan);
+        self.dealer.training(length, &self.population.example_prompts()).await
+    }
+
+    async fn challenge(&mut self) -> Result<(), Failure> {
+        let after_gate = self.setup.plan.proof_calls() - 2 * self.setup.plan.gate_pairs as u64;
+        self.reserve(after_gate);
+        let Self { desk, solver, dealer, gate, population, .. } = self;
+        gate.interim_test(Court { desk, solver, dealer }, population.leader()).await?;
+        self.reserve(after_gate + 2 * self.gate.pairs_left() as u64);
+        Ok(())
+    }
+
+    /// Its results go to the journal and nowhere else.
+    async fn probe_transfer(&mut self) -> Result<(), Failure> {
+        let affordable = self.affords(self.transfer_cases.len() as u64);
+        let Self { desk, solver, population, transfer_cases, .. } = self;
+        let leader = population.leader();
+        let probed = affordable
+            && budgeted(solver.attempt(desk, leader, transfer_cases, Stage::Transfer).await)?
+                .is_ok();
+        if !probed {
+            desk.note("The budget cannot afford this transfer probe, so it is skipped.")?;
+        }
+        Ok(())
+    }
+
+    fn end_generation(&mut self) -> Result<(), Failure> {
+        let leader = self.population.leader().id();
+        let population = self.population.members().iter().map(Artifact::id).collect();
+        self.desk.record(Event::GenerationEnded { leader, population })
+    }
+
+    fn is_extended(&self, earlier: Budget) -> bool {
+        let (ledger, generations) = (&self.desk.ledger, self.generation.unwrap_or(0));
+        let (budget, spent) = (ledger.budget, ledger.spent());
+        budget != earlier
+            && plan::phase_needs(&self.setup.plan, budget, generations, spent, self.desk.now())
+                .is_empty()
+    }
+
+    fn note_call_bound(&mut self, cases: &[Case<Training>]) {
+        let longest = cases.iter().max_by_key(|case| case.instance.prompt.len());
+        let firsts = cases.iter().take(self.setup.tasks.len());
+        let bound = |case| self.solver.call(self.population.leader(), case).request.token_bound();
+        self.call_bound = firsts.chain(longest).map(bound).fold(self.call_bound, u64::max);
+    }
+
+    fn affords(&self, calls: u64) -> bool {
+        self.desk.ledger.calls_left() >= calls
+    }
+
+    /// Keeps `calls` for later stages, with a like share of tokens and time.
+    fn reserve(&mut self, calls: u64) {
+        let share = calls as f64 / self.setup.plan.expected_calls as f64;
+        self.desk.ledger.hold_back(calls, share.min(0.6));
+    }
+}

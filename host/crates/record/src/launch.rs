@@ -1,0 +1,26 @@
+//! `launch.json`: how a run reached its model and its files.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Only `resume` reads it. It is outside the chain, because it holds this machine's paths and
+/// addresses, and it never holds a credential.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Launch {
+    /// What the other paths are relative to.
+    pub directory: PathBuf,
+    pub backend: String,
+    pub model: Option<String>,
+    pub improver_model: Option<String>,
+    pub gguf_path: Option<PathBuf>,
+    pub endpoint: Option<String>,
+    pub gpu_layers: Option<u32>,
+    pub context: Option<u32>,
+    pub request_timeout_seconds: f64,
+    pub retries: u32,
+    pub offline: bool,
+    pub plugins: Vec<PathBuf>,
+    pub data: Option<PathBuf>,
+}

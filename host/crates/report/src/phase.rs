@@ -1,0 +1,44 @@
+//! One search and the tests that end it.
+
+use rase_core::{
+    Digest,
+    stats::{Outcome, SealedResult},
+};
+use rase_record::{Event, GateTest, MarkedPair, StopReason};
+
+#[derive(Debug, Clone, Default)]
+pub struct Phase {
+    pub last_generation: u32,
+    pub stop_reason: Option<StopReason>,
+    pub protection: Vec<GateTest>,
+    pub transfer_pairs: Vec<MarkedPair>,
+    pub transfer_result: Option<SealedResult>,
+    /// What the sealed test tried, and whether it had passed the gate.
+    pub finalist: Option<(Digest, bool)>,
+    pub sealed_pairs: Vec<MarkedPair>,
+    pub sealed_result: Option<SealedResult>,
+    pub outcome: Option<Outcome>,
+}
+
+impl Phase {
+    pub(crate) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::GenerationBegan { number } => self.last_generation = *number,
+            Event::SearchEnded { reason } => self.stop_reason = Some(*reason),
+            Event::GateTested { test } if test.protects.is_some() => {
+                self.protection.push(test.clone());
+            }
+            Event::TransferTested { result, pairs } => {
+                (self.transfer_result, self.transfer_pairs) = (*result, pairs.clone());
+            }
+            Event::SealOpened { artifact, confirmed, .. } => {
+                self.finalist = Some((*artifact, *confirmed));
+            }
+            Event::Finished { outcome, result, pairs, .. } => {
+                (self.outcome, self.sealed_result) = (Some(*outcome), *result);
+                self.sealed_pairs.clone_from(pairs);
+            }
+            _ => {}
+        }
+    }
+}

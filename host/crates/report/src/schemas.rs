@@ -1,0 +1,22 @@
+//! The JSON Schemas of a run folder, made from the types that write it.
+
+use rase_record::{Entry, Launch, Line};
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::Value;
+
+use crate::{Summary, generation_file::GenerationFile};
+
+/// Each with its file's name in `docs/schemas/`.
+pub fn schemas() -> [(&'static str, Value); 4] {
+    [
+        ("journal-line.json", schema::<Line<Entry>>()),
+        ("summary.json", schema::<Summary>()),
+        ("generation.json", schema::<GenerationFile>()),
+        ("launch.json", schema::<Launch>()),
+    ]
+}
+
+fn schema<T: JsonSchema>() -> Value {
+    let generator = SchemaSettings::draft2020_12().for_serialize().into_generator();
+    generator.into_root_schema_for::<T>().to_value()
+}

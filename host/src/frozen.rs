@@ -1,0 +1,111 @@
+//! Between what a run records of its tools, and the tools themselves.
+
+use std::{collections::BTreeMap, env, time::Duration};
+
+use clap::ValueEnum;
+use rase_model::without_credentials;
+use rase_record::{Chain, Event, FrozenTask, Launch, OpenError, RunFolder, Setup};
+use rase_sandbox::{Limits, Task};
+
+use crate::{
+    cli::{BackendName, ModelFlags, RunFlags},
+    error::{Error, Result},
+};
+
+pub const LAUNCH_FILE: &str = "launch.json";
+
+pub fn task(task: &Task) -> FrozenTask {
+    let info = task.info();
+    FrozenTask { id: info.id.clone(), version: info.version.clone(), component: task.digest() }
+}
+
+pub fn limits(Limits { fuel, memory, time, output }: Limits) -> BTreeMap<String, u64> {
+    let limits = [
+        ("fuel", fuel),
+        ("memory_bytes", memory as u64),
+        ("millis", time.as_millis() as u64),
+        ("output_bytes", output as u64),
+    ];
+    BTreeMap::from(limits.map(|(name, limit)| (name.to_owned(), limit)))
+}
+
+pub fn limits_of(setup: &Setup) -> Limits {
+    let (usual, limit) = (Limits::default(), |name: &str| setup.limits.get(name).copied());
+    Limits {
+        fuel: limit("fuel").unwrap_or(usual.fuel),
+        memory: limit("memory_bytes").map_or(usual.memory, |bytes| bytes as usize),
+        time: limit("millis").map_or(usual.time, Duration::from_millis),
+        output: limit("output_bytes").map_or(usual.output, |bytes| bytes as usize),
+    }
+}
+
+/// From the journal's first line.
+pub fn setup_of(folder: &RunFolder) -> Result<Setup, OpenError> {
+    let first = folder.entries(Chain::Main)?.next().transpose();
+    match first.map_err(|cause| folder.damaged(Chain::Main, cause))?.map(|entry| entry.event) {
+        Some(Event::Started { setup, .. }) => Ok(*setup),
+        _ => {
+            let cause = rase_record::ChainError { line: 1, fault: "does not start a run".into() };
+            Err(folder.damaged(Chain::Main, cause))
+        }
+    }
+}
+
+pub fn launch(flags: &RunFlags, backend: BackendName) -> Result<Launch> {
+    let model = &flags.model;
+    Ok(Launch {
+        directory: env::current_dir().map_err(Error::failed)?,
+        backend: backend.label(),
+        model: model.model.clone(),
+        improver_model: model.improver_model.clone(),
+        gguf_path: model.gguf_path.clone(),
+        endpoint: model.endpoint.clone(),
+        gpu_layers: model.gpu_layers,
+        context: model.context,
+        request_timeout_seconds: model.request_timeout.as_secs_f64(),
+        retries: model.retries,
+        offline: model.offline,
+        plugins: flags.plugins.plugins.clone(),
+        data: flags.tasks.data.clone(),
+    })
+}
+
+/// What goes into [`LAUNCH_FILE`].
+pub fn launch_text(launch: &Launch) -> Result<String> {
+    let endpoint = launch.endpoint.as_deref().map(without_credentials);
+    let text = serde_json::to_string_pretty(&Launch { endpoint, ..launch.clone() });
+    Ok(text.map_err(|error| Error::input(format!("{error}. Rename the file or folder")))? + "\n")
+}
+
+pub fn launch_of(folder: &RunFolder) -> Result<Launch> {
+    let unusable = |cause: String| {
+        let path = folder.path().join(LAUNCH_FILE);
+        Error::input(format!("{} {cause}, and `resume` needs it. Restore it", path.display()))
+    };
+    let bytes = folder.read(LAUNCH_FILE, 1 << 20).map_err(|_| unusable("is missing".into()))?;
+    serde_json::from_slice(&bytes).map_err(|error| unusable(format!("is unreadable ({error})")))
+}
+
+pub fn model_flags(launch: &Launch, setup: &Setup) -> Result<ModelFlags> {
+    let unusable = |key| Error::input(format!("`{key}` in {LAUNCH_FILE} is unusable. Restore it"));
+    Ok(ModelFlags {
+        backend: Some(
+            BackendName::from_str(&launch.backend, false).map_err(|_| unusable("backend"))?,
+        ),
+        model: launch.model.clone(),
+        improver_model: launch.improver_model.clone(),
+        gguf_path: launch.gguf_path.clone(),
+        endpoint: launch.endpoint.clone(),
+        dry_run: false,
+        gpu_layers: launch.gpu_layers,
+        temperature: setup.settings.temperature,
+        context: launch.context,
+        max_reply_tokens: setup.settings.max_reply_tokens,
+        think: setup.settings.think,
+        concurrency: u16::try_from(setup.settings.concurrency.max(1)).ok(),
+        request_timeout: Duration::try_from_secs_f64(launch.request_timeout_seconds)
+            .map_err(|_| unusable("request_timeout_seconds"))?,
+        retries: launch.retries,
+        offline: launch.offline,
+    })
+}
