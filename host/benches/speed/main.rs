@@ -1,9 +1,14 @@
 //! Each speed target beside its baseline, measured in the same run.
 //!
 //! `HUMANEVAL` names a JSON Lines file of HumanEval problems. Without it, that part is skipped.
+//! The argument `sandbox` or `loop` runs that half alone.
 
 mod fuel;
 mod humaneval;
+mod overhead;
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/cli/support/server.rs"]
+mod server;
 
 use std::{
     path::{Path, PathBuf},
@@ -15,6 +20,7 @@ use rase_core::{Level, Source};
 use rase_sandbox::{Limits, Sandbox, python::Builder};
 
 const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+const DRY_RUN: &str = "run --dry-run --generations 3";
 
 async fn median(repeats: usize, mut work: impl AsyncFnMut()) -> Duration {
     let mut times = Vec::new();
@@ -54,13 +60,23 @@ fn report(what: &str, time: Duration, baseline: Duration, target: &str) {
 async fn main() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, native) = (folder.path(), native_python());
-    let dry_run = "run --dry-run --generations 3";
-    host(dry_run, folder);
+    host(DRY_RUN, folder);
+    let is_named = |name: &str| std::env::args().any(|argument| argument == name);
+    if !is_named("loop") {
+        measure_sandbox(&native, folder).await;
+    }
+    if !is_named("sandbox") {
+        println!();
+        overhead::compare(&native, folder);
+    }
+}
+
+async fn measure_sandbox(native: &Path, folder: &Path) {
     let start =
-        median(101, async || drop(succeed(Command::new(&native).args(["-c", "pass"])))).await;
+        median(101, async || drop(succeed(Command::new(native).args(["-c", "pass"])))).await;
     println!(
         "The baseline is the start of {}",
-        succeed(Command::new(&native).arg("--version")).trim()
+        succeed(Command::new(native).arg("--version")).trim()
     );
 
     let sandbox = Sandbox::new(Limits::default(), Some(&Path::new(CACHE).join("components")));
@@ -84,12 +100,12 @@ async fn main() {
         median(2001, async || assert!(task.evaluate(&instance, &answer).await.unwrap().success));
     report("A fresh task instance and one evaluation", evaluation.await, start, "100");
     report("rase-host tasks", median(51, async || drop(host("tasks", folder))).await, start, "0.5");
-    let time = median(5, async || drop(host(dry_run, folder))).await;
-    println!("rase-host {dry_run}: {time:.2?} (target: 3 s)");
+    let time = median(5, async || drop(host(DRY_RUN, folder))).await;
+    println!("rase-host {DRY_RUN}: {time:.2?} (target: 3 s)");
 
     match std::env::var_os("HUMANEVAL") {
-        Some(file) => humaneval::compare(file.as_ref(), &native, folder).await,
+        Some(file) => humaneval::compare(file.as_ref(), native, folder).await,
         None => println!("HumanEval: SKIPPED, as HUMANEVAL names no file"),
     }
-    fuel::compare(&python, &native).await;
+    fuel::compare(&python, native).await;
 }

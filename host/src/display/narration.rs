@@ -9,14 +9,14 @@ use super::{counted, labelled, rough_time, score};
 pub(super) fn narrate(event: &Event, history: &History) -> Option<String> {
     Some(match event {
         Event::Forecast { seconds } => {
-            labelled("Time", format!("roughly {}\n", rough_time(*seconds)))
+            let time = labelled("Time", format!("roughly {}", rough_time(*seconds)));
+            format!("{time}\n\nGeneration 0: the baseline")
         }
         Event::LevelChosen { level } => {
             labelled("Level", format!("{level}, by a trial of the baseline"))
         }
         Event::PhaseBegan { number } => format!("Phase {number}, with tests of its own"),
-        Event::GenerationBegan { number: 0 } => "Generation 0: the baseline".to_owned(),
-        Event::GenerationBegan { number } => format!("Generation {number}"),
+        Event::GenerationBegan { number: number @ 1.. } => format!("Generation {number}"),
         Event::Analysed { failure_modes, .. } => {
             let worst = failure_modes.first()?;
             let (task, kind, count, attempts) =

@@ -133,7 +133,7 @@ fn outcome(summary: &PhaseSummary) -> String {
 fn gate(history: &History, summary: &PhaseSummary) -> &'static str {
     let setup = &history.setup;
     if summary.protected.iter().any(|check| !check.cleared) {
-        "rejected the leader for a protected task, so the sealed test took the champion"
+        "rejected the leader for a protected task, so the sealed test took the skill before it"
     } else if summary.gate_confirmed {
         "passed on held-out instances"
     } else if *history.best() == setup.baseline {

@@ -164,7 +164,8 @@ fn branches_that_were_cut_short_or_broke_stay_in_the_lineage() {
     );
     let desktop = Desktop::new();
     desktop.write("traps.wasm", component::task("traps", "(unreachable)"));
-    let broken =
-        desktop.run("--dry-run --plugins traps.wasm --generations 1 --no-examples --population 1");
+    let broken = desktop.run(
+        "--dry-run --plugins traps.wasm --generations 1 --no-examples --population 1 --seed 1",
+    );
     assert!(fates(&broken).contains(r#""fate":"broken""#), "{}", fates(&broken));
 }

@@ -25,6 +25,7 @@ pub(crate) struct Gate {
     confirmed: bool,
     /// The leader's training lead over the champion, summed over the races between them.
     lead: f64,
+    finalist: (Artifact, bool),
     rule: GateRule,
     protected_tasks: Vec<String>,
     phase: Phase,
@@ -65,6 +66,7 @@ impl Gate {
             champion: setup.baseline.clone(),
             confirmed: false,
             lead: 0.0,
+            finalist: (setup.baseline.clone(), false),
             rule: setup.settings.gate,
             protected_tasks: setup.protected_tasks.iter().map(|task| task.id.clone()).collect(),
             phase: Phase::new(setup),
@@ -149,14 +151,16 @@ impl Gate {
     }
 
     /// What the sealed test takes, and whether it is confirmed: the champion or, where nothing
-    /// passed in this phase, a leader that was cleared of harm.
-    pub fn finalist(&self, cleared_leader: Option<&Artifact>) -> (Artifact, bool) {
-        match cleared_leader {
-            Some(leader) if !self.phase.has_accepted && *leader != self.champion => {
-                (leader.clone(), false)
-            }
-            _ => (self.champion.clone(), self.confirmed),
+    /// passed in this phase, the leader. In place of one that was not cleared of harm, it takes
+    /// what the last phase took.
+    pub fn finalist(&mut self, cleared_leader: Option<&Artifact>) -> (Artifact, bool) {
+        if let Some(leader) = cleared_leader {
+            self.finalist = match self.phase.has_accepted || *leader == self.champion {
+                true => (self.champion.clone(), self.confirmed),
+                false => (leader.clone(), false),
+            };
         }
+        self.finalist.clone()
     }
 
     async fn challenge(

@@ -30,10 +30,11 @@ class CandidateReturnedNoData(BaseException):
     """Not an `Exception`, so that tests which expect one cannot take it for theirs."""
 
 
-def _raised(error: BaseException) -> Err:
+def _raised(error: BaseException) -> Err[Raised]:
     kind = next(base for base in type(error).__mro__ if base.__module__ == "builtins")
     if isinstance(error, SystemExit):
-        text = f"SystemExit: {error.code}" if isinstance(error.code, int | None) else f"{error.code}"
+        is_status = isinstance(error.code, int | None)
+        text = f"SystemExit: {error.code}" if is_status else f"{error.code}"
     else:
         report = traceback.TracebackException.from_exception(error)
         own = (__file__, rase_plain.__file__, rase_stdlib.__file__, "<frozen importlib._bootstrap>")

@@ -91,7 +91,8 @@ fn serve(
                 return Ok(());
             }
         }
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let headers = head.to_lowercase();
+        let length = headers.lines().find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut body)?;
         let act = if head.starts_with("POST /api/chat") {

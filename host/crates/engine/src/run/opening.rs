@@ -34,9 +34,9 @@ impl Run<'_> {
         }
         let cases = self.deal_race().await?;
         self.note_call_bound(&cases);
-        self.forecast(&cases).await?;
         self.improver.announce(&mut self.desk)?;
         self.desk.record(Event::GenerationBegan { number: 0 })?;
+        self.forecast(&cases).await?;
         let Self { desk, solver, setup, .. } = self;
         let ranked =
             race(desk, solver, &setup.baseline, Vec::new(), &cases, &[cases.len()]).await?;
