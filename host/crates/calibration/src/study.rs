@@ -8,7 +8,7 @@ use rase_core::{
 };
 use rase_engine::{
     Dealer, Desk, LOOP_VERSION, Lineup, Models, Observer, Preset, RowCounts, Run, Scribe, Stock,
-    Task, TooSmallBudget, USUAL_PATIENCE, generation_calls, plan, prompts_digest,
+    Task, TooSmallBudget, USUAL_PATIENCE, plan, prompts_digest,
 };
 use rase_model::{Backend, Patience};
 use rase_record::{Entry, Event, FORMAT_VERSION, GateRule, Plan, Settings, Setup, WriteError};
@@ -67,10 +67,9 @@ impl Design {
         for calls in (0..2 * task_calls).rev() {
             design.settings.budget.calls = calls;
             let Ok(plan) = design.plan(None) else { continue };
-            let race = generation_calls(&plan) - 2 * plan.candidates as u64;
-            let fixed = plan.rungs[plan.rungs.len() - 1] + 2 * plan.gate_pairs;
-            if fixed as u64 + race * u64::from(plan.expected_generations) <= task_calls {
-                design.settings.budget.generations = plan.expected_generations;
+            // Races that end early leave room for more proposals than this, and fewer task calls.
+            let proposals = plan.candidates as u64 * u64::from(plan.expected_generations);
+            if calls <= task_calls + 1 + proposals + 2 * plan.sealed_pairs as u64 {
                 break;
             }
         }

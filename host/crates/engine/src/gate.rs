@@ -7,24 +7,26 @@ use rase_core::{
 };
 use rase_record::{Event, GateRule, GateTest, Setup, Stage};
 
-use crate::{Dealer, Desk, Failure, error::budgeted, solver::Solver};
+use crate::{Dealer, Desk, Failure, error::budgeted, form::Form, solver::Solver};
 
 /// Pairs asked at once. It is fixed, so that concurrency cannot change what is spent.
 const BATCH: usize = 8;
 /// A lead on training instances that makes an early win likely.
 const LIKELY_LEAD: f64 = 0.2;
 /// A leader that is soon replaced would waste its test, and raise the bar for its successor.
-const SETTLED_AFTER: u32 = 3;
+const SETTLED_AFTER: usize = 4;
 const INTERIM_PAIRS: usize = 40;
 /// An interim test must leave this many pairs to the final one.
 const FINAL_PAIRS: usize = 110;
+/// Over the square of a gain, the pairs that nearly always confirm it.
+const AMPLE_PAIRS: f64 = 12.0;
+const LEAST_RESERVED_PAIRS: usize = 60;
 
 pub(crate) struct Gate {
     champion: Artifact,
     /// Whether the champion won its place on held-out instances.
     confirmed: bool,
-    /// The leader's training lead over the champion, summed over the races between them.
-    lead: f64,
+    form: Form,
     finalist: (Artifact, bool),
     rule: GateRule,
     protected_tasks: Vec<String>,
@@ -65,7 +67,7 @@ impl Gate {
         Self {
             champion: setup.baseline.clone(),
             confirmed: false,
-            lead: 0.0,
+            form: Form::default(),
             finalist: (setup.baseline.clone(), false),
             rule: setup.settings.gate,
             protected_tasks: setup.protected_tasks.iter().map(|task| task.id.clone()).collect(),
@@ -77,29 +79,30 @@ impl Gate {
         self.phase = Phase::new(setup);
     }
 
-    pub fn pairs_left(&self) -> usize {
-        self.phase.pairs_left
+    /// What the search must leave to the final test. A wide lead needs few pairs.
+    pub fn pairs_to_reserve(&self) -> usize {
+        let ample = AMPLE_PAIRS / self.form.lead().max(0.0).powi(2);
+        (ample as usize).max(LEAST_RESERVED_PAIRS).min(self.phase.pairs_left)
     }
 
-    /// Hears of a new leader, and of its lead over the last.
+    /// Hears of a race: who entered it as leader and with what score, and who leads now.
     pub fn hear(
         &mut self,
         desk: &mut Desk<'_>,
+        (incumbent, score): (&Artifact, f64),
         leader: &Artifact,
-        lead: f64,
     ) -> Result<(), Failure> {
-        self.lead += lead;
-        if self.rule == GateRule::Greedy {
+        self.form.hear(score, *incumbent == self.champion, leader != incumbent);
+        if self.rule == GateRule::Greedy && leader != incumbent {
             self.crown(desk, leader)?;
         }
         Ok(())
     }
 
-    /// Whether a leader that has won `races_held` races since it took the lead merits a test now.
     /// Protection is dear, so it is checked once, and nothing is accepted before that.
-    pub fn merits_interim_test(&self, races_held: u32) -> bool {
-        races_held == SETTLED_AFTER
-            && self.lead >= LIKELY_LEAD
+    pub fn merits_interim_test(&self) -> bool {
+        self.form.races_held == SETTLED_AFTER
+            && self.form.lead() >= LIKELY_LEAD
             && self.phase.pairs_left >= INTERIM_PAIRS + FINAL_PAIRS
             && self.protected_tasks.is_empty()
     }
@@ -145,7 +148,9 @@ impl Gate {
         if *leader == self.champion || self.phase.pairs_left == 0 {
             return Ok(());
         }
-        let (alpha, most_pairs) = (self.phase.alpha.spend_rest(), self.phase.pairs_left);
+        let affordable = court.desk.ledger.calls_left() as usize / 2;
+        let (alpha, most_pairs) =
+            (self.phase.alpha.spend_rest(), self.phase.pairs_left.min(affordable));
         self.challenge(court, leader, Terms { alpha, most_pairs, is_final: true, protects: None })
             .await
     }
@@ -179,7 +184,8 @@ impl Gate {
     }
 
     fn crown(&mut self, desk: &mut Desk<'_>, leader: &Artifact) -> Result<(), Failure> {
-        (self.champion, self.lead) = (leader.clone(), 0.0);
+        self.champion = leader.clone();
+        self.form.crown();
         desk.record(Event::ChampionReplaced { champion: leader.id() })
     }
 }

@@ -6,6 +6,7 @@
 mod deal;
 mod desk;
 mod error;
+mod form;
 mod gate;
 mod improve;
 mod memory;
@@ -31,7 +32,7 @@ pub use solver::judge;
 pub use task::Task;
 
 /// Generations without a new leader that make a plateau.
-pub const USUAL_PATIENCE: u32 = 6;
+pub const USUAL_PATIENCE: u32 = 8;
 
 /// Changes whenever the same settings and replies would give other calls.
 pub const LOOP_VERSION: u32 = 1;

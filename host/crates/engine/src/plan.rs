@@ -13,6 +13,7 @@ const LEAST_SEALED_PAIRS: usize = 10;
 const LEAST_GATE_PAIRS: usize = 12;
 /// Enough to find a gain of 0.2 nine times in ten.
 const MOST_PAIRS: usize = 300;
+const SHORT_RACE_RUNGS: usize = 3;
 const TRANSFER_INSTANCES: usize = 8;
 /// The last test of transfer gets a pair for this many calls of the budget.
 const CALLS_PER_TRANSFER_PAIR: u64 = 50;
@@ -132,6 +133,10 @@ fn fit(calls: u64, settings: &Settings, preset: &Preset, stock: Stock) -> Option
         let opening = (race_length(plan) + plan.transfer_instances) as u64;
         fixed(plan) + opening + generations * generation_calls(plan) <= calls
     };
+    // More generations find more than longer races do.
+    while !affords(&plan, u32::MAX) && plan.rungs.len() > SHORT_RACE_RUNGS {
+        plan.rungs.pop();
+    }
     let full = plan.clone();
     while !affords(&plan, 2) && plan.rungs.len() > 2 {
         plan.transfer_instances = 0;

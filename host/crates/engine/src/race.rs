@@ -16,8 +16,9 @@ pub(crate) fn race_score(trajectories: &[Trajectory<Training>]) -> f64 {
     mean(trajectories.iter().map(|trial| trial.score().unwrap_or(0.0))).unwrap_or(0.0)
 }
 
-/// The worse half of the candidates is dropped at each rung. The leader runs them all, and keeps
-/// its place on a tie. Returns every entrant, best first.
+/// The worse half of the candidates is dropped at each rung and, from the second, so is any that
+/// trails the leader. The leader runs them all, and keeps its place on a tie.
+/// Returns every entrant, best first.
 pub(crate) async fn race(
     desk: &mut Desk<'_>,
     solver: &mut Solver,
@@ -40,7 +41,10 @@ pub(crate) async fn race(
             trajectories.extend(new);
         }
         entrants[1..].sort_by(best_first);
-        (challengers, seen) = (challengers.div_ceil(2), seen + stretch.len());
+        let pace = if seen == 0 { 0.0 } else { race_score(&entrants[0].1) };
+        let better_half = entrants[1..=challengers.div_ceil(2)].iter();
+        challengers = better_half.filter(|entrant| race_score(&entrant.1) >= pace).count();
+        seen += stretch.len();
     }
     entrants.sort_by(best_first);
     let placing = |(artifact, trajectories): &Entrant| Placing {

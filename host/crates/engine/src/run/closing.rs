@@ -19,7 +19,7 @@ impl Run<'_> {
         let sealed_calls = 2 * plan.sealed_pairs as u64;
         let after_gate = sealed_calls + 2 * plan.transfer_pairs as u64;
 
-        self.reserve(after_gate + 2 * self.gate.pairs_left() as u64);
+        self.reserve(after_gate + 2 * self.gate.pairs_to_reserve() as u64);
         let Self { desk, solver, dealer, gate, setup, .. } = self;
         let is_cleared = gate.clears(Court { desk, solver, dealer }, &leader, setup).await?;
         self.reserve(after_gate);

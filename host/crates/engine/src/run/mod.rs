@@ -17,7 +17,7 @@ use crate::{
     improve::Improver,
     meta, plan,
     population::Population,
-    race::race,
+    race::{race, race_score},
     solver::Solver,
 };
 
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
     pub async fn execute(&mut self) -> Result<(), Failure> {
         self.desk.record(self.setup.started())?;
         for next_phase in 2.. {
-            self.reserve(self.setup.plan.proof_calls());
+            self.reserve_for_proof();
             let reason = budgeted(self.search().await)?.unwrap_or_else(StopReason::from);
             let budget = self.desk.ledger.budget;
             self.desk.record(Event::SearchEnded { reason })?;
@@ -91,26 +91,25 @@ impl<'a> Run<'a> {
             self.generation = Some(number);
             self.desk.record(Event::GenerationBegan { number })?;
             let last_leader = self.population.leader().clone();
-            self.breed(number).await?;
+            let score = self.breed(number).await?;
+            self.gate.hear(&mut self.desk, (&last_leader, score), self.population.leader())?;
             races_held += 1;
             if *self.population.leader() != last_leader {
                 races_held = 0;
-                let lead = self.population.lead(self.population.leader(), &last_leader);
-                self.gate.hear(&mut self.desk, self.population.leader(), lead.unwrap_or(0.0))?;
                 self.probe_transfer().await?;
             }
             // The last leader waits for the final test, which has more of the error budget.
-            if self.gate.merits_interim_test(races_held)
-                && self.reason_to_stop(number, races_held).is_none()
+            if self.gate.merits_interim_test() && self.reason_to_stop(number, races_held).is_none()
             {
                 self.challenge().await?;
             }
+            self.reserve_for_proof();
             self.end_generation()?;
         }
     }
 
-    /// Trajectories, debate, proposals, race.
-    async fn breed(&mut self, generation: u32) -> Result<(), Halt> {
+    /// Trajectories, debate, proposals, race. Returns the score of the leader that entered it.
+    async fn breed(&mut self, generation: u32) -> Result<f64, Halt> {
         let cases = self.deal_race().await?;
         let Self { desk, solver, improver, population, setup, .. } = self;
         let Setup { settings, plan, .. } = &*setup;
@@ -125,9 +124,11 @@ impl<'a> Run<'a> {
         let candidates = improver.propose(desk, &brief, &cases).await?;
         let ranked =
             race(desk, solver, population.leader(), candidates, &cases, &plan.rungs).await?;
+        let incumbent = ranked.iter().find(|entrant| entrant.0 == *population.leader());
+        let score = incumbent.map_or(0.0, |entrant| race_score(&entrant.1));
         population.replace(ranked, settings.population);
         self.note_call_bound(&cases);
-        Ok(())
+        Ok(score)
     }
 
     fn reason_to_stop(&self, generation: u32, races_held: u32) -> Option<StopReason> {
@@ -147,12 +148,9 @@ impl<'a> Run<'a> {
     }
 
     async fn challenge(&mut self) -> Result<(), Failure> {
-        let after_gate = self.setup.plan.proof_calls() - 2 * self.setup.plan.gate_pairs as u64;
-        self.reserve(after_gate);
+        self.reserve(self.calls_besides_gate());
         let Self { desk, solver, dealer, gate, population, .. } = self;
-        gate.interim_test(Court { desk, solver, dealer }, population.leader()).await?;
-        self.reserve(after_gate + 2 * self.gate.pairs_left() as u64);
-        Ok(())
+        gate.interim_test(Court { desk, solver, dealer }, population.leader()).await
     }
 
     /// Its results go to the journal and nowhere else.
@@ -192,6 +190,14 @@ impl<'a> Run<'a> {
 
     fn affords(&self, calls: u64) -> bool {
         self.desk.ledger.calls_left() >= calls
+    }
+
+    fn reserve_for_proof(&mut self) {
+        self.reserve(self.calls_besides_gate() + 2 * self.gate.pairs_to_reserve() as u64);
+    }
+
+    fn calls_besides_gate(&self) -> u64 {
+        self.setup.plan.proof_calls() - 2 * self.setup.plan.gate_pairs as u64
     }
 
     /// Keeps `calls` for later stages, with a like share of tokens and time.

@@ -41,6 +41,8 @@ impl Run<'_> {
         let ranked =
             race(desk, solver, &setup.baseline, Vec::new(), &cases, &[cases.len()]).await?;
         let score = mean(ranked[0].1.iter().filter_map(|trial| trial.score()));
+        let baseline = &self.setup.baseline;
+        self.gate.hear(&mut self.desk, (baseline, race_score(&ranked[0].1)), baseline)?;
         self.population.replace(ranked, 1);
         self.transfer_cases = self.dealer.fresh(self.setup.plan.transfer_instances).await?;
         self.probe_transfer().await?;
