@@ -48,11 +48,16 @@ impl Progress {
                 self.expected_calls = self.expected_calls.min(calls + plan.proof_calls());
             }
             Event::SealOpened { pairs, .. } => self.expected_calls = calls + 2 * pairs as u64,
-            Event::Call { .. } | Event::SealedCall { .. } if !history.generations.is_empty() => {
+            Event::Call { .. } | Event::SealedCall { .. } if self.has_pace(history) => {
                 self.advance(calls, entry.elapsed_ms, history);
             }
             _ => {}
         }
+    }
+
+    /// A resumed run has no forecast, but its own past.
+    fn has_pace(&self, history: &History) -> bool {
+        self.forecast_seconds > 0.0 || history.finished_generations().next().is_some()
     }
 
     fn advance(&mut self, calls: u64, elapsed_ms: u64, history: &History) {

@@ -79,8 +79,9 @@ impl Task for Redundancy {
     fn evaluate(instance: &Instance<Needless>, answer: &str, _: &Config) -> Verdict {
         let Needless { steps, redundant } = &instance.key;
         let reply = without_echo(answer, &instance.prompt);
-        let marked = after_marker(&reply).map(claims).filter(|claims| !claims.is_empty());
-        let claimed = marked.unwrap_or_else(|| claims(&reply));
+        let marked = after_marker(&reply).map(|answer| claims(answer, true));
+        let claimed =
+            marked.filter(|claims| !claims.is_empty()).unwrap_or_else(|| claims(&reply, false));
         let missed = redundant.difference(&claimed);
         let missed = missed.map(|step| format!("Missed step {step}: no needed step cites it."));
         let stray = claimed.difference(redundant).take(4);
@@ -125,9 +126,11 @@ impl Task for Redundancy {
 }
 
 /// The steps that `text` calls redundant. A bare list follows the last heading, and is a claim if
-/// there was none.
-fn claims(text: &str) -> BTreeSet<usize> {
-    let mut claimed = BTreeSet::new();
+/// there was none. Steps that are only written out again count where they are all that an answer,
+/// or a list of redundant steps, holds.
+fn claims(text: &str, is_answer: bool) -> BTreeSet<usize> {
+    let (mut claimed, mut written_out) = (BTreeSet::new(), BTreeSet::new());
+    let mut is_listing = is_answer;
     let mut under_needless = true;
     let mut subject: Vec<usize> = Vec::new();
     for line in text.lines() {
@@ -144,6 +147,10 @@ fn claims(text: &str) -> BTreeSet<usize> {
                 }
                 _ => {}
             }
+            continue;
+        }
+        if let Some(step) = restated_step(line) {
+            written_out.extend(is_listing.then_some(step));
             continue;
         }
         for clause in
@@ -163,7 +170,7 @@ fn claims(text: &str) -> BTreeSet<usize> {
                 }
                 Some(mention) => subject = mention.steps,
                 None if line.trim_end_matches(['*', ' ']).ends_with(':') => {
-                    under_needless = needless
+                    (under_needless, is_listing) = (needless, needless)
                 }
                 None if needless && clause.has("it|this|they|these") => {
                     claimed.extend(subject.drain(..))
@@ -172,7 +179,22 @@ fn claims(text: &str) -> BTreeSet<usize> {
             }
         }
     }
-    claimed
+    if claimed.is_empty() { written_out } else { claimed }
+}
+
+/// The step that `line` writes out, with its sum, and says nothing of.
+fn restated_step(line: &str) -> Option<usize> {
+    let words = words_of(line);
+    if !line.contains('=') || words.has(NEEDLESS) || words.has(NEEDED) {
+        return None;
+    }
+    // In "1. Step 4: …" the first number only counts the list.
+    let label = mentions(&words, false).into_iter().find(|mention| mention.start <= 1);
+    let numbered = || {
+        let (number, _) = line.trim_start().split_once(". ").or(line.split_once(") "))?;
+        number.trim().parse().ok()
+    };
+    label.map(|mention| mention.steps[0]).or_else(numbered)
 }
 
 fn is_item(line: &str) -> bool {
@@ -219,7 +241,19 @@ mod tests {
             "Step 2 adds the hens, but it is never used. The fifth step is unnecessary too.",
             "Needed steps:\n- 1\n- 3\n\n**Redundant steps:**\n- 2\n- 5",
         ] {
-            assert_eq!(claims(text), BTreeSet::from([2, 5]), "{text}");
+            assert_eq!(claims(text, false), BTreeSet::from([2, 5]), "{text}");
         }
+    }
+
+    #[test]
+    fn steps_that_are_written_out_again_count_only_as_an_answer_and_then_all_do() {
+        let written = "2. Add the hens: 3 + 4 = 7.\n3. Add step 1 and the ducks: 9 + 1 = 10.\nStep 5: 1 + 1 = 2.";
+        assert_eq!(claims(written, true), BTreeSet::from([2, 3, 5]));
+        assert_eq!(
+            claims(&format!("Redundant steps:\n{written}"), false),
+            BTreeSet::from([2, 3, 5])
+        );
+        assert_eq!(claims(written, false), BTreeSet::new());
+        assert_eq!(claims(&format!("4 and 6\n{written}"), true), BTreeSet::from([4, 6]));
     }
 }
