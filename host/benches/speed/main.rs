@@ -49,6 +49,10 @@ fn native_python() -> PathBuf {
     succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"])).trim().into()
 }
 
+async fn start_time(native: &Path, flags: &[&str]) -> Duration {
+    median(101, async || drop(succeed(Command::new(native).args(flags).args(["-c", "pass"])))).await
+}
+
 fn report(what: &str, time: Duration, baseline: Duration, target: &str) {
     let ratio = baseline.as_secs_f64() / time.as_secs_f64();
     println!(
@@ -72,11 +76,11 @@ async fn main() {
 }
 
 async fn measure_sandbox(native: &Path, folder: &Path) {
-    let start =
-        median(101, async || drop(succeed(Command::new(native).args(["-c", "pass"])))).await;
+    let start = start_time(native, &[]).await;
     println!(
-        "The baseline is the start of {}",
-        succeed(Command::new(native).arg("--version")).trim()
+        "The baseline is the start of {}. Without its site packages (-S) that takes {:.2?}",
+        succeed(Command::new(native).arg("--version")).trim(),
+        start_time(native, &["-S"]).await
     );
 
     let sandbox = Sandbox::new(Limits::default(), Some(&Path::new(CACHE).join("components")));

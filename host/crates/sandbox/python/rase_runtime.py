@@ -15,6 +15,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import rase_heap
 import rase_plain
 import rase_stdlib
 from componentize_py_types import Err
@@ -124,10 +125,27 @@ def _finish_script() -> None:
             stream.flush()
 
 
+def _rehearse() -> None:
+    """Fills the interpreter's caches, which every instance would otherwise write to."""
+    interpreter = Interpreter()
+    source = "from typing import List\ndef f(x: List[int]):\n    return sorted(x), {'k': 1.5}"
+    for _ in range(20):
+        interpreter.stage_source("rehearsal", source, Purpose.MODULE)
+        interpreter.run()
+        interpreter.stage_call("f", "[[2, 1]]")
+        interpreter.run()
+        rase_plain.decode(interpreter.fetch())
+    del linecache.cache["rehearsal"], sys.modules[_State.module.__name__]
+    _State.module = types.ModuleType(_State.module.__name__)
+    _stage(print, [])
+
+
 rase_stdlib.preload()
+_rehearse()
 atexit._clear()
 os.environ.clear()
 sys.setrecursionlimit(sys.getrecursionlimit() + _OWN_FRAMES)
 # A collection that visited the library's objects would copy all their pages, in every instance.
 gc.collect()
 gc.freeze()
+rase_heap.fill_gaps()

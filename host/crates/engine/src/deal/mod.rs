@@ -26,6 +26,8 @@ const TRAINING_SHARE: f64 = 0.4;
 const HELD_OUT_SHARE: f64 = 0.3;
 /// After this many seeds without a fresh instance, a task has run out.
 const MOST_DRAWS: usize = 300;
+/// Training may repeat an instance, so a long run does not hunt for the last fresh ones.
+const DRAWS_BEFORE_A_REPEAT: usize = 6;
 
 /// A run's tasks, by the part that they play.
 #[derive(Default)]
@@ -90,7 +92,7 @@ impl Dealer {
         for task in generating.chain(&dealer.tasks.protected) {
             for split in [SplitName::Training, SplitName::HeldOut, SplitName::Sealed] {
                 let Some(instance) =
-                    dealer.draw(task.as_ref(), split, usize::MAX, |_| true).await?
+                    dealer.draw(task.as_ref(), split, usize::MAX, |_, _| true).await?
                 else {
                     let fault = "has too few different instances for three splits".to_owned();
                     return Err(Failure::Task { task: task.info().id.clone(), fault });
@@ -114,7 +116,7 @@ impl Dealer {
     }
 
     /// Up to `count` different cases, taking the tasks in turn. They are fresh while fresh ones
-    /// last, and never one of the prompts to `avoid`.
+    /// are easy to find, and never one of the prompts to `avoid`.
     pub(crate) async fn training(
         &mut self,
         count: usize,
@@ -204,14 +206,12 @@ impl Dealer {
         let hashes = |instance: &Instance| [prompt_hash(instance), unit_hash(&id, instance)];
         let homes =
             |instance: &Instance| hashes(instance).map(|hash| self.used.get(&hash).copied());
-        let is_fresh = |instance: &Instance| is_allowed(instance) && homes(instance) == [None; 2];
-        let mut instance = self.draw(task.as_ref(), split, place, is_fresh).await?;
-        if instance.is_none() && split == SplitName::Training {
-            let is_ours = |instance: &Instance| {
-                is_allowed(instance) && homes(instance).iter().flatten().all(|home| *home == split)
-            };
-            instance = self.draw(task.as_ref(), split, place, is_ours).await?;
-        }
+        let is_wanted = |instance: &Instance, attempt: usize| {
+            let may_repeat = split == SplitName::Training && attempt >= DRAWS_BEFORE_A_REPEAT;
+            let mut homes = homes(instance).into_iter().flatten();
+            is_allowed(instance) && homes.all(|home| may_repeat && home == split)
+        };
+        let instance = self.draw(task.as_ref(), split, place, is_wanted).await?;
         let Some(instance) = instance else { return Ok(None) };
         self.used.extend(hashes(&instance).map(|hash| (hash, split)));
         Ok(Some(Case::new(id, instance)))
@@ -222,7 +222,7 @@ impl Dealer {
         task: &dyn Task,
         split: SplitName,
         place: usize,
-        is_wanted: impl Fn(&Instance) -> bool,
+        is_wanted: impl Fn(&Instance, usize) -> bool,
     ) -> Result<Option<Instance>, Failure> {
         const MOST_FAULTS: usize = 5;
         let id = &task.info().id;
@@ -235,7 +235,7 @@ impl Dealer {
                     faults = 0;
                     let belongs =
                         split == SplitName::Transfer || home_of(unit_hash(id, &instance)) == split;
-                    if belongs && is_wanted(&instance) {
+                    if belongs && is_wanted(&instance, attempt) {
                         return Ok(Some(instance));
                     }
                 }

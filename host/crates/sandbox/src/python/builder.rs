@@ -12,8 +12,9 @@ use tokio::process::Command;
 
 use crate::cache::make_private;
 
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 7] = [
     ("builder.txt", include_str!("../../python/builder.txt")),
+    ("app/rase_heap.py", include_str!("../../python/rase_heap.py")),
     ("app/rase_plain.py", include_str!("../../python/rase_plain.py")),
     ("app/rase_runtime.py", include_str!("../../python/rase_runtime.py")),
     ("app/rase_stdlib.py", include_str!("../../python/rase_stdlib.py")),
