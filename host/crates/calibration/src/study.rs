@@ -57,13 +57,14 @@ impl Design {
         Self { settings, preset, rows: None }
     }
 
-    /// The largest budget whose races and gate make at most `task_calls`. Every candidate is a
-    /// written one, and nothing debates or evolves the improver, as in the search it is set against.
+    /// The largest budget whose races and gate make at most `task_calls`. As in the search that it
+    /// is set against, every candidate is a written one, nothing debates or evolves the improver,
+    /// and only the budget stops it.
     pub fn of_task_calls(gate: GateRule, task_calls: u64) -> Self {
         let mut design = Self::usual(gate);
         let settings = &mut design.settings;
         (settings.examples, settings.meta, settings.debate_agents) = (false, false, 0);
-        settings.budget.generations = u32::MAX;
+        (settings.budget.generations, settings.patience) = (u32::MAX, u32::MAX);
         for calls in (0..2 * task_calls).rev() {
             design.settings.budget.calls = calls;
             let Ok(plan) = design.plan(None) else { continue };
