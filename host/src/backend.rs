@@ -23,10 +23,12 @@ pub fn is_simulated(flags: &ModelFlags) -> bool {
 pub async fn connect(
     flags: &ModelFlags,
     answer_key: Arc<dyn AnswerKey>,
+    is_resumed: bool,
 ) -> Result<(Models, BackendName)> {
     let (name, reason) = choose(flags).await;
     let label = name.label();
     refuse_idle_flags(name, &label, flags)?;
+    let reason = if is_resumed && !is_simulated(flags) { "as before" } else { &reason };
     display::field("Backend", format!("{label}, {reason}"));
     let solver = open(name, flags, flags.model.as_deref(), &answer_key).await?;
     let improver = match flags.improver_model.as_deref() {

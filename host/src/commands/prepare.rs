@@ -61,7 +61,7 @@ pub async fn prepare(flags: &RunFlags) -> Result<Prepared> {
     RunFolder::check_writable(&flags.log_dir)
         .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
 
-    let (models, backend) = backend::connect(&flags.model, generated).await?;
+    let (models, backend) = backend::connect(&flags.model, generated, false).await?;
     let model = models.solver.identity().clone();
     let fixed_bytes = baseline.size() + settings.fixed_system.as_ref().map_or(0, String::len);
     if fixed_bytes > MOST_BYTES_PER_TOKEN * model.context as usize {

@@ -173,7 +173,7 @@ async fn restore(setup: &Setup, launch: &Launch, flags: &ResumeFlags) -> Result<
     }
     let mut model_flags = frozen::model_flags(launch, setup)?;
     model_flags.concurrency = flags.moved.concurrency.or(model_flags.concurrency);
-    let (models, _) = backend::connect(&model_flags, generated).await?;
+    let (models, _) = backend::connect(&model_flags, generated, true).await?;
     check_model(models.solver.identity(), &setup.model)?;
     check_model(models.improver.identity(), &setup.improver_model)?;
     Ok((dealer, models))

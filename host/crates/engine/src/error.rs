@@ -9,7 +9,7 @@ use rase_record::{OpenError, WriteError};
 pub enum Failure {
     #[error(transparent)]
     Model(#[from] ModelError),
-    #[error("{0}. Free some space")]
+    #[error("{0}. Free some space, or check its permissions")]
     Write(#[from] WriteError),
     #[error(transparent)]
     Open(#[from] OpenError),
