@@ -59,10 +59,8 @@ impl Draft {
     /// Whether this is sentences at all, and means them.
     pub fn is_prose(&self) -> bool {
         let longest = self.sentences.iter().map(|sentence| sentence.len()).max().unwrap_or(0);
-        self.sentences.len() >= 2
-            && longest >= 5
-            && !is_keyword_pile(&self.text)
-            && !self.affirms("do the opposite")
+        let least_words = if self.sentences.len() == 1 { 15 } else { 5 };
+        longest >= least_words && !is_keyword_pile(&self.text) && !self.affirms("do the opposite")
     }
 
     pub fn any(&self, holds: impl Fn(&Words) -> bool) -> bool {
@@ -89,5 +87,18 @@ impl Draft {
 
     pub fn affirms(&self, pattern: &str) -> bool {
         self.any(|sentence| sentence.affirms(pattern, 4))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_full_sentence_is_a_prompt_and_a_fragment_is_not() {
+        let sentence = "Pia, please answer the customer within 100 words, and make sure that the \
+                        reply is in German and does not mention lawsuits.";
+        assert!(Draft::of(sentence).is_prose());
+        assert!(!Draft::of("Answer in German and be brief.").is_prose());
     }
 }

@@ -204,7 +204,10 @@ impl Task for SystemPrompt {
             .iter()
             .fold(without_echo(answer, &instance.prompt), |text, wish| text.replace(wish, ""));
         let draft = Draft::of(&own_words);
-        if !draft.is_prose() || !draft.has("you|your|act as") {
+        const ORDERS: &str = "respond|reply|answer|use|keep|always|never|do not";
+        let addresses = draft.has("you|your|act as|please")
+            || draft.any(|sentence| sentence.match_at(0, ORDERS).is_some());
+        if !draft.is_prose() || !addresses {
             let fault = "The reply is not a prompt that addresses the assistant in sentences.";
             return Verdict::malformed(fault).expecting(expected);
         }

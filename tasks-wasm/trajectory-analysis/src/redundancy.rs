@@ -150,7 +150,7 @@ fn claims(text: &str, is_answer: bool) -> BTreeSet<usize> {
             continue;
         }
         if let Some(step) = restated_step(line) {
-            written_out.extend(is_listing.then_some(step));
+            written_out.extend(later_labels(line).chain([step]).filter(|_| is_listing));
             continue;
         }
         for clause in
@@ -195,6 +195,15 @@ fn restated_step(line: &str) -> Option<usize> {
         number.trim().parse().ok()
     };
     label.map(|mention| mention.steps[0]).or_else(numbered)
+}
+
+/// The numbers that open further steps on one line, as the 2 in "… = 7. 2. Add …".
+fn later_labels(line: &str) -> impl Iterator<Item = usize> {
+    let words: Vec<&str> = line.split(' ').filter(|w| !w.eq_ignore_ascii_case("step")).collect();
+    (1..words.len()).filter_map(move |at| {
+        let number = words[at].strip_suffix(['.', ':', ')'])?.parse().ok()?;
+        words[at - 1].ends_with(['.', ';']).then_some(number)
+    })
 }
 
 fn is_item(line: &str) -> bool {
@@ -253,6 +262,7 @@ mod tests {
             claims(&format!("Redundant steps:\n{written}"), false),
             BTreeSet::from([2, 3, 5])
         );
+        assert_eq!(claims(&written.replace('\n', " "), true), BTreeSet::from([2, 3, 5]));
         assert_eq!(claims(written, false), BTreeSet::new());
         assert_eq!(claims(&format!("4 and 6\n{written}"), true), BTreeSet::from([4, 6]));
     }
