@@ -54,11 +54,14 @@ fn llama_server_runs_the_starter_suite() {
 #[ignore = "needs real servers: just test-live"]
 fn the_anthropic_backend_runs_verifies_and_is_extended() {
     let desktop = Desktop::new();
-    let run =
-        desktop.run(&format!("{} --suite starter --max-reply-tokens 16 {SHORT}", anthropic()));
+    let run = desktop.run(&format!(
+        "{} --suite starter --max-reply-tokens 16 {SHORT} --no-examples",
+        anthropic()
+    ));
     assert_real_and_whole(&run, "anthropic");
     let extended = desktop.resume("--generations 2 --max-calls 130");
-    assert_eq!(extended.summary()["phases"][1]["sealed"]["n"], 10);
+    let phases = extended.summary()["phases"].take();
+    assert_eq!(phases[1]["sealed"]["n"], phases[0]["sealed"]["n"]);
     assert_eq!(desktop.verify()["checked"]["sealed_tests"], 2);
 }
 
