@@ -9,8 +9,6 @@ use super::layer::Layer;
 use crate::{catalog, display::counted};
 
 pub const BUILT_IN: [&str; 4] = ["full", "fixed-improver", "no-debate", "sampling"];
-/// The named strategies that rewrite their own text.
-const SELF_REWRITING: [&str; 2] = ["stop", "gepa"];
 
 /// What may differ between arms. The tasks, the budget and the tests may not.
 pub const OWN_KEYS: [&str; 11] = [
@@ -50,12 +48,7 @@ pub fn is_improver(name: &str) -> bool {
 /// From the settings, so that an arm cannot be called what it is not.
 pub fn describe(name: &str, settings: &Settings) -> Arm {
     let proposing = &settings.machinery.proposing;
-    let can_evolve = match proposing {
-        Proposing::Debate | Proposing::Script { .. } => true,
-        Proposing::Strategy { id } => SELF_REWRITING.contains(&id.as_str()),
-        Proposing::Component { .. } => false,
-    };
-    let evolves_improver = can_evolve && settings.meta && settings.searches();
+    let evolves_improver = rase_engine::evolves_improver(settings);
     let about = if !settings.searches() {
         format!("a given {}, with no search", settings.machinery.solving.noun())
     } else if !settings.feedback {

@@ -29,7 +29,9 @@ pub use deal::{Dealer, LEAST_ROWS, Lineup, RowCounts, RowSet};
 pub use desk::{Desk, Models};
 pub use error::Failure;
 pub use guests::Guests;
-pub use improve::{StrategyInfo, most_debate_agents, prompts_digest, strategies, tidied};
+pub use improve::{
+    StrategyInfo, evolves_improver, most_debate_agents, prompts_digest, strategies, tidied,
+};
 pub use judge::{Exhibit, JUDGE_REPLY_TOKENS, Judge, Judged, freeze};
 pub use parallel::in_parallel;
 pub use plan::{

@@ -21,10 +21,12 @@ pub(crate) const EVERY: u32 = 3;
 const CANDIDATES_EACH: usize = 2;
 
 /// A named strategy keeps to its own mechanism, and a component cannot be rewritten.
+pub(crate) fn takes_trials(proposing: &Proposing) -> bool {
+    matches!(proposing, Proposing::Debate | Proposing::Script { .. })
+}
+
 pub(crate) fn is_due(settings: &Settings, generation: u32) -> bool {
-    let takes_trials =
-        matches!(settings.machinery.proposing, Proposing::Debate | Proposing::Script { .. });
-    settings.meta && takes_trials && generation.is_multiple_of(EVERY)
+    settings.meta && takes_trials(&settings.machinery.proposing) && generation.is_multiple_of(EVERY)
 }
 
 /// The trial is as long as the race's second rung.

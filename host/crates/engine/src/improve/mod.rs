@@ -28,7 +28,7 @@ use rase_record::{
     Event, FailureMode, ImproverVersion, Method, Plan, Proposal, Proposing, Rejection, Setup, Stage,
 };
 pub use revision::tidied;
-pub use strategy::{StrategyInfo, strategies};
+pub use strategy::{StrategyInfo, evolves_improver, strategies};
 pub(crate) use strategy::{candidates, rates};
 
 use self::{

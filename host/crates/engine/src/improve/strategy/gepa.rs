@@ -28,6 +28,10 @@ pub(super) struct Gepa {
 
 #[async_trait(?Send)]
 impl Strategy for Gepa {
+    fn revises_itself(&self) -> bool {
+        true
+    }
+
     async fn propose(&mut self, studio: &mut Studio<'_, '_>) -> Result<(), Halt> {
         if let Some(lesson) = self.lesson.take() {
             let current = studio.version().clone();

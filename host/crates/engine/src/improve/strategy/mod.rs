@@ -39,6 +39,11 @@ pub(super) trait Strategy {
         Vec::new()
     }
 
+    /// Whether it rewrites its own text as it goes, with no trial.
+    fn revises_itself(&self) -> bool {
+        false
+    }
+
     /// What was written, and the rival in it for meta-evolution's matched trial.
     async fn rewrite_self(
         &self,
@@ -147,19 +152,32 @@ pub(super) fn new(proposing: &Proposing, guests: &Guests) -> Box<dyn Strategy> {
             let python = guests.python.clone().expect("a run with a script has Python");
             Box::new(script::Script { python, calls })
         }
-        Proposing::Strategy { id } => match id.as_str() {
-            "self-refine" => Box::<self_refine::SelfRefine>::default(),
-            "reflexion" => Box::<reflexion::Reflexion>::default(),
-            "textgrad" => Box::new(textgrad::TextGrad),
-            "population" => Box::new(population::Breeding),
-            "godel" => Box::<godel::Godel>::default(),
-            "stop" => Box::<stop::Stop>::default(),
-            "deep-research" => Box::new(deep_research::DeepResearch),
-            "gepa" => Box::<gepa::Gepa>::default(),
-            "negative-knowledge" => Box::<negative_knowledge::NegativeKnowledge>::default(),
-            _ => unreachable!("a run starts or resumes only with a listed strategy"),
-        },
+        Proposing::Strategy { id } => named(id),
     }
+}
+
+fn named(id: &str) -> Box<dyn Strategy> {
+    match id {
+        "self-refine" => Box::<self_refine::SelfRefine>::default(),
+        "reflexion" => Box::<reflexion::Reflexion>::default(),
+        "textgrad" => Box::new(textgrad::TextGrad),
+        "population" => Box::new(population::Breeding),
+        "godel" => Box::<godel::Godel>::default(),
+        "stop" => Box::<stop::Stop>::default(),
+        "deep-research" => Box::new(deep_research::DeepResearch),
+        "gepa" => Box::<gepa::Gepa>::default(),
+        "negative-knowledge" => Box::<negative_knowledge::NegativeKnowledge>::default(),
+        _ => unreachable!("a run starts or resumes only with a listed strategy"),
+    }
+}
+
+/// Whether a run's last improver can differ from its first.
+pub fn evolves_improver(settings: &Settings) -> bool {
+    let can_evolve = match &settings.machinery.proposing {
+        Proposing::Strategy { id } => named(id).revises_itself(),
+        other => crate::meta::takes_trials(other),
+    };
+    can_evolve && settings.meta && settings.searches()
 }
 
 /// For an improver that is a guest.

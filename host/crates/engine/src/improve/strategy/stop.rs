@@ -40,6 +40,10 @@ impl Tenure {
 
 #[async_trait(?Send)]
 impl Strategy for Stop {
+    fn revises_itself(&self) -> bool {
+        true
+    }
+
     async fn propose(&mut self, studio: &mut Studio<'_, '_>) -> Result<(), Halt> {
         let best = self.versions.iter().max_by(|a, b| a.score().total_cmp(&b.score()));
         if let Some(best) = best.filter(|_| studio.brief.generation % PERIOD == 1) {
