@@ -68,7 +68,7 @@ impl Stored {
         }
         let file = if path.is_dir() { path.join(SUMMARY) } else { path.to_owned() };
         let text = read_text(&file, SUMMARY_MIB, "the run's name")?;
-        serde_json::from_str(&text).map(Self::Summary).map_err(|error| {
+        SevenKeys::parse(&text).map(|summary| Self::Summary(Box::new(summary))).map_err(|error| {
             let said = error.to_string();
             let cause = said.rsplit_once(" at line ").map_or(&*said, |(cause, _)| cause);
             let cause = rase_core::text::clip(cause, 160);

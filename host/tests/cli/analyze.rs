@@ -105,6 +105,15 @@ fn the_python_summary_is_read_and_claims_nothing() {
 }
 
 #[test]
+fn a_score_that_python_wrote_as_nan_is_unknown() {
+    let desktop = Desktop::new();
+    desktop.write("summary.json", SEVEN_KEYS.replace("0.25, 0.75,", "0.25, NaN,"));
+    let points = &desktop.json("analyze . --json")["runs"][0]["generations"];
+    assert_eq!([&points[1]["score"], &points[1]["gain"]], [&Value::Null; 2]);
+    assert_eq!(points[2]["gain"]["value"], 0.5);
+}
+
+#[test]
 fn a_comparison_warns_only_where_the_evaluators_differ() {
     let (desktop, _) = dry_run("--suite starter");
     desktop.run("--dry-run --suite starter --seed 2 --no-meta");
