@@ -283,7 +283,9 @@ fn a_document_resumes_is_extended_and_exports_with_its_scores() {
     desktop.finish(desktop.on_latest("export --format run --redact --out shared"));
     let shared = crate::support::text_under(&desktop.path().join("shared"), "none");
     assert!(!["saves time", "12 teams", "Persuade"].iter().any(|words| shared.contains(words)));
-    assert_eq!(desktop.json("verify shared --json")["ok"], true);
+    let verified = desktop.json("verify shared --json");
+    assert_eq!(verified["ok"], true);
+    assert!(!verified["left_out"].to_string().contains("sealed"), "{verified}");
 
     assert!(
         failure(desktop.on_latest("export --format text --out draft.md --force"), 2)

@@ -171,7 +171,7 @@ impl<'f> Verifier<'f> {
             Some(summary) => summary.check_was_met()?,
             None => self.left_out.push("summary.json, which is absent".to_owned()),
         }
-        if self.sealed.is_none() {
+        if self.sealed.is_none() && self.history.setup.settings.document.is_none() {
             let what = "the sealed answers and their verdicts, as sealed/ is absent. The interval \
                         was checked against the scores in the main journal";
             self.left_out.push(what.to_owned());
