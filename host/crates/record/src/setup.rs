@@ -215,6 +215,11 @@ impl Settings {
         self.evaluation.is_none() && self.challenger.is_none()
     }
 
+    /// An `eval` of one skill, which compares nothing.
+    pub fn scores_one(&self) -> bool {
+        self.evaluation.as_ref().is_some_and(|given| given.rival.is_none())
+    }
+
     /// The most, with the judge's.
     pub fn calls_for_a_trial(&self, solving: &Solving) -> u32 {
         solving.calls().saturating_add(self.judging.as_ref().map_or(0, Judging::calls))

@@ -79,8 +79,7 @@ impl Analysis {
     pub fn of(history: &History) -> Self {
         let History { setup, phase, .. } = history;
         let generations = Point::all_of(history);
-        let is_lone_skill =
-            setup.settings.evaluation.as_ref().is_some_and(|given| given.rival.is_none());
+        let is_lone_skill = setup.settings.scores_one();
         let unfinished = phase.outcome.is_none().then(|| match &history.aborted {
             Some(cause) => format!("The run ended early: {cause}."),
             None => "The run has not finished.".to_owned(),

@@ -35,7 +35,7 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         analysis,
         noun => settings.machinery.solving.noun(),
         strategy => settings.searches().then(|| settings.machinery.proposing.to_string()),
-        is_lone => settings.evaluation.as_ref().is_some_and(|given| given.rival.is_none()),
+        is_lone => settings.scores_one(),
         is_redacted => setup.redacted_from.is_some(),
         meaning => has_ended.then(|| meaning(history, &summary.latest)),
         gate => has_gate.then(|| gate_finding(history, &summary.latest)),
