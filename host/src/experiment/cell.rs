@@ -70,27 +70,30 @@ impl Worker<'_> {
             let all = CellRecord::read(&self.plan.design, cell, self.folder);
             all.runs().find(|run| run.name == name).cloned().unwrap_or_default()
         };
-        let before = record();
-        if before.is_over() {
+        let mut run = record();
+        if run.is_over() {
             display::status(format!("{name} has finished."));
             return Ok(());
         }
-        let is_spent = before.outcome.is_some() || before.is_unusable;
-        let ended = if is_spent { Ok(()) } else { self.finish(name, &layer).await };
-        match ended {
-            Err(error @ (Error::Interrupted | Error::Input(_))) => return Err(error),
-            Err(error) if !record().has_folder => return Err(error),
-            Err(error) => display::status(format!("{name} failed: {error}")),
-            Ok(()) => {}
+        if run.outcome.is_none() && !run.is_unusable {
+            let ended = self.finish(name, &layer).await;
+            run = record();
+            match ended {
+                Err(error @ (Error::Interrupted | Error::Input(_))) => return Err(error),
+                Err(error) if !run.has_folder => return Err(error),
+                Err(error) => display::status(format!("{name} failed: {error}")),
+                Ok(()) => {}
+            }
         }
-        if let Some((test, champion)) = record().untested {
+        if let Some((test, champion)) = run.untested.take() {
             let file = match self.plan.evolves_code {
                 true => self.folder.input(&champion.text, "py"),
                 false => self.folder.input(&json!(champion).to_string(), "json"),
             };
             self.finish(&test, &layer.with("challenger", file?)).await?;
+            run = record();
         }
-        match record() {
+        match run {
             RunRecord { ending: Ending::Lost, cause, .. } => {
                 Err(Error::failed(format!("{name} has no measure: {}", cause.unwrap_or_default())))
             }
