@@ -7,7 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use rase_core::{Artifact, ArtifactKind, Digest, TaskInfo, template::Template};
+use rase_core::{
+    Artifact, ArtifactKind, Digest, TaskInfo,
+    template::Template,
+    text::{clip, one_line},
+};
 use rase_engine::{Dealer, Guests, LEAST_ROWS, Models, Preset, RowCounts, Stock};
 use rase_record::{
     DataSet, Evaluation, GateRule, Judging, Launch, Machinery, Plan, Proposing, RunFolder,
@@ -96,6 +100,17 @@ impl<'f> Job<'f> {
                 "one skill is chat messages with a system text of its own, which the other would \
                  be sent too. Give its file from the run's evolved_skills/ instead",
             ));
+        }
+        if let ([baseline, rival], [file]) = (&skills[..], self.challenger())
+            && let Some(lost) =
+                baseline.fixed.iter().find(|passage| !rival.artifact.text.contains(*passage))
+        {
+            return Err(Error::input(format!(
+                "{} lacks a passage that the baseline fixes, and that a search must keep: \"{}\". \
+                 Put it back, or compare with `eval`",
+                file.display(),
+                clip(&one_line(lost), 60)
+            )));
         }
         // One skill is scored with its module and without.
         if self.search().is_none() && self.session().skill_module.is_some() && skills.len() == 1 {
