@@ -23,8 +23,8 @@ test-browser:
     cargo test --workspace --test cli -- --ignored browser::
 
 # An experiment on a real single-node Slurm. It needs Debian's slurm-wlm and munge
-test-slurm:
-    scripts/test-slurm.sh
+test-slurm *gguf:
+    scripts/test-slurm.sh "$@"
 
 # `cargo install --git`, and then a run from another folder
 test-install *flags:

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Runs an experiment on a Slurm of its own: one node, on loopback, with all its files in a new folder.
 # It needs Debian's slurm-wlm and munge, and touches no cluster that the machine belongs to.
+# Given a GGUF file, and llama-server on the PATH, it also tests cells that start their own model.
 set -euo pipefail
+model=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
 PATH=$PATH:/usr/sbin
 command -v slurmctld munged >/dev/null || { echo "Install slurm-wlm and munge first" >&2; exit 1; }
@@ -57,4 +59,9 @@ for _ in $(seq 60); do
   sleep 1
 done
 
-cargo test --workspace --test cli slurm:: -- --ignored
+cargo test --workspace --test cli slurm:: -- --ignored --skip own_model
+if [ -n "$model" ]; then
+  LIVE_GGUF=$model cargo test --workspace --test cli slurm::each_cell_starts_its_own_model -- --ignored
+else
+  echo "SKIPPED, as no GGUF file was given: cells that start their own model" >&2
+fi

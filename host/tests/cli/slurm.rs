@@ -18,7 +18,7 @@ use crate::{
     support::{
         Desktop, eventually, failure,
         server::{Act, Server},
-        stderr,
+        stderr, sums,
     },
 };
 
@@ -89,4 +89,23 @@ fn a_job_array_with_a_requeued_cell_merges_to_the_local_result() {
     let file = fs::read_to_string(desktop.path().join("x.toml")).unwrap();
     desktop.write("x.toml", file.replace("'only'", "'other'"));
     assert!(failure(submission(&desktop), 2).contains("invalid partition"));
+}
+
+#[test]
+#[ignore = "needs Slurm and llama-server: scripts/test-slurm.sh MODEL.gguf"]
+fn each_cell_starts_its_own_model() {
+    let model = env::var("LIVE_GGUF").expect("run scripts/test-slurm.sh MODEL.gguf");
+    let desktop = Desktop::new();
+    std::os::unix::fs::symlink(model, desktop.path().join("own.gguf")).unwrap();
+    desktop.write("sums.jsonl", sums(40)).write("mine.md", "Give the sum alone.").write(
+        "x.toml",
+        "data = 'sums.jsonl'\narms = [{ skill = 'mine.md' }]\nseeds = 2\nsealed-pairs = 10\n\
+         backend = 'llamacpp'\ngguf-path = 'own.gguf'\ncontext = 1024\nmax-reply-tokens = 4",
+    );
+    await_state(submit(&desktop)["jobs"]["merge"].as_str().unwrap(), "COMPLETED");
+
+    let findings = untimed(&desktop.path().join("it's 100%a shared"));
+    let runs = findings["runs"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["ending"])), ["finished"; 2]);
+    assert!(runs.iter().all(|run| run["sealed"]["n"] == 10 && run["tokens"] != 0), "{runs:?}");
 }
