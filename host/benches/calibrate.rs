@@ -126,8 +126,8 @@ fn adding(shapes: &[Shape]) {
 }
 
 fn recursion(shapes: &[Shape]) {
-    const SEEDS: [usize; 5] = [3, 5, 10, 20, 30];
-    let columns = ["Rewriting", "Adopted", "True effect", "3 seeds", "5", "10", "20", "30"];
+    const SEEDS: [usize; 6] = [3, 5, 10, 20, 30, 50];
+    let columns = ["Rewriting", "Adopted", "True effect", "3 seeds", "5", "10", "20", "30", "50"];
     heading("Recursion is claimed, of 3000 seeds (target: 5% and 80%)", &columns);
     for (name, insight) in [("does nothing", 1), ("helps", 4)] {
         let world = World { insight, ..World::new(shapes[0], Effect::Adding) };

@@ -4,9 +4,9 @@ use std::{fmt::Display, path::PathBuf, process::ExitCode};
 
 use rase_engine::Failure;
 use rase_model::ModelError;
-use rase_record::OpenError;
+use rase_record::{Chain, OpenError};
 
-use crate::display;
+use crate::{display, experiment};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -66,6 +66,14 @@ impl From<OpenError> for Error {
     fn from(error: OpenError) -> Self {
         match error {
             OpenError::Write(error) => Failure::Write(error).into(),
+            OpenError::Unreadable { mut path, .. }
+                if path.ends_with(Chain::Main.file())
+                    && path.parent().is_some_and(experiment::is_folder) =>
+            {
+                path.set_file_name(experiment::RUNS);
+                let runs = path.display();
+                Self::input(format!("this is an experiment, not a run. Give a folder from {runs}"))
+            }
             error => Self::input(error),
         }
     }

@@ -62,9 +62,15 @@ fn overview(run: &Analysis) -> String {
         ("Rate", (!rates.is_empty()).then(|| format!("for each 10,000 tokens: {rates}"))),
         ("Plateau", run.plateau.map(|plateau| plateau.to_string())),
     ];
+    let phases = (1..).zip(&run.earlier_phases).map(|(number, phase)| {
+        let (last, outcome) = (phase.last_generation, or_none(phase.outcome));
+        let gain = phase.sealed.map(|result| format!(", {}", verdict::gain(result, "sealed")));
+        let gain = gain.unwrap_or_default();
+        ("Earlier", Some(format!("phase {number}, to generation {last}: {outcome}{gain}")))
+    });
     let notices = run.notices.iter().map(|notice| ("Note", Some(notice.clone())));
     let line = |(label, value): (&str, Option<String>)| Some(labelled(label, one_line(&value?)));
-    Vec::from_iter(fields.into_iter().chain(notices).filter_map(line)).join("\n")
+    Vec::from_iter(fields.into_iter().chain(phases).chain(notices).filter_map(line)).join("\n")
 }
 
 fn outcome(run: &Analysis) -> String {

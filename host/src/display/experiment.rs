@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rase_core::text::{clip, one_line};
-use rase_report::experiment::{Answers, ArmFindings, CellRecord, Design, Ending, Findings};
+use rase_report::experiment::{Answers, ArmFindings, CellRecord, Design, Ending, Findings, limits};
 
 use super::{
     counted,
@@ -37,11 +37,10 @@ pub fn experiment_plan(
     let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(" × ");
     let finished = (waiting < all).then(|| format!("; {} finished already", all - waiting));
     lines.push(labelled("Cells", format!("{all}: {sizes}{}", finished.unwrap_or_default())));
-    let (generations, calls, sealed) =
-        (counted(terms.budget.generations, "generation"), terms.budget.calls, terms.sealed_pairs);
+    let (limits, sealed) = (limits(terms.budget), terms.sealed_pairs);
     lines.push(labelled(
         "Budget",
-        format!("for each run, {generations} and {calls} calls, with {sealed} sealed instances"),
+        format!("for each run, at most {limits}, with {sealed} sealed instances"),
     ));
     let recursion = Some(forecast.recursion_calls).filter(|calls| *calls > 0);
     let recursion =
@@ -61,7 +60,7 @@ pub fn experiment_plan(
                 "a gain of {least:.2}{}, four times in five, if runs vary by {ASSUMED_SPREAD}",
                 difference.unwrap_or_default()
             ),
-            None => "nothing: one seed cannot show how runs vary".to_owned(),
+            None => format!("nothing, with {}", counted(design.seeds.len(), "seed")),
         },
     ));
     lines.extend(forecast.notes.iter().map(|note| labelled("Note", note)));
@@ -155,11 +154,13 @@ fn answers(own: &Answers, seeds: usize) -> String {
     for (question, answer) in own.each() {
         let finding = &answer.finding;
         let figure = finding.mean.map(|_| format!(", {finding}")).unwrap_or_default();
+        let cost = (finding.tokens > 0).then(|| format!(" ({} tokens)", finding.tokens));
         lines.push(format!(
-            "  {:13}{}{figure}: {}",
+            "  {:13}{}{figure}: {}{}",
             format!("{question}:"),
             finding.outcome,
-            answer.reason
+            answer.reason,
+            cost.unwrap_or_default()
         ));
     }
     lines.push(format!("  {:13}{}", "Returns:", own.returns.finding));

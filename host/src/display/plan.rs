@@ -96,7 +96,13 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
             false if *solving == Solving::Program => {
                 format!("about {calls}: {generations}. A program's trials need none")
             }
-            false => format!("about {calls}: {generations}, {gate} for the gate, {sealed} sealed"),
+            false => {
+                let checked = match (plan.gate_pairs, plan.protected_pairs) {
+                    (0, 1..) => "protected tasks",
+                    _ => "the gate",
+                };
+                format!("about {calls}: {generations}, {gate} for {checked}, {sealed} sealed")
+            }
         },
     );
     for note in &plan.notes {

@@ -98,6 +98,14 @@ impl Reader<'_> {
                 key => self.set(&mut file.shared, key, node, |_| Ok(()))?,
             }
         }
+        if let Some(node) = top.get("model")
+            && !file.models.is_empty()
+            && file.models.iter().all(|own| own.layer.has("model"))
+        {
+            return Err(
+                self.flaw(node, "`models` takes this model's place. Add it there, or leave it out")
+            );
+        }
         if file.models.is_empty() {
             let name = file.shared.value("model").or(file.shared.value("gguf-path"));
             let name = name.map(|name| name_from(&name)).filter(|name| Design::is_name(name));
@@ -249,6 +257,12 @@ impl Reader<'_> {
         let name = name.ok_or_else(|| self.flaw(node, "this arm needs a `name`"))?;
         if let Some(file) = layer.value("skill") {
             layer.take("skill");
+            if let Some(key) = arms::OWN_KEYS.iter().find(|key| layer.has(key)) {
+                let fault = format!(
+                    "an arm with a `skill` holds no search, so `{key}` would do nothing. Leave one out"
+                );
+                return Err(self.flaw(node, fault));
+            }
             layer = layer.with("challenger", file);
         }
         Ok(Entry { layer: arms::named(&name).unwrap_or_default().under(&layer), name })
@@ -310,6 +324,13 @@ impl Reader<'_> {
             }
         }
         let count = count.unwrap_or(if skills.is_empty() { USUAL_STARTS } else { skills.len() });
+        if count < skills.len() {
+            let fault = format!(
+                "each of `skills` needs a start. Give `starts` of {} or more",
+                skills.len()
+            );
+            return Err(self.flaw(node, fault));
+        }
         skills.extend(skills.is_empty().then(Layer::default));
         Ok(skills.iter().cycle().take(count).map(|skill| budget.clone().under(skill)).collect())
     }

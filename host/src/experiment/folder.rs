@@ -22,10 +22,14 @@ use crate::{
     input::{is_absent, read_history, read_text},
 };
 
-pub const DESIGN_FILE: &str = "experiment.json";
+const DESIGN_FILE: &str = "experiment.json";
 pub const RUNS: &str = "runs";
 const LOGS: &str = "logs";
 const INPUTS: &str = "inputs";
+
+pub fn is_folder(path: &Path) -> bool {
+    path.join(DESIGN_FILE).exists()
+}
 
 pub struct Folder {
     /// As the user named it.

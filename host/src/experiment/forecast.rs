@@ -1,6 +1,6 @@
 //! What an experiment will cost, and what it could show.
 
-use rase_core::stats::smallest_effect;
+use rase_core::{stats::smallest_effect, text::counted};
 use rase_engine::misses_meta;
 use rase_report::experiment::Design;
 use serde::Serialize;
@@ -22,6 +22,7 @@ pub struct Forecast {
     /// A rough guess, for both together.
     pub tokens: u64,
     /// The least gain, and difference of gains, that would be found four times in five.
+    /// `None` where no score could move so far.
     pub smallest_gain: Option<f64>,
     pub smallest_difference: Option<f64>,
     pub notes: Vec<String>,
@@ -42,10 +43,10 @@ impl Forecast {
         };
         let smallest_gain = |seeds| smallest_effect(seeds, design.kinds(), variance(seeds).sqrt());
         let (seeds, contrasts) = (design.seeds.len(), design.contrasts());
-        self.smallest_gain = smallest_gain(seeds);
+        self.smallest_gain = smallest_gain(seeds).filter(|least| *least <= 1.0);
         self.smallest_difference =
             smallest_effect(seeds, contrasts, (2.0 * variance(seeds)).sqrt())
-                .filter(|_| contrasts > 0);
+                .filter(|least| contrasts > 0 && *least <= 1.0);
         let enough = (seeds..=1000)
             .find(|seeds| smallest_gain(*seeds).is_some_and(|least| least <= MODEST_GAIN));
         let advice = match enough {
@@ -54,7 +55,10 @@ impl Forecast {
                 format!("On so few rows, no number of seeds would show a gain of {MODEST_GAIN}.")
             }
         };
+        let paid_for = first.plan.expected_generations;
+        let shortfall = format!("The budget pays for about {}.", counted(paid_for, "generation"));
         let notes = [
+            (first.settings.searches() && paid_for < design.terms.budget.generations, &*shortfall),
             (enough != Some(seeds), &*advice),
             (
                 design.terms.transfer_tasks.is_empty(),
@@ -67,7 +71,7 @@ impl Forecast {
             (
                 design.tests_recursion() && misses_meta(&first.settings, &first.plan),
                 "The runs may end before the improver is first rewritten, in generation 3. Raise \
-                 `generations` or `max-calls`.",
+                 `generations`, or the budget.",
             ),
         ];
         self.notes = notes.iter().filter(|note| note.0).map(|note| note.1.to_owned()).collect();

@@ -18,7 +18,7 @@ use std::{
 
 pub use self::{
     file::File,
-    folder::{DESIGN_FILE, Folder, RUNS},
+    folder::{Folder, RUNS, is_folder},
     forecast::ASSUMED_SPREAD,
     plan::Plan,
 };

@@ -129,7 +129,10 @@ impl File {
             None => (self.layer_of(cell), format!("the arm `{}`", self.arms[cell.arm].name)),
         };
         let placed = |fault: String| {
-            Error::input(format!("in {place}: {}", fault.replace("--challenger", "its `skill`")))
+            let fault = fault.replace("--challenger", "its `skill`");
+            let key = if start.is_some() { "Check `skills`" } else { "Check `skill`" };
+            let own = fault.strip_suffix("Check --skill").map(|cause| format!("{cause}{key}"));
+            Error::input(format!("in {place}: {}", own.unwrap_or(fault)))
         };
         let flags = layer.parse().map_err(placed)?;
         match outline(Job::Search(&flags)).await {

@@ -1,7 +1,7 @@
 //! Runs that are on disk, however they were named.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -35,20 +35,28 @@ fn has_journal(folder: &Path) -> bool {
     folder.join(Chain::Main.file()).exists()
 }
 
-/// A run stands for itself, and any other folder for the runs in it.
+fn is_run(folder: &Path) -> bool {
+    has_journal(folder) || folder.join(SUMMARY).exists()
+}
+
+fn runs_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let own = if experiment::is_folder(folder) { &folder.join(experiment::RUNS) } else { folder };
+    // A run that is still being made has a hidden name.
+    let entries = fs::read_dir(own)?.flatten();
+    let shown = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let held = |inner: PathBuf| match experiment::is_folder(&inner) && own == folder {
+        true => runs_in(&inner).unwrap_or_default(),
+        false => Vec::from_iter(is_run(&inner).then_some(inner)),
+    };
+    Ok(shown.flat_map(|entry| held(entry.path())).collect())
+}
+
+/// A run stands for itself, and any other folder for the runs in it and in its experiments.
 pub fn find_runs(path: &Path) -> Result<Vec<PathBuf>> {
-    let is_run = |folder: &Path| has_journal(folder) || folder.join(SUMMARY).exists();
     if path.is_file() || is_run(path) {
         return Ok(vec![path.to_owned()]);
     }
-    if path.join(experiment::DESIGN_FILE).exists() {
-        return find_runs(&path.join(experiment::RUNS));
-    }
-    let entries = fs::read_dir(path).map_err(|error| unreadable(path, &error, "the run's name"))?;
-    // A run that is still being made has a hidden name.
-    let shown =
-        entries.flatten().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-    let mut runs = Vec::from_iter(shown.map(|entry| entry.path()).filter(|inner| is_run(inner)));
+    let mut runs = runs_in(path).map_err(|error| unreadable(path, &error, "the run's name"))?;
     runs.sort();
     if runs.is_empty() {
         return Err(Error::input(format!(

@@ -405,3 +405,46 @@ fn seeds_on_the_same_few_rows_show_no_more_than_those_rows_can() {
     assert!(performance["interval"][0].as_f64().unwrap() < -0.2, "{performance}");
     assert!(findings["methods"].as_str().unwrap().contains("from the same 10,"));
 }
+
+#[test]
+fn a_design_that_is_too_small_says_so_before_and_after() {
+    let desktop = Desktop::new();
+    let design =
+        "suite = 'starter'\nseeds = 2\ngenerations = 6\nmax-calls = 1500\nmax-tokens = 30000";
+    desktop.write("x.toml", format!("{design}\narms = ['full', 'fixed-improver']"));
+    let plan = desktop.stdout("experiment x.toml --dry-run --plan");
+    for part in
+        ["and 30000 tokens", "about 1 generation.", "may end before", "nothing, with 2 seeds"]
+    {
+        assert!(plan.contains(part), "{part}: {plan}");
+    }
+    let warnings = &desktop.json("experiment x.toml --dry-run --json")["warnings"];
+    assert!(warnings.to_string().contains("of 4 runs finished no generation"), "{warnings}");
+}
+
+#[test]
+fn a_run_that_is_extended_afterwards_changes_no_finding_and_is_marked() {
+    let desktop = Desktop::new();
+    let design = "suite = 'starter'\nseeds = 2\ngenerations = 1\nmax-calls = 200";
+    desktop.write("x.toml", format!("{design}\narms = ['fixed-improver', 'sampling']"));
+    desktop.stdout("experiment x.toml --dry-run --out results/x");
+    let (folder, run) = (desktop.path().join("results/x"), "results/x/runs/sampling.seed-1");
+    let mut findings = untimed(&folder);
+    let ends = findings["contrasts"][0]["interval"].as_array().unwrap();
+    assert!(ends.iter().all(|end| end.as_f64().unwrap().abs() <= 1.0), "{ends:?}");
+
+    desktop.stdout(&format!("resume {run} --generations 2 --max-calls 500"));
+    desktop.stdout("experiment x.toml --merge --out results/x");
+    findings["warnings"] =
+        json!(["A run's budget was raised afterwards. Its first phase is what counts."]);
+    assert_eq!(untimed(&folder), findings);
+
+    let found = &desktop.json(&format!("analyze {run} --json"))["runs"][0];
+    assert_eq!(
+        found["earlier_phases"][0]["sealed"],
+        run_of(&findings, "sampling.seed-1")["sealed"]
+    );
+    assert!(desktop.stdout(&format!("analyze {run}")).contains("phase 1, to generation 1: "));
+    assert!(desktop.stdout("analyze results").contains(&format!("{run} was extended")));
+    assert!(failure(desktop.command("verify results/x"), 2).contains("from results/x/runs"));
+}

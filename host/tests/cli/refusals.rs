@@ -421,6 +421,10 @@ fn experiments() {
         ("label", "models = [{ name = 'llama3' }]"),
         ("list", "model = ['a', 'b']"),
         ("fallen", "[slurm]\ntime = 5\nseeds = 3"),
+        ("replaced", "model = 'a'\nmodels = ['b', 'c']"),
+        ("idle-key", "arms = [{ skill = 'mine.md', strategy = 'gepa' }]"),
+        ("unused-start", "[recursion]\nstarts = 1\nskills = ['a.md', 'b.md']"),
+        ("no-start", "[recursion]\nskills = ['a.md']"),
         ("fine", "suite = 'starter'"),
     ];
     files.iter().for_each(|(name, text)| _ = desktop.write(&format!("{name}.toml"), text));
@@ -448,6 +452,7 @@ fn a_second_skill_that_would_tilt_the_comparison() {
     let taught = Vec::from_iter([turn("system", "Add.")].into_iter().chain(shown));
     let framed = json!([turn("system", "Add."), turn("user", "Sum: {question}")]);
     desktop.write("sums.jsonl", sums(100)).write("plain.md", "Answer.");
+    desktop.write("bound.md", "Answer. <fixed>Never\nguess.</fixed>");
     desktop
         .write("taught.json", json!(taught).to_string())
         .write("framed.json", framed.to_string());
@@ -458,6 +463,7 @@ fn a_second_skill_that_would_tilt_the_comparison() {
             "run --dry-run --data sums.jsonl --challenger taught.json",
             "run --dry-run --data sums.jsonl --challenger framed.json",
             "eval --dry-run --data sums.jsonl --skill plain.md framed.json",
+            "run --dry-run --data sums.jsonl --skill bound.md --challenger plain.md",
         ]
     ));
 }

@@ -146,7 +146,7 @@ pub fn phase_needs(
 pub fn misses_meta(settings: &Settings, plan: &Plan) -> bool {
     let opening = plan.calls_for(race_length(plan) + plan.transfer_instances);
     let search = opening + u64::from(meta::EVERY) * generation_calls(plan) + meta::most_calls(plan);
-    let is_short = settings.budget.generations < meta::EVERY
+    let is_short = settings.budget.generations.min(plan.expected_generations) < meta::EVERY
         || settings.budget.calls < search + plan.proof_calls();
     meta::is_due(settings, meta::EVERY) && is_short
 }

@@ -127,6 +127,7 @@ impl History {
                 self.earlier_phases.push(std::mem::replace(&mut self.phase, next));
                 self.is_extended = false;
             }
+            Event::Finished { .. } => self.phase.spent = Some((self.total_cost(), self.elapsed_ms)),
             Event::Aborted { cause } => self.aborted = Some(cause.clone()),
             Event::Resumed { budget, policy } => {
                 self.policy.clone_from(policy);

@@ -1,7 +1,7 @@
 //! One search and the tests that end it.
 
 use rase_core::{
-    Digest, Trial,
+    Cost, Digest, Trial,
     stats::{Outcome, SealedResult},
 };
 use rase_record::{BlindTrial, ControlPair, Event, GateTest, MarkedPair, Stage, StopReason};
@@ -22,6 +22,8 @@ pub struct Phase {
     pub sealed_result: Option<SealedResult>,
     pub comparison: Vec<BlindTrial>,
     pub outcome: Option<Outcome>,
+    /// The run's cost and its milliseconds, at this phase's sealed verdict.
+    pub spent: Option<(Cost, u64)>,
 }
 
 impl Phase {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rase_core::Digest;
+use rase_core::{Digest, text::one_line};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -51,7 +51,14 @@ impl Analyses {
             (called(true) && called(false))
                 .then(|| "simulated runs stand beside real ones".into()),
         ];
-        Self { warnings: warnings.into_iter().flatten().collect(), runs }
+        let extended = runs.iter().filter(|own| runs.len() > 1 && !own.earlier_phases.is_empty());
+        let extended = extended.map(|own| {
+            let name = one_line(&own.run);
+            format!(
+                "{name} was extended, and its row is of the last phase. Analyze it alone for all"
+            )
+        });
+        Self { warnings: warnings.into_iter().flatten().chain(extended).collect(), runs }
     }
 
     /// For each run, a number that it shares with those that were scored alike.

@@ -84,7 +84,7 @@ impl Plateau {
 impl fmt::Display for Plateau {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.last_rise, self.levelled_off) {
-            (0, _) => f.write_str("the score never rose above the baseline's"),
+            (0, _) => f.write_str("no new leader set a best training score"),
             (rise, true) => write!(f, "the score levelled off after generation {rise}"),
             (rise, false) => {
                 write!(f, "the score rose in generation {rise}, and is not seen to level off")

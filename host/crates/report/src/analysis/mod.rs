@@ -26,7 +26,7 @@ pub use self::{
     seven_keys::SevenKeys,
     splits::Splits,
 };
-use crate::{Change, History, OPINION};
+use crate::{Change, History, OPINION, Phase};
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Analysis {
@@ -46,6 +46,8 @@ pub struct Analysis {
     pub duration_seconds: f64,
     pub sealed: Option<SealedResult>,
     pub transfer: Option<SealedResult>,
+    /// Of a run whose budget was raised. The figures above are of its last phase.
+    pub earlier_phases: Vec<EarlierPhase>,
     /// The last leader's training score, less the baseline's. It proves nothing.
     pub training_gain: Option<f64>,
     pub sealed_gain_per_10k_tokens: Option<Figure>,
@@ -60,6 +62,20 @@ pub struct Analysis {
     pub notices: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct EarlierPhase {
+    pub last_generation: u32,
+    pub outcome: Option<Outcome>,
+    pub sealed: Option<SealedResult>,
+}
+
+impl EarlierPhase {
+    fn of(phase: &Phase) -> Self {
+        let Phase { last_generation, outcome, sealed_result: sealed, .. } = *phase;
+        Self { last_generation, outcome, sealed }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -97,6 +113,7 @@ impl Analysis {
             duration_seconds: history.elapsed_ms as f64 / 1e3,
             sealed: phase.sealed_result.filter(|_| !is_lone_skill),
             transfer: phase.transfer_result,
+            earlier_phases: history.earlier_phases.iter().map(EarlierPhase::of).collect(),
             seconds_per_generation: mean(generations.iter().filter_map(|point| point.seconds)),
             generations,
             splits: Splits::of(history),

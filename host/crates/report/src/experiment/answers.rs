@@ -80,7 +80,7 @@ fn recursion(results: &Results, model: usize) -> Answer {
         cells().flat_map(|cell| cell.contests.iter().flatten()).map(|run| run.tokens).sum();
     // A seed's starts all meet the same rows, so pooling them lessens that luck no more than seeds do.
     let family = (design.models.len(), design.terms.reuse() * design.starts as f64);
-    let finding = Finding::of(cells().map(CellRecord::recursion), family, tokens);
+    let finding = Finding::of(cells().map(CellRecord::recursion), family, tokens).within(1.0);
     let rewritten = cells().filter(|cell| cell.run.improvers.is_some()).count();
     let reason = match rewritten {
         0 if finding.outcome != Outcome::Broken => "no run adopted a rewritten improver".to_owned(),

@@ -68,14 +68,15 @@ impl ArmFindings {
             lost: runs().filter(|run| run.ending == Ending::Lost).count(),
             baseline: mean(sealed.iter().flatten().map(|own| own.baseline)),
             result: mean(sealed.iter().flatten().map(|own| own.r#final)),
-            performance: Finding::of_gains(
+            performance: Finding::of(
                 gains,
                 (design.kinds(), design.terms.reuse()),
                 runs().map(|run| run.tokens).sum(),
-            ),
+            )
+            .within(1.0),
             transfer: match design.terms.transfer_tasks.is_empty() {
                 true => Finding::unmeasured(),
-                false => Finding::of_gains(transfers, (design.kinds(), 0.0), transfer_tokens),
+                false => Finding::of(transfers, (design.kinds(), 0.0), transfer_tokens).within(1.0),
             },
             calls: each(|run| run.calls as f64),
             tokens: each(|run| run.tokens as f64),
@@ -124,11 +125,13 @@ impl Contrast {
             let [own, other] = [own, other].map(|cell| values(cell.run.measure.as_ref()?));
             Some(Observation::between(own?, other?))
         };
+        let has_two_baselines = of == GAIN.0 && sides[0].0 != sides[1].0;
         let finding = Finding::of(
             own.zip(other).map(difference),
             (results.design.contrasts(), results.design.terms.reuse()),
             tokens,
-        );
+        )
+        .within(if has_two_baselines { 2.0 } else { 1.0 });
         let [own, other] = sides.map(|(model, arm)| results.design.kind_of(model, arm));
         Self { own, other, of, finding }
     }

@@ -44,14 +44,9 @@ impl Finding {
         }
     }
 
-    /// Of scores from 0 to 1, a gain is no more than 1 either way.
-    pub(super) fn of_gains(
-        seeds: impl Iterator<Item = Option<Observation>>,
-        (comparisons, reuse): Family,
-        tokens: u64,
-    ) -> Self {
-        let found = Self::of(seeds, (comparisons, reuse), tokens);
-        Self { interval: found.interval.map(|ends| ends.map(|end| end.clamp(-1.0, 1.0))), ..found }
+    /// Two scores from 0 to 1 differ by at most 1, and two gains over different baselines by 2.
+    pub(super) fn within(self, most: f64) -> Self {
+        Self { interval: self.interval.map(|ends| ends.map(|end| end.clamp(-most, most))), ..self }
     }
 
     pub(super) fn unmeasured() -> Self {

@@ -13,7 +13,8 @@ fn listed(items: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-fn limits(Budget { generations, calls, tokens, seconds }: Budget) -> String {
+/// Every cap, in words.
+pub fn limits(Budget { generations, calls, tokens, seconds }: Budget) -> String {
     let always = [counted(generations, "generation"), counted(calls, "model call")];
     let tokens = tokens.map(|most| counted(most, "token"));
     listed(always.into_iter().chain(tokens).chain(seconds.map(|most| counted(most, "second"))))

@@ -15,6 +15,7 @@ pub use self::{
     arms::{ArmFindings, Contrast},
     design::{Arm, Cell, Design, Makeup, Terms},
     finding::Finding,
+    methods::limits,
     record::{CellRecord, Ending, Journals, RunRecord},
 };
 
@@ -68,7 +69,12 @@ impl Results<'_> {
             let known = Vec::from_iter(own.filter_map(|run| run.conditions));
             known.iter().any(|conditions| *conditions != known[0])
         };
+        let idle = self.runs().filter(|run| run.never_searched).count();
         let warnings = [
+            (
+                idle > 0,
+                format!("{idle} of {all} runs finished no generation. Their budget is too small."),
+            ),
             (
                 failed > 0,
                 format!("{failed} of {all} runs failed. Each counts with its last champion."),

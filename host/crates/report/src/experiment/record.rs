@@ -68,6 +68,9 @@ pub struct RunRecord {
     pub(super) conditions: Option<Digest>,
     #[serde(skip)]
     pub(super) has_raised_budget: bool,
+    /// Its budget ended the search before the first generation did.
+    #[serde(skip)]
+    pub(super) never_searched: bool,
 }
 
 /// By instance. An empty list is a gain of exactly nothing.
@@ -149,6 +152,10 @@ impl RunRecord {
                 .first()
                 .filter(|_| last.version > 0)
                 .map(|first| [first.clone(), last]),
+            never_searched: course.len() < 2
+                && phase.stop_reason.is_some()
+                && setup.settings.searches()
+                && setup.settings.budget.generations > 0,
             course,
             served: Some((setup.model.clone(), setup.hardware.clone())),
             conditions: Some(Digest::of(&(&setup.model, evaluators(history)))),
@@ -160,10 +167,12 @@ impl RunRecord {
     }
 
     fn take_measure(&mut self, history: &History) {
-        (self.measure, self.sealed) = (Measure::of(history), first_phase(history).sealed_result);
-        self.calls += history.total_cost().calls;
-        self.tokens += history.total_cost().tokens();
-        self.seconds += history.elapsed_ms as f64 / 1e3;
+        let phase = first_phase(history);
+        (self.measure, self.sealed) = (Measure::of(history), phase.sealed_result);
+        let (cost, elapsed_ms) = phase.spent.unwrap_or((history.total_cost(), history.elapsed_ms));
+        self.calls += cost.calls;
+        self.tokens += cost.tokens();
+        self.seconds += elapsed_ms as f64 / 1e3;
     }
 
     fn take_champion(&mut self, history: &History, journals: &impl Journals) {
