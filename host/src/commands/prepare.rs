@@ -152,8 +152,6 @@ pub struct Outline {
     pub suite: Option<(String, u32)>,
     pub data: Option<DataSet>,
     pub limits: Limits,
-    /// A rough guess.
-    pub tokens_per_call: u64,
     skill_card: Option<SkillCard>,
     python_runtime: Option<Digest>,
     rows: Option<Rows>,
@@ -161,6 +159,17 @@ pub struct Outline {
     guests: Guests,
     generated: Arc<Generated>,
     components: BTreeMap<Digest, Bytes>,
+}
+
+impl Outline {
+    /// A rough guess at the mean of a whole run, whose leaders gather worked examples.
+    pub fn usual_tokens_per_call(&self) -> u64 {
+        const EXAMPLES: usize = 6;
+        const MOST_BYTES: usize = 8000;
+        let examples = if self.plan.examples { EXAMPLES * self.dealer.prompt_bytes() } else { 0 };
+        let at_first = tokens_per_call(&self.settings, &self.cast, &self.baseline, &self.dealer);
+        at_first + examples.min(MOST_BYTES) as u64 / 4
+    }
 }
 
 pub async fn outline(job: Job<'_>) -> Result<Outline> {
@@ -204,7 +213,6 @@ pub async fn outline(job: Job<'_>) -> Result<Outline> {
     let mut plan = rase_engine::plan(&settings, &preset, stock).map_err(Error::input)?;
     plan.notes.extend(stock.rows.into_iter().flat_map(display::rows_left_out));
     components.extend(catalog.into_components(cast.all()));
-    let tokens_per_call = stock.tokens_per_call;
     Ok(Outline {
         settings,
         plan,
@@ -213,7 +221,6 @@ pub async fn outline(job: Job<'_>) -> Result<Outline> {
         suite,
         data,
         limits,
-        tokens_per_call,
         skill_card,
         python_runtime,
         rows,
@@ -234,7 +241,6 @@ pub async fn prepare(job: Job<'_>) -> Result<Prepared> {
         suite,
         data,
         limits,
-        tokens_per_call: _,
         skill_card,
         python_runtime,
         rows,

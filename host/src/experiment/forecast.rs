@@ -32,7 +32,7 @@ impl Forecast {
     /// Books the tokens of so many runs, and returns their calls.
     pub(super) fn add(&mut self, run: &Outline, count: u64) -> u64 {
         let calls = run.plan.expected_calls.saturating_mul(count);
-        self.tokens = self.tokens.saturating_add(calls.saturating_mul(run.tokens_per_call));
+        self.tokens = self.tokens.saturating_add(calls.saturating_mul(run.usual_tokens_per_call()));
         calls
     }
 
