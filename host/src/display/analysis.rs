@@ -1,6 +1,6 @@
 //! What `analyze` prints.
 
-use rase_core::text::{clip, one_line};
+use rase_core::text::{self, clip, one_line};
 use rase_report::analysis::{Analyses, Analysis, Candidate, Details, Figure, Point};
 use serde_json::json;
 
@@ -155,7 +155,7 @@ fn name(text: &str) -> String {
 }
 
 fn signed(value: Option<f64>, digits: usize) -> String {
-    or_none(value.map(|value| format!("{value:+.digits$}")))
+    or_none(value.map(|value| text::signed(value, digits)))
 }
 
 fn with_interval(figure: Option<Figure>, show: impl Fn(Option<f64>) -> String) -> String {

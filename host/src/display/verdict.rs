@@ -67,9 +67,7 @@ pub(super) fn cost(summary: &Summary) -> String {
 }
 
 pub(super) fn gain(result: SealedResult, kind: &str) -> String {
-    let SealedResult { gain, low, high, n, .. } = result;
-    let instances = counted(n, &format!("{kind} instance"));
-    format!("{gain:+.2} (95% interval {low:+.2} to {high:+.2}) on {instances}")
+    format!("{result} on {}", counted(result.n, &format!("{kind} instance")))
 }
 
 fn findings(phase: &PhaseSummary) -> Vec<String> {

@@ -64,9 +64,23 @@ pub fn score(value: Option<f64>) -> String {
     value.map_or("none".to_owned(), |value| format!("{value:.2}"))
 }
 
+/// A gain with its sign. One that `digits` would round to nothing gets up to two more, as an
+/// outcome turns on which side of zero an interval ends.
+pub fn signed(value: f64, digits: usize) -> String {
+    let mut shown = (digits..=digits + 2).map(|digits| format!("{value:+.digits$}"));
+    let is_nothing = |text: &str| text[1..].trim_matches(['0', '.']).is_empty();
+    shown.find(|text| !is_nothing(text)).unwrap_or_else(|| format!("{:+.digits$}", 0.0))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_small_gain_shows_its_side_of_zero() {
+        let shown = [0.316, -0.005_1, 0.003_2, -0.000_4, 0.0, -1e-17, 10.0].map(|x| signed(x, 2));
+        assert_eq!(shown, ["+0.32", "-0.01", "+0.003", "-0.0004", "+0.00", "+0.00", "+10.00"]);
+    }
 
     #[test]
     fn clipping_keeps_both_ends_at_every_length() {

@@ -67,6 +67,14 @@ pub struct SealedResult {
     pub n: usize,
 }
 
+/// The gain, with its interval.
+impl std::fmt::Display for SealedResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [gain, low, high] = [self.gain, self.low, self.high].map(|x| crate::text::signed(x, 2));
+        write!(f, "{gain} (95% interval {low} to {high})")
+    }
+}
+
 impl SealedResult {
     /// The low end takes every broken trial as lost for the challenger, and the high end as won.
     /// `None` where either side has no score at all.

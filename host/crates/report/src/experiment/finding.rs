@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use rase_core::stats::{Observation, Outcome, OverRuns};
+use rase_core::{
+    stats::{Observation, Outcome, OverRuns},
+    text::signed,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -71,8 +74,8 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = f.precision().unwrap_or(2);
         let Some(mean) = self.mean else { return f.write_str("-") };
-        write!(f, "{mean:+.digits$}")?;
-        self.interval
-            .map_or(Ok(()), |[low, high]| write!(f, " ({low:+.digits$} to {high:+.digits$})"))
+        f.write_str(&signed(mean, digits))?;
+        let ends = self.interval.map(|ends| ends.map(|end| signed(end, digits)));
+        ends.map_or(Ok(()), |[low, high]| write!(f, " ({low} to {high})"))
     }
 }

@@ -1,6 +1,6 @@
 //! What an export may claim for itself.
 
-use rase_core::stats::{Outcome, SealedResult};
+use rase_core::stats::Outcome;
 
 use crate::{DocumentSummary, History, OPINION};
 
@@ -39,9 +39,9 @@ impl Standing {
         let Some((outcome, sealed)) = phase.outcome.zip(phase.sealed_result) else {
             return Self::unconfirmed("the run has no sealed result");
         };
-        let SealedResult { gain, low, high, n, .. } = sealed;
         let measured = format!(
-            "{gain:+.2} (95% interval {low:+.2} to {high:+.2}) on {n} sealed instances, with {}{}",
+            "{sealed} on {} sealed instances, with {}{}",
+            sealed.n,
             setup.model.name,
             setup
                 .judge_model

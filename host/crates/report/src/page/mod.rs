@@ -14,7 +14,10 @@ use std::sync::LazyLock;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use minijinja::{Environment, Value};
-use rase_core::{Digest, text::rough_time};
+use rase_core::{
+    Digest,
+    text::{rough_time, signed},
+};
 
 pub(crate) use self::{experiment::render_experiment, run::render, timeline::Timeline};
 
@@ -45,8 +48,8 @@ static PAGES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     }
     let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or("–".to_owned(), show);
     pages.add_filter("score", move |value| shown(value, |x| format!("{x:.2}")));
-    pages.add_filter("gain", move |value| shown(value, |x| format!("{x:+.2}")));
-    pages.add_filter("rate", move |value| shown(value, |x| format!("{x:+.3}")));
+    pages.add_filter("gain", move |value| shown(value, |x| signed(x, 2)));
+    pages.add_filter("rate", move |value| shown(value, |x| signed(x, 3)));
     pages.add_filter("mark", move |value| shown(value, |x| x.to_string()));
     pages.add_filter("count", move |value| shown(value, grouped));
     pages.add_filter("time", move |value| shown(value, rough_time));
