@@ -1,5 +1,7 @@
 //! Finding the proposed text in what a model wrote: tagged, fenced, JSON or bare.
 
+use std::borrow::Cow;
+
 use rase_core::{Finish, Reply};
 use rase_record::Rejection;
 use serde_json::Value;
@@ -23,7 +25,7 @@ const PREAMBLES: [&str; 9] =
     ["here", "sure", "certainly", "okay", "new ", "improved ", "revised ", "updated ", "better "];
 
 pub(super) fn read_text(reply: &Reply) -> Result<String, Rejection> {
-    let whole = reply.text.trim();
+    let whole = &*with_closing_slash(reply);
     // A text that was closed before the cut is whole, whatever came after.
     let closed = tagged(whole).or_else(|| fenced(whole));
     let text = match (reply.finish, closed) {
@@ -54,6 +56,17 @@ pub(super) fn is_refusal(text: &str) -> bool {
 pub(super) fn is_preamble(head: &str) -> bool {
     let opens = |opening: &&str| head.to_ascii_lowercase().starts_with(opening);
     head.len() < 120 && !head.contains('\n') && PREAMBLES.iter().any(opens)
+}
+
+/// Small models often close a tag by opening it again. In a reply that was cut, it may really open.
+fn with_closing_slash(reply: &Reply) -> Cow<'_, str> {
+    let text = reply.text.trim();
+    let lower = text.to_ascii_lowercase();
+    let mended = TAGS.iter().find_map(|tag| {
+        let head = lower.strip_suffix(&format!("<{tag}>"))?;
+        Some(format!("{}</{tag}>", &text[..head.len()]))
+    });
+    mended.filter(|_| reply.finish != Finish::Truncated).map_or(text.into(), Cow::Owned)
 }
 
 /// The last tagged text: a model often quotes the old one first.
@@ -174,6 +187,9 @@ mod tests {
             format!("<instructions>\n{skill}\n</instructions>"),
             format!("Old: <skill>Be nice.</skill>\nNew: <SKILL>{skill}</SKILL> Hope it helps!"),
             format!("<instructions>{skill}"),
+            format!("<instructions> {skill} <instructions>"),
+            format!("Old: <skill>Be nice.</skill>\nNew: <skill>\n{skill}\n<Skill>\n"),
+            format!("{skill}\n<instructions>"),
             format!(
                 "<instructions>{skill}</instructions> It is between <instructions> and </instructions>."
             ),
@@ -209,6 +225,7 @@ mod tests {
             ("", Finish::Truncated, Rejection::Truncated),
             ("Answer with the", Finish::Truncated, Rejection::Truncated),
             ("<skill>Old.</skill> <skill>Answer with the", Finish::Truncated, Rejection::Truncated),
+            ("<skill>Old.</skill> <skill>", Finish::Truncated, Rejection::Truncated),
             ("I can’t help with that.", Finish::Complete, Rejection::Refused),
             ("<skill>I'm sorry, but no.</skill>", Finish::Complete, Rejection::Refused),
             ("<skill>...</skill>", Finish::Complete, Rejection::Empty),
