@@ -17,7 +17,10 @@ pub(super) fn parse(reply: &str) -> Vec<Edit<'_>> {
     let of_form = |[open, part, reopen, close]: [&'static str; 4]| {
         reply.split(open).skip(1).filter_map(move |block| {
             let (old, rest) = block.split_once(part)?;
-            let new = rest.split_once(reopen)?.1.split_once(close)?.0;
+            let rest = rest.split_once(reopen)?.1;
+            // Small models often close a tag by opening it again.
+            let reopened = || rest.trim_end().strip_suffix(reopen).filter(|_| !reopen.is_empty());
+            let new = rest.split_once(close).map(|(new, _)| new).or_else(reopened)?;
             let [old, new] = [old, new].map(|half| half.trim_matches(['\n', '\r']));
             Some(Edit { old, new })
         })
@@ -59,6 +62,7 @@ mod tests {
         fn an_edit_survives_both_forms(old in "[a-zé<= ]{1,9}(\n [a-z]{1,5})?", new in "[a-z >]{0,9}") {
             for reply in [
                 format!("So:\n<old>{old}</old>\n<new>{new}</new>\n<old>cut</old><new>off"),
+                format!("<old>{old}</old><new>{new}<new>\n"),
                 format!("```\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"),
             ] {
                 prop_assert_eq!(parse(&reply), [Edit { old: &old, new: &new }]);

@@ -25,7 +25,8 @@ const PREAMBLES: [&str; 9] =
     ["here", "sure", "certainly", "okay", "new ", "improved ", "revised ", "updated ", "better "];
 
 pub(super) fn read_text(reply: &Reply) -> Result<String, Rejection> {
-    let whole = &*with_closing_slash(reply);
+    let whole = with_closing_slash(reply, &TAGS);
+    let whole = whole.trim_start();
     // A text that was closed before the cut is whole, whatever came after.
     let closed = tagged(whole).or_else(|| fenced(whole));
     let text = match (reply.finish, closed) {
@@ -59,10 +60,10 @@ pub(super) fn is_preamble(head: &str) -> bool {
 }
 
 /// Small models often close a tag by opening it again. In a reply that was cut, it may really open.
-fn with_closing_slash(reply: &Reply) -> Cow<'_, str> {
-    let text = reply.text.trim();
+pub(super) fn with_closing_slash<'r>(reply: &'r Reply, tags: &[&str]) -> Cow<'r, str> {
+    let text = reply.text.trim_end();
     let lower = text.to_ascii_lowercase();
-    let mended = TAGS.iter().find_map(|tag| {
+    let mended = tags.iter().find_map(|tag| {
         let head = lower.strip_suffix(&format!("<{tag}>"))?;
         Some(format!("{}</{tag}>", &text[..head.len()]))
     });

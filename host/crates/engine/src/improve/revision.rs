@@ -4,7 +4,7 @@
 use rase_core::{Finish, Reply};
 use rase_record::Rejection;
 
-use super::reading::{is_preamble, is_refusal};
+use super::reading::{is_preamble, is_refusal, with_closing_slash};
 
 const TAGS: [&str; 2] = ["document", "instructions"];
 const ASIDES: [&str; 4] = ["Let me know if you", "I hope this", "This revis", "This version"];
@@ -13,7 +13,10 @@ const FENCE: &str = "```";
 const LONGEST_REFUSAL: usize = 200;
 
 pub(super) fn read(reply: &Reply, parent: &str) -> Result<String, Rejection> {
-    let whole = reply.text.trim_end();
+    let lower = parent.to_ascii_lowercase();
+    let wrapping =
+        Vec::from_iter(TAGS.into_iter().filter(|tag| !lower.contains(&format!("{tag}>"))));
+    let whole = &*with_closing_slash(reply, &wrapping);
     let closed = tagged(whole, parent);
     let text = match (reply.finish, closed) {
         (Finish::Overflow, _) => return Err(Rejection::Overflow),
@@ -95,6 +98,8 @@ mod tests {
             ("a", "Sure:\n```python\n  b\n```\nI changed it.", Ok("  b")),
             ("a", "<document>b", Ok("b")),
             ("a", "b\n</document>", Ok("b")),
+            ("a", "<document>\nb\n<document>", Ok("b")),
+            ("Open with <document>", "Begin with <document>", Ok("Begin with <document>")),
             ("a", "<Document>b</Document>", Ok("b")),
             (
                 "a",
