@@ -62,8 +62,8 @@ pub(super) fn paragraph(results: &Results) -> String {
         let firsts = || results.cells.iter().filter(|own| own.cell.arm == 0);
         sentences.push(format!(
             "The measure of recursion is the sealed gain of a {} run's last improver less that of \
-             its first, each frozen and searching from the same {} with at most {}. It is 0 where \
-             no rewritten improver was adopted, and one was in {} of {}.",
+             its first, each frozen and searching from {} that they shared, with at most {}. A \
+             rewritten improver was adopted in {} of {}; for any other, the measure is 0.",
             design.arms[0].name,
             counted(design.starts, "fresh start"),
             limits(budget),
