@@ -1,10 +1,10 @@
 //! The stored format: its schemas, and a recorded run that every later version must open.
 
-use std::{fs, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::support::Desktop;
+use crate::{experiment::untimed, support::Desktop};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -39,4 +39,24 @@ fn a_run_of_format_1_verifies_and_its_reports_are_derived_again() {
     for key in ["outcome", "sealed", "best_artifact", "generation_scores", "total_tokens"] {
         assert_eq!(derived[key], stored[key], "{key}");
     }
+}
+
+/// It fails if a new setting changes the fingerprints of stored runs, or the statistics move.
+#[test]
+fn the_published_pilot_merges_to_its_findings_again() {
+    let desktop = Desktop::new();
+    let (stored, copied) = (Path::new(ROOT).join("results/pilot"), desktop.path().join("pilot"));
+    assert!(Command::new("cp").arg("-R").args([&stored, &copied]).status().unwrap().success());
+    fs::remove_file(copied.join("findings.json")).unwrap();
+    desktop.write("pilot.toml", fs::read(format!("{ROOT}/examples/pilot.toml")).unwrap());
+    desktop.stdout("experiment pilot.toml --merge --out pilot");
+    let findings = untimed(&stored);
+    assert_eq!(untimed(&copied), findings);
+
+    let forecast = &desktop.json("experiment pilot.toml --plan --json")["forecast"];
+    let number = |value: &Value| value.as_f64().unwrap();
+    let calls = number(&forecast["calls"]) + number(&forecast["recursion_calls"]);
+    let guessed = number(&forecast["tokens"]) / calls;
+    let spent = number(&findings["total_tokens"]) / number(&findings["model_calls"]);
+    assert!((0.7..1.4).contains(&(guessed / spent)), "{guessed} tokens a call, for {spent}");
 }
