@@ -1,10 +1,12 @@
 //! What changed between two texts.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
+use similar::{Change, ChangeTag, DiffTag, DiffableStr, TextDiff};
 
 /// The work grows with the square of the pieces, so past these it takes larger ones.
-const MOST_WORDS: usize = 2_000;
+const MOST_WORDS_AND_SPACES: usize = 4_000;
 const MOST_LINES: usize = 5_000;
 /// With less in common, a change word by word is unreadable.
 const LEAST_LIKENESS: f32 = 0.7;
@@ -16,17 +18,45 @@ pub(super) struct Piece {
     text: String,
 }
 
+/// Finds the changed lines first, so that only those are compared word by word.
 pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
     let [old, new] = [old, new].map(|text| format!("{}\n", text.trim_end()));
-    let most = |count: fn(&str) -> usize| count(&old).max(count(&new));
-    if most(|text| text.lines().count()) > MOST_LINES {
+    if [&old, &new].iter().any(|text| text.lines().count() > MOST_LINES) {
         return vec![Piece { tag: "del", text: old }, Piece { tag: "ins", text: new }];
     }
-    let by_words = (!is_code && most(|text| text.split_whitespace().count()) <= MOST_WORDS)
-        .then(|| TextDiff::from_words(&old, &new))
-        .filter(|diff| diff.ratio() >= LEAST_LIKENESS);
-    let mut pieces: Vec<Piece> = Vec::new();
-    for change in by_words.unwrap_or_else(|| TextDiff::from_lines(&old, &new)).iter_all_changes() {
+    let lines = TextDiff::from_lines(&old, &new);
+    let mut pieces = Vec::new();
+    for passage in lines.ops() {
+        let (kind, before, after) = passage.as_tag_tuple();
+        let before = lines.old_slices()[before].concat();
+        let after = lines.new_slices()[after].concat();
+        let by_words = (kind == DiffTag::Replace && !is_code && may_be_alike(&before, &after))
+            .then(|| TextDiff::from_words(&before, &after))
+            .filter(|words| words.ratio() >= LEAST_LIKENESS);
+        match by_words {
+            Some(words) => append(&mut pieces, words.iter_all_changes()),
+            None => append(&mut pieces, lines.iter_changes(passage)),
+        }
+    }
+    pieces
+}
+
+/// Whether the texts would be alike if order did not matter, which is far quicker to tell.
+fn may_be_alike(old: &str, new: &str) -> bool {
+    let [old, new] = [old, new].map(str::tokenize_words);
+    if old.len().max(new.len()) > MOST_WORDS_AND_SPACES {
+        return false;
+    }
+    let mut counts: HashMap<&str, [usize; 2]> = HashMap::new();
+    for (side, words) in [&old, &new].into_iter().enumerate() {
+        words.iter().for_each(|word| counts.entry(word).or_default()[side] += 1);
+    }
+    let shared: usize = counts.into_values().map(|[old, new]| old.min(new)).sum();
+    (2 * shared) as f32 / (old.len() + new.len()) as f32 >= LEAST_LIKENESS
+}
+
+fn append<'t>(pieces: &mut Vec<Piece>, changes: impl Iterator<Item = Change<&'t str>>) {
+    for change in changes {
         let tag = match change.tag() {
             ChangeTag::Equal => "span",
             ChangeTag::Delete => "del",
@@ -37,11 +67,12 @@ pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
             None => pieces.push(Piece { tag, text: change.value().to_owned() }),
         }
     }
-    pieces
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
 
     fn marked(old: &str, new: &str, is_code: bool) -> String {
@@ -56,5 +87,27 @@ mod tests {
         assert_eq!(marked("a b c d", "a b x d", false), "<span>a b <del>c<ins>x<span> d\n");
         assert_eq!(marked("a b c d", "a b x d", true), "<del>a b c d\n<ins>a b x d\n");
         assert_eq!(marked("a b c d", "w x y z", false), "<del>a b c d\n<ins>w x y z\n");
+    }
+
+    #[test]
+    fn each_changed_passage_is_judged_by_itself() {
+        assert_eq!(
+            marked("a b c d\n\ne f g h", "a b x d\n\nw x y z", false),
+            "<span>a b <del>c<ins>x<span> d\n\n<del>e f g h\n<ins>w x y z\n"
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(8), ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_pieces_spell_both_texts(old in "[aé \n]{0,40}", new in "[aé \n]{0,40}", is_code: bool) {
+            let pieces = between(&old, &new, is_code);
+            for (text, others) in [(old, "ins"), (new, "del")] {
+                let own = pieces.iter().filter(|piece| piece.tag != others);
+                let spelt = String::from_iter(own.map(|piece| piece.text.as_str()));
+                prop_assert_eq!(spelt, format!("{}\n", text.trim_end()));
+            }
+        }
     }
 }
