@@ -46,7 +46,7 @@ impl Observation {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct OverRuns {
     pub mean: f64,
-    /// `None` for one run, and for runs that all agree exactly: neither shows how runs vary.
+    /// `None` where under two runs changed anything, or all agree exactly: neither shows how runs vary.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -63,7 +63,9 @@ impl OverRuns {
         let centre = mean(values.iter().copied())?;
         let noise = mean(runs.iter().map(|run| run.error.powi(2)))?.sqrt();
         let spread = Some(deviation(&values).max(noise)).filter(|spread| *spread > LEAST_SPREAD);
-        let reach = quantile(runs.len(), confidence(comparisons));
+        // The exact zeros of unchanged runs would make a lone small effect look well measured.
+        let changed = runs.iter().filter(|run| **run != Observation::default()).count();
+        let reach = quantile(runs.len(), confidence(comparisons)).filter(|_| changed > 1);
         let error =
             spread.map(|spread| (spread / (runs.len() as f64).sqrt()).hypot(noise * reuse.sqrt()));
         let margin = error.zip(reach).map(|(error, t)| t * error);
@@ -130,6 +132,15 @@ mod tests {
             assert_eq!(OverRuns::of(&exact(values), 1, 0.0).unwrap().interval, None);
         }
         assert_eq!(OverRuns::of(&[], 1, 0.0), None);
+    }
+
+    #[test]
+    fn one_run_that_changed_among_unchanged_ones_gives_no_interval() {
+        let (unchanged, changed) =
+            (Observation::of(&[]), Observation { value: 0.025, error: 0.025 });
+        let lone = OverRuns::of(&[unchanged, unchanged, changed], 1, 0.0).unwrap();
+        assert_eq!(lone, OverRuns { mean: 0.025 / 3.0, interval: None });
+        assert!(OverRuns::of(&[unchanged, changed, changed], 1, 0.0).unwrap().interval.is_some());
     }
 
     #[test]

@@ -57,6 +57,7 @@ impl Finding {
     }
 
     pub(super) fn meaning(&self) -> &'static str {
+        let moved = self.values.iter().flatten().filter(|value| **value != 0.0).count();
         match (self.outcome, self.interval) {
             (Outcome::Broken, _) => "over 5% of its runs have no measure",
             (Outcome::Improved, _) => "the whole interval is above zero",
@@ -64,6 +65,9 @@ impl Finding {
             (Outcome::NoMovement, _) => "any effect is within 0.05",
             (Outcome::Unresolved, Some(_)) => "the interval holds zero, so no effect is shown",
             (Outcome::Unresolved, None) if self.values.len() < 2 => "one seed gives no interval",
+            (Outcome::Unresolved, None) if moved == 1 => {
+                "one seed alone moved, which gives no interval"
+            }
             (Outcome::Unresolved, None) => "the seeds agree exactly, which gives no interval",
         }
     }
