@@ -11,6 +11,7 @@ mod field_failures;
 mod findings;
 mod format;
 mod formats;
+mod golden;
 mod guests;
 mod judged_rows;
 mod live;

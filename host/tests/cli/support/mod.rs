@@ -20,6 +20,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub const PLUGINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../plugins");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
 
 /// The first caller has the binary build it, as a user's first run would, with the caller's pip.
@@ -163,6 +164,10 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     (0..60_000)
         .find_map(|_| look().or_else(|| (sleep(Duration::from_millis(2)), None).1))
         .expect("it never happened")
+}
+
+pub fn copy_folder(from: &Path, to: &Path) {
+    assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
 }
 
 /// Every file under `folder` as text, but for those in a folder named `except`.
