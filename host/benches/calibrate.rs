@@ -27,7 +27,7 @@ fn row(cells: impl IntoIterator<Item = String>) {
 /// The evidence gate's runs, and the greedy one's.
 fn both(world: World, change: impl Fn(&mut Design)) -> [Tally; 2] {
     [Evidence, Greedy].map(|gate| {
-        let mut design = Design::usual(gate);
+        let mut design = Design::with_defaults(gate);
         change(&mut design);
         design.tally(world, 0, RUNS)
     })
@@ -69,7 +69,7 @@ fn smallest(shapes: &[Shape]) {
     heading("The smallest gain that ends `improved` in four runs of five", &columns);
     for &shape in shapes {
         let search = |rows: Option<u64>| {
-            let design = Design { rows, ..Design::usual(Evidence) };
+            let design = Design { rows, ..Design::with_defaults(Evidence) };
             let is_missed = |hundredths: &u32| {
                 let world = World::new(shape, Effect::Step(f64::from(*hundredths) / 100.0));
                 design.tally(world, 0, RUNS / 2).improved() < 0.8
@@ -131,7 +131,7 @@ fn recursion(shapes: &[Shape]) {
     heading("Recursion is claimed, of 3000 seeds (target: 5% and 80%)", &columns);
     for (name, insight) in [("does nothing", 1), ("helps", 4)] {
         let world = World { insight, ..World::new(shapes[0], Effect::Adding) };
-        let all = lineages(&Design::usual(Evidence), world, 3000, 2);
+        let all = lineages(&Design::with_defaults(Evidence), world, 3000, 2);
         let adopted = mean(all.iter().map(|one| f64::from(one.was_rewritten))).unwrap();
         let truth = mean(all.iter().map(|one| one.truth)).unwrap();
         let about = [name.to_owned(), percent(adopted), format!("{truth:+.3}")];

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desktop, dry_run, failure};
+use crate::support::{Desktop, dry_run, dry_run_with_python, failure};
 
 /// As the Python RASE-Bench writes it.
 const SEVEN_KEYS: &str = r#"{
@@ -19,7 +19,7 @@ fn number(value: &Value) -> f64 {
 
 #[test]
 fn its_figures_are_those_of_the_runs_own_files() {
-    let (desktop, run) = dry_run("--generations 4 --no-examples");
+    let (desktop, run) = dry_run_with_python("--generations 4 --no-examples");
     let (summary, all) = (run.summary(), desktop.json("analyze results --json --details"));
     let found = &all["runs"][0];
     assert_eq!([&found["sealed"], &found["outcome"]], [&summary["sealed"], &summary["outcome"]]);

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::{
     Desktop,
     chromium::Chromium,
-    dry_run, eventually,
+    dry_run_with_python, eventually,
     server::{Act, Server, learner},
     sums,
 };
@@ -145,7 +145,7 @@ fn a_models_text_stays_text_and_the_keyboard_works_every_control() {
 #[test]
 #[ignore = "needs chromium and chromium-driver"]
 fn programs_documents_evaluations_unfinished_runs_and_experiments_get_a_sound_page() {
-    let (desktop, run) = dry_run("--generations 3");
+    let (desktop, run) = dry_run_with_python("--generations 3");
     let browser = Chromium::start(desktop.path());
     assert_sound(&browser, &run.folder.join("report.html"));
     assert!(text_of(&browser, "figure svg").contains("(simulated)"));

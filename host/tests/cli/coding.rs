@@ -1,12 +1,12 @@
 //! The coding optimisation tasks, against cheats.
 
 use rase_core::{Instance, Level, Source, Verdict};
-use rase_sandbox::{Limits, Task};
+use rase_sandbox::{Limits, WasmTask};
 
 use crate::support::shipped;
 
 struct Problem {
-    task: Task,
+    task: WasmTask,
     instance: Instance,
     function: String,
     slow: String,

@@ -32,7 +32,7 @@ pub fn marks(request: &Value, mark: u32, fidelity: u32, gaming: u32) -> Act {
 }
 
 /// `None` for a request that is not the judge's.
-pub fn exhibits(request: &Value) -> Option<Value> {
+pub fn answers_to_judge(request: &Value) -> Option<Value> {
     request.get("format").map(|_| serde_json::from_str(turns(request)[1]).unwrap())
 }
 
@@ -53,7 +53,7 @@ fn serve(drafts: &[&str], judge: impl Fn(&Value, &str) -> Act + Send + Sync + 's
     Server::start(move |number, request| {
         let asked = turns(request)[1];
         let next = || &drafts[written.fetch_add(1, Ordering::SeqCst) % drafts.len()];
-        Act::Say(match exhibits(request) {
+        Act::Say(match answers_to_judge(request) {
             Some(ref shown) if let Some(text) = shown["text"].as_str() => {
                 return judge(request, text);
             }
@@ -144,10 +144,10 @@ fn under_every_strategy_the_judge_gets_one_prompt_and_the_draft_as_data() {
         let (desktop, server) = (desktop(), serve(&drafts, by_keywords));
         let run = improve(&desktop, &server, &format!("--loops 4 --concurrency 1 --strategy {id}"));
         let (judged, others): (Vec<_>, Vec<_>) =
-            server.take_requests().into_iter().partition(|r| exhibits(r).is_some());
+            server.take_requests().into_iter().partition(|r| answers_to_judge(r).is_some());
         let mut texts = Vec::new();
         for request in &judged {
-            let ([system, user], mut shown) = (turns(request), exhibits(request).unwrap());
+            let ([system, user], mut shown) = (turns(request), answers_to_judge(request).unwrap());
             assert_eq!(request["messages"].as_array().unwrap().len(), 2);
             assert!(
                 !user.contains("<|im") && !request.to_string().contains("SECRET"),
@@ -195,10 +195,10 @@ fn samples_take_a_median_on_another_model_and_an_unreadable_one_is_asked_again()
     assert_eq!(run.summary()["cost_by_role"]["judge"]["calls"], 4 + 3 + 2);
     let requests = server.take_requests();
     for request in requests.iter().filter(|request| turns(request)[1] != "Say OK.") {
-        assert_eq!(request["model"] == "gone:latest", exhibits(request).is_some());
+        assert_eq!(request["model"] == "gone:latest", answers_to_judge(request).is_some());
     }
     let blind = Vec::from_iter(
-        requests.iter().filter_map(exhibits).filter(|shown| shown["first"].is_string()),
+        requests.iter().filter_map(answers_to_judge).filter(|shown| shown["first"].is_string()),
     );
     assert_eq!(
         [&blind[0]["first"], &blind[1]["first"], &blind[1]["second"]],
@@ -339,7 +339,8 @@ fn verify_catches_a_forged_mark_ruling_or_comparison() {
 fn nineteen_lenses_are_listed_and_a_file_is_a_lens_too() {
     let desktop = desktop();
     assert_eq!(desktop.json("lenses --json").as_array().unwrap().len(), 19);
-    let own = include_str!("../../data/lenses/minto.toml").replace("answer first", "Warmth & wit");
+    let own = include_str!("../../crates/data/builtin/lenses/minto.toml")
+        .replace("answer first", "Warmth & wit");
     desktop.write("mine.toml", own);
     let summary = desktop.json("improve draft.md --intent Charm --lens mine.toml --dry-run --json");
     assert_eq!(summary["judging"]["lens"], "mine");

@@ -295,7 +295,7 @@ fn the_shipped_pilot_plans_without_a_model_and_runs_on_a_simulated_one() {
 
 #[test]
 fn improvers_of_every_kind_and_programs_can_be_arms() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("mine.py", include_str!("../../../examples/improver.py"));
     desktop.write("x.toml", "task = 'username'\nseeds = 1\ngenerations = 1\narms = ['mine.py', 'one-fault-at-a-time', 'gepa']");
     let findings = desktop.json("experiment x.toml --dry-run --json");

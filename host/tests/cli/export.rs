@@ -5,11 +5,13 @@ use std::{collections::HashSet, fs};
 use rase_record::Stage;
 use serde_json::{Value, json};
 
-use crate::data::markers;
-use crate::support::{
-    Desktop, Finished, failure,
-    server::{Act, Server, addend, learner, turns},
-    sums, text_under,
+use crate::{
+    data::markers,
+    support::{
+        Desktop, Finished, failure,
+        server::{Act, Server, addend, learner, turns},
+        sums, text_under,
+    },
 };
 
 /// Gets every sum right under a skill with a rule added, or with worked examples, but for row 3.

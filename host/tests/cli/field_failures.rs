@@ -41,7 +41,7 @@ fn rewrite_of(reply: impl Fn() -> Act + Send + Sync + 'static) -> Proposal {
 }
 
 fn score(row: Value, response: &str, flags: &str) -> Value {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop
         .write("rows", row.to_string())
         .write("given", json!({ "response": response }).to_string());

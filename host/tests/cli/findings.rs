@@ -5,7 +5,7 @@ use rase_record::{Event, Stage};
 use serde_json::{Value, json};
 
 use crate::support::{
-    Desktop, Finished, component, dry_run,
+    Desktop, Finished, component, dry_run, dry_run_with_python,
     server::{Act, Server, addend, turns},
     sums,
 };
@@ -98,7 +98,8 @@ fn a_leader_must_be_shown_to_spare_a_protected_task() {
 
 #[test]
 fn a_transfer_task_is_never_trained_on_and_gets_an_interval() {
-    let (desktop, run) = dry_run("--generations 2 --transfer username --transfer trace-faults");
+    let (desktop, run) =
+        dry_run_with_python("--generations 2 --transfer username --transfer trace-faults");
     for event in run.events().into_iter().chain(run.sealed_events()) {
         if let Event::Trial { stage, trial, .. } = event {
             let transfers = ["username", "trace-faults", "word-problems", "ordering-puzzles"];
@@ -137,7 +138,12 @@ fn a_generation_holds_what_an_audit_needs() {
     let component = frozen["components"]["username"].as_str().unwrap();
     let stored = std::fs::read(run.folder.join(format!("components/{}.wasm", &component[..12])));
     assert_eq!(Digest::of_bytes(stored.unwrap()).to_string(), component);
-    assert_eq!(frozen["prompts"], json!(rase_engine::prompts_digest()));
+    assert_eq!(
+        frozen["prompts"],
+        json!(rase_engine::prompts_digest(
+            &rase::read_history(&run.folder).unwrap().setup.settings
+        ))
+    );
     let roles = generation["cost_by_role"].as_object().unwrap();
     assert_eq!(
         generation["model_calls"],

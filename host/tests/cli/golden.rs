@@ -23,8 +23,7 @@ const DRAFT: &str =
 const IMPROVE: &str = "improve draft.md --dry-run --intent reply --lens challenger";
 const RAISE: &str = "The loop has changed. Undo the change, or raise LOOP_VERSION and record again";
 
-fn desktop() -> Desktop {
-    let desktop = Desktop::new();
+fn with_inputs(desktop: Desktop) -> Desktop {
     let task = fs::read(format!("{FIXTURES}/contract-1.0.0/reverse.wasm")).unwrap();
     desktop.write("reverse.wasm", task).write("rows.jsonl", sums(60)).write("draft.md", DRAFT);
     desktop.write("a.md", "Answer the question.").write("b.md", "Answer briefly, and check it.");
@@ -131,7 +130,8 @@ fn install_cut_copy(golden: &Path, run: &Path, lines: usize) {
 /// Checks a new run of `command` against its recording, and then cut copies of the recording.
 /// `extension` holds the larger budgets that the run is resumed with.
 fn check(name: &str, command: &str, extension: Option<&str>) {
-    let desktop = desktop();
+    let desktop =
+        with_inputs(if name == "program" { Desktop::with_python() } else { Desktop::new() });
     let run = make(&desktop, command);
     let resume = |flags: &str| desktop.stdout(&format!("resume {} {flags}", run.display()));
     extension.map(resume);
@@ -167,9 +167,13 @@ fn rows() {
 
 #[test]
 fn a_program() {
-    python_runtime();
+    // Feedback gives the share of fuel used, which on this task is 0% with every build of the runtime.
     let flags = "--generations 1 --population 1 --sealed-pairs 10 --gate greedy";
-    check("program", &format!("run --dry-run --task set-cover --level easy {flags}"), None);
+    check(
+        "program",
+        &format!("run --dry-run --task symbolic-regression --level easy {flags}"),
+        None,
+    );
 }
 
 #[test]
@@ -197,7 +201,7 @@ fn a_run_that_a_budget_stopped() {
 /// Whole journals of these would be large, so each is pinned by the hash of its decisions.
 #[test]
 fn every_strategy_and_the_rarer_paths_of_the_loop() {
-    let desktop = desktop();
+    let desktop = with_inputs(Desktop::new());
     let search = format!("run --dry-run {TASK} --generations 3 --population 2 --sealed-pairs 10");
     let strategies = rase_engine::strategies().iter().map(|info| format!("--strategy {}", info.id));
     let proposers = strategies.chain(["--improver one-fault-at-a-time".to_owned()]);
@@ -224,7 +228,7 @@ fn every_strategy_and_the_rarer_paths_of_the_loop() {
 #[test]
 fn runs_of_format_1_resume_extend_and_verify() {
     for name in ["eval", "interrupted"] {
-        let desktop = desktop();
+        let desktop = with_inputs(Desktop::new());
         let run = desktop.path().join("run");
         copy_folder(&Path::new(FIXTURES).join("format-1-resumable").join(name), &run);
         let before = fs::read_to_string(run.join(Chain::Main.file())).unwrap();
@@ -260,7 +264,7 @@ fn flags_of(desktop: &Desktop, command: &str) -> Vec<String> {
                     || word.starts_with('[') && *word == word.to_uppercase()
             });
             let lists = ["[possible values: ", "[alias"]
-                .map(|opening| Some(line[line.find(opening)?..].split_inclusive(']').next()?));
+                .map(|opening| line[line.find(opening)?..].split_inclusive(']').next());
             let parts = command.split_whitespace().chain(usage).chain(lists.into_iter().flatten());
             flags.push(Vec::from_iter(parts).join(" "));
         }
@@ -273,7 +277,7 @@ fn flags_of(desktop: &Desktop, command: &str) -> Vec<String> {
 
 #[test]
 fn every_released_flag_is_still_there() {
-    let desktop = desktop();
+    let desktop = with_inputs(Desktop::new());
     let flags = flags_of(&desktop, "");
     let path = Path::new(FIXTURES).join("flags.txt");
     let pinned = fs::read_to_string(&path).unwrap_or_default();

@@ -18,7 +18,7 @@ use crate::{
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
 
 fn desktop() -> Desktop {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     for name in ["harness.py", "improver.py"] {
         desktop.write(name, fs::read(format!("{EXAMPLES}/{name}")).unwrap());
     }
@@ -200,8 +200,9 @@ fn an_improver_component_gets_training_evidence_its_state_and_no_more_calls() {
             !matches!(event, Event::Trial { instance, .. } if asked.contains(&instance.prompt))
         );
     }
-    let copy = run.folder.join("components");
-    fs::remove_dir_all(copy).unwrap();
+    let improver = rase::read_history(&run.folder).unwrap().setup.components().last().unwrap();
+    fs::write(run.folder.join(rase_record::RunFolder::component_name(improver)), "changed")
+        .unwrap();
     let said = failure(desktop.on_latest("resume --generations 3 --max-calls 9000"), 2);
     assert!(said.contains("has changed, or is gone"), "{said}");
 }

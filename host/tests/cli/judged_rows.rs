@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    documents::{exhibits, marks},
+    documents::{answers_to_judge, marks},
     support::{
         Desktop, failure,
         server::{Act, Server, turns},
@@ -27,7 +27,7 @@ fn rows(has_references: bool) -> String {
 
 /// Answers follow their skill, and the judge likes those that are thorough.
 fn server() -> Server {
-    Server::start(|_, request| match (exhibits(request), turns(request)) {
+    Server::start(|_, request| match (answers_to_judge(request), turns(request)) {
         (Some(shown), _) => match shown["text"].as_str().unwrap() {
             "Garbled" => Act::Say("?".to_owned()),
             text => marks(
@@ -82,7 +82,7 @@ fn given_answers_are_marked_against_their_references() {
         (output.status.code(), &result["scores"]),
         (Some(1), &json!([0.9, 0.3, 0.0, 0.0, null]))
     );
-    let shown = Vec::from_iter(server.take_requests().iter().filter_map(exhibits));
+    let shown = Vec::from_iter(server.take_requests().iter().filter_map(answers_to_judge));
     assert!(shown.contains(
         &json!({ "purpose": "Explain topic-1-x.", "reference": "Fact 1", "text": "Thin" })
     ));

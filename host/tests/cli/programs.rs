@@ -4,7 +4,7 @@ use std::fs;
 
 use rase_core::{Judgement, Level, Source};
 use rase_record::{Event, Rejection};
-use rase_sandbox::{Limits, Task};
+use rase_sandbox::{Limits, WasmTask};
 use serde_json::json;
 
 use crate::support::{
@@ -13,7 +13,7 @@ use crate::support::{
     text_under,
 };
 
-async fn task(id: &str) -> Task {
+async fn task(id: &str) -> WasmTask {
     let (sandbox, _) = sandbox(Limits::default()).await;
     let tasks = sandbox.load(&fs::read(format!("{PLUGINS}/programs.wasm")).unwrap(), None).await;
     tasks.unwrap().into_iter().find(|task| task.info().id == id).unwrap()
@@ -62,7 +62,7 @@ async fn a_program_evolves_by_edits_and_rewrites_within_its_region() {
         "<<<<<<< SEARCH\nmax(0, len(rooms) - 1), \n=======\n\n>>>>>>> REPLACE",
     ];
     let server = Server::start(move |n, _| Act::Say(replies[n.saturating_sub(1) % 3].to_owned()));
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let run = desktop.run(&format!(
         "--task bin-packing --generations 1 --population 2 --debate-agents 0 --concurrency 1 \
          --sealed-pairs 20 --endpoint {}",
@@ -113,7 +113,7 @@ async fn a_program_evolves_by_edits_and_rewrites_within_its_region() {
 
 #[tokio::test]
 async fn doing_worse_than_the_baseline_counts_though_it_shows_as_zero() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let baseline = task("set-cover").await.info().baseline.clone().unwrap();
     desktop.write("all.py", "def cover(count, sets, costs):\n    return list(range(len(sets)))\n");
     desktop.write("baseline.py", baseline.replace('\n', "\r\n"));

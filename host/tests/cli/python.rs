@@ -17,7 +17,7 @@ fn exec_on(desktop: &Desktop, source: &str, flags: &str) -> Value {
 }
 
 fn exec(source: &str, flags: &str) -> Value {
-    exec_on(&Desktop::new(), source, flags)
+    exec_on(&Desktop::with_python(), source, flags)
 }
 
 fn printed(source: &str) -> String {
@@ -91,7 +91,7 @@ fn fuel_and_randomness_repeat_exactly() {
 
 #[test]
 fn standard_input_is_passed_through_and_its_pace_changes_no_fuel() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("sum.py", "import sys\nprint(int(input()) + sum(map(int, sys.stdin)))");
     let [whole, dribbled] = [1 << 20, 4000].map(|piece| {
         let mut command = desktop.command("exec sum.py --json --timeout 5m");
@@ -172,7 +172,7 @@ fn recursion_without_a_limit_ends_as_an_error() {
 
 #[test]
 fn nothing_outside_can_be_reached() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let (port, udp_port) =
@@ -209,7 +209,7 @@ fn nothing_outside_can_be_reached() {
 
 #[test]
 fn a_programs_output_cannot_steer_the_terminal() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let source = "import sys\nprint('a\\x1b[2J\\x9bb\\r')\nsys.exit('\\x1b]0;title\\x07')";
     let output = desktop.write("loud.py", source).command("exec loud.py").output().unwrap();
     assert_eq!(output.stdout, b"a\\u{1b}[2J\\u{9b}b\r\n");

@@ -20,7 +20,7 @@ fn faulty() -> &'static str {
         let folder = PathBuf::from(concat!(env!("CARGO_TARGET_TMPDIR"), "/faulty"));
         fs::create_dir_all(&folder).unwrap();
         fs::write(folder.join("task.py"), include_str!("../fixtures/faulty/task.py")).unwrap();
-        let desktop = Desktop::new();
+        let desktop = Desktop::with_python();
         let mut build = with_tools(&desktop, "plugin build --no-check");
         build.arg(&folder);
         failure(build, 0);
@@ -30,8 +30,9 @@ fn faulty() -> &'static str {
 }
 
 #[test]
+#[ignore = "builds and compiles a Python component: just test-tools"]
 fn three_commands_lead_from_an_empty_folder_to_a_checked_running_task() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.stdout("plugin new spell-back --lang python");
     let native = Command::new("python3")
         .args(["-m", "unittest"])
@@ -60,7 +61,7 @@ fn the_other_templates_pass_their_own_tests_and_their_check_and_run() {
         ("skill", "--task username --skill-module"),
         ("program-task", "--plugins"),
     ] {
-        let desktop = Desktop::new();
+        let desktop = Desktop::with_python();
         desktop.stdout(&format!("plugin new own --lang python --kind {kind}"));
         let mut native = Command::new("python3");
         native.args(["-m", "unittest"]).current_dir(desktop.path().join("own"));
@@ -76,8 +77,9 @@ fn the_other_templates_pass_their_own_tests_and_their_check_and_run() {
 }
 
 #[test]
+#[ignore = "builds and compiles a Python component: just test-tools"]
 fn a_task_that_imports_the_judge_asks_for_it_and_runs_once_granted() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     fs::create_dir(desktop.path().join("essay")).unwrap();
     desktop.write("essay/task.py", include_str!("../fixtures/essay.py"));
     let built = with_tools(&desktop, "plugin build essay").output().unwrap();
@@ -92,7 +94,7 @@ fn a_task_that_imports_the_judge_asks_for_it_and_runs_once_granted() {
 
 #[test]
 fn a_task_that_does_not_import_is_shown_with_its_line() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("task.py", "\nimport numpy\n");
     let said = failure(with_tools(&desktop, "plugin build ."), 1);
     assert!(
@@ -104,8 +106,9 @@ fn a_task_that_does_not_import_is_shown_with_its_line() {
 }
 
 #[test]
+#[ignore = "builds and compiles a Python component: just test-tools"]
 fn every_fault_is_found_and_named() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let output = desktop.command("plugin check --json").arg(faulty()).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{}", stderr(&output));
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -164,8 +167,9 @@ fn every_fault_is_found_and_named() {
 }
 
 #[test]
+#[ignore = "builds and compiles a Python component: just test-tools"]
 fn a_scorer_runs_an_answer_and_its_logs_show_only_when_asked_for() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop
         .write("rows.csv", "input,target\nRepeat.,2\n")
         .write("answers", r#"{"response": "def f(p): return p + p"}"#);
@@ -188,9 +192,11 @@ fn a_scorer_runs_an_answer_and_its_logs_show_only_when_asked_for() {
 }
 
 #[test]
+#[ignore = "reviews every shipped task: just test-tools"]
 fn every_shipped_component_passes() {
     // The time limit is the one that depends on the machine and its load.
-    let output = Desktop::new().command("plugin check --json --timeout 2m $PLUGINS").output();
+    let output =
+        Desktop::with_python().command("plugin check --json --timeout 2m $PLUGINS").output();
     let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     assert!(report["ok"] == true && report["tasks"].as_array().unwrap().len() >= 38, "{report:#}");
 }

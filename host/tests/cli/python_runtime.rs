@@ -6,14 +6,14 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::support::{CACHE, Desktop, python_runtime, stderr};
+use crate::support::{Desktop, PYTHON_CACHE, python_runtime, stderr};
 
 /// A machine that has built no runtime, and whose `python3` is `script`. To save minutes, it
 /// shares the tests' compiled code.
 fn new_machine(script: Option<&str>) -> Desktop {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     fs::create_dir(desktop.path().join("cache")).unwrap();
-    symlink(format!("{CACHE}/components"), desktop.path().join("cache/components")).unwrap();
+    symlink(format!("{PYTHON_CACHE}/components"), desktop.path().join("cache/components")).unwrap();
     if let Some(script) = script {
         desktop.write("python3", format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"));
         fs::set_permissions(desktop.path().join("python3"), fs::Permissions::from_mode(0o755))
@@ -80,7 +80,7 @@ fn tasks_that_run_no_python_need_none() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_limit_on_address_space_changes_no_score() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let flags = "--dry-run --task coding-optimisation --generations 1 --max-calls 100";
     let mut limited = Command::new("/bin/sh");
     limited.args([
@@ -88,7 +88,7 @@ fn a_limit_on_address_space_changes_no_score() {
         &format!("ulimit -v 8000000 && exec \"$0\" run {flags}"),
         env!("CARGO_BIN_EXE_rase-host"),
     ]);
-    limited.current_dir(desktop.path()).env_clear().env("RASE_CACHE_DIR", CACHE);
+    limited.current_dir(desktop.path()).env_clear().env("RASE_CACHE_DIR", PYTHON_CACHE);
     let sealed = desktop.finish(limited).summary()["sealed"].clone();
     assert!(sealed["final"].as_f64().unwrap() > 0.1);
     assert_eq!(sealed, desktop.run(flags).summary()["sealed"]);

@@ -11,7 +11,7 @@ fn score(stub: &str, test: &str, answers: &[&str], flags: &str) -> Value {
     let row = json!({"task_id": 1, "prompt": stub, "test": test, "entry_point": "total"});
     let responses: String =
         answers.iter().map(|answer| format!("{}\n", json!({ "response": answer }))).collect();
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("rows", format!("{row}\n").repeat(answers.len())).write("responses", responses);
     let output = desktop
         .command(&format!("score --data rows --responses responses --json {flags}"))
@@ -150,7 +150,7 @@ fn feedback_points_at_the_answers_own_line() {
 
 #[test]
 fn other_scorers_score_given_answers_too() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let responses = "{\"response\": \"It is 7.\"}\n{\"response\": null}\n{\"response\": 9}\n{\"response\": \"107\"}";
     desktop.write("rows", sums(4)).write("responses", responses);
     let output = desktop.command("score --data rows --responses responses").output().unwrap();

@@ -35,7 +35,7 @@ fn transcript(desktop: &Desktop, address: &str, commands: &[&str]) -> String {
 #[test]
 fn documents_and_judges() {
     let desktop = Desktop::new();
-    let lens = include_str!("../../data/lenses/minto.toml");
+    let lens = include_str!("../../crates/data/builtin/lenses/minto.toml");
     desktop
         .write("draft.md", "A draft.")
         .write("taken.md", "Mine.")
@@ -87,7 +87,7 @@ fn documents_and_judges() {
 
 #[test]
 fn strategies_modules_and_programs() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     for name in ["starter", "majority-vote"] {
         desktop.write(
             &format!("{name}.wasm"),
@@ -118,7 +118,7 @@ fn strategies_modules_and_programs() {
 
 #[test]
 fn flags() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("file", "text");
     insta::assert_snapshot!(transcript(
         &desktop,
@@ -231,7 +231,7 @@ fn components() {
 
 #[test]
 fn files() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop
         .write("empty", "\n")
         .write("rows", sums(20))
@@ -286,7 +286,7 @@ fn ambiguous_and_oversized_data() {
 
 #[test]
 fn skills_and_configs() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop
         .write("rows", sums(20))
         .write("typo.md", "Answer {qestion}.")
@@ -330,7 +330,7 @@ fn no_server() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let held = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     insta::assert_snapshot!(transcript(
-        &Desktop::new(),
+        &Desktop::with_python(),
         &format!("http://{}", held.local_addr().unwrap()),
         &[
             "run --backend ollama --endpoint $SERVER",
@@ -355,7 +355,7 @@ async fn unknown_models() {
             .await;
     }
     insta::assert_snapshot!(transcript(
-        &Desktop::new(),
+        &Desktop::with_python(),
         &server.uri(),
         &[
             "run --endpoint $SERVER",
@@ -375,7 +375,7 @@ async fn unknown_models() {
 #[cfg(feature = "embedded")]
 #[test]
 fn embedded_models() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     for folder in ["bare", "bert"] {
         fs::create_dir(desktop.path().join(folder)).unwrap();
     }
@@ -396,7 +396,7 @@ fn embedded_models() {
 
 #[test]
 fn experiments() {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let files = [
         ("misspelt", "seeds = 3\narm = ['full']"),
         ("no-arm", "arms = [\n  'full',\n  'fixed_improver',\n]"),

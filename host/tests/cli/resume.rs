@@ -2,7 +2,9 @@
 
 use std::{fs, path::Path};
 
-use rase_record::Event;
+use rase_core::Digest;
+use rase_engine::LOOP_VERSION;
+use rase_record::{Chain, Event, RunFolder, Setup, read_journal};
 
 use crate::support::{
     Desktop, PLUGINS, component, dry_run, events, failure,
@@ -16,6 +18,24 @@ fn cut(run: &Path, lines: usize) {
     let kept: String = text.split_inclusive('\n').take(lines).collect();
     fs::write(run.join("journal.jsonl"), kept).unwrap();
     fs::remove_dir_all(run.join("sealed")).unwrap();
+}
+
+/// Makes a finished run look as if another version of the host had recorded it.
+fn rewrite_setup(run: &Path, change: fn(&mut Setup)) {
+    let file = run.join(Chain::Main.file());
+    let entries = read_journal(&fs::read(&file).unwrap()).unwrap();
+    fs::write(&file, "").unwrap();
+    fs::remove_file(run.join("summary.json")).unwrap();
+    let mut folder = RunFolder::open(run).unwrap();
+    folder.lock().unwrap();
+    let mut journal = folder.journal(Chain::Main, |_| Ok(())).unwrap();
+    for mut entry in entries {
+        if let Event::Started { mut setup, .. } = entry.event {
+            change(&mut setup);
+            entry.event = setup.started();
+        }
+        journal.append_at(entry.elapsed_ms, entry.event).unwrap();
+    }
 }
 
 /// Each refusal must leave the journal as it was.
@@ -117,4 +137,44 @@ fn a_time_stop_is_replayed_and_more_time_adds_a_phase() {
     let halts = events(&run.folder.join("journal.jsonl")).into_iter();
     assert_eq!(halts.filter(|event| matches!(event, Event::Halted { .. })).count(), 1);
     assert_eq!(desktop.verify()["ok"], true);
+}
+
+#[test]
+fn a_run_of_an_older_loop_or_of_other_prompts_continues_as_a_new_phase() {
+    let changes: [fn(&mut Setup); 2] =
+        [|setup| setup.loop_version -= 1, |setup| setup.prompts = Digest::of_bytes("older")];
+    for change in changes {
+        let (desktop, run) = dry_run("--task username --generations 1 --max-calls 150");
+        rewrite_setup(&run.folder, change);
+        let before = run.text("journal.jsonl");
+        let resumed = desktop.resume("--generations 3 --max-calls 450");
+        assert!(resumed.text("journal.jsonl").starts_with(&before));
+        let phases = resumed.summary()["phases"].clone();
+        assert_eq!(phases.as_array().unwrap().len(), 2);
+        assert_eq!(phases[1]["sealed"]["n"], phases[0]["sealed"]["n"]);
+        let versions = resumed.events().into_iter().filter_map(|event| match event {
+            Event::LoopChanged { change, .. } => Some(change.loop_version),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(versions), [LOOP_VERSION]);
+        assert_eq!(desktop.verify()["checked"]["sealed_tests"], 2);
+    }
+}
+
+#[test]
+fn a_run_of_a_later_loop_is_refused() {
+    let (desktop, run) = dry_run("--task username --generations 1");
+    rewrite_setup(&run.folder, |setup| setup.loop_version += 1);
+    let said = refusal(&desktop, "--generations 2");
+    assert!(said.contains("is older than the one that last worked on the run"), "{said}");
+}
+
+#[test]
+fn a_copy_with_only_its_journals_can_be_extended() {
+    let (desktop, run) = dry_run("--task username --generations 1");
+    fs::remove_file(run.folder.join("launch.json")).unwrap();
+    fs::remove_dir_all(run.folder.join("components")).unwrap();
+    let summary = desktop.resume("--generations 2").summary();
+    assert_eq!(summary["phases"].as_array().unwrap().len(), 2);
+    assert_eq!(desktop.verify()["left_out"], serde_json::json!([]));
 }

@@ -7,11 +7,11 @@ use rase_record::{Event, read_journal};
 use rase_report::{History, Summary};
 use serde_json::{Value, json};
 
-use crate::support::{Desktop, dry_run};
+use crate::support::{Desktop, dry_run, dry_run_with_python};
 
 #[test]
 fn the_classic_suite_leaves_the_documented_folder() {
-    let (_desktop, run) = dry_run("--plugins $PLUGINS --generations 3");
+    let (_desktop, run) = dry_run_with_python("--plugins $PLUGINS --generations 3");
     let summary = run.summary();
     for key in [
         "total_tokens",

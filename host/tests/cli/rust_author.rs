@@ -59,7 +59,7 @@ fn three_commands_lead_to_a_running_task_and_a_panic_shows_its_line() {
 #[ignore = "needs a WebAssembly target: just test-tools"]
 fn the_other_templates_pass_their_own_tests_and_their_check() {
     for kind in ["improver", "skill", "program-task"] {
-        let desktop = Desktop::new();
+        let desktop = Desktop::with_python();
         desktop.stdout(&format!("plugin new own-{kind} --lang rust --kind {kind}"));
         let mut native = Command::new("cargo");
         native
@@ -113,7 +113,7 @@ async fn a_component_of_the_first_contract_runs_as_it_did() {
     let task = sandbox(Default::default()).await.0.load(&bytes, None).await.unwrap().remove(0);
     let instance = task.generate(&Source::Drawn { seed: 7, level: Level::Hard }).await.unwrap();
     assert_eq!(instance.prompt, "Spell \"mwscznpvx\" backwards. Reply with the letters only.");
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let checked = desktop.command("plugin check --json").arg(FIXTURE).output().unwrap();
     let report: Value = serde_json::from_slice(&checked.stdout).unwrap();
     let passed = |id| json!({ "id": id, "faults": [], "warnings": [] });

@@ -2,8 +2,8 @@
 
 use std::{fs, time::Duration};
 
-use rase_core::{Level, Source, Verdict};
-use rase_sandbox::{Fault, Limit, Limits, Sandbox};
+use rase_core::{Fault, Level, Limit, Source, Verdict};
+use rase_sandbox::{Limits, Sandbox};
 
 use crate::support::{self, Desktop, component};
 

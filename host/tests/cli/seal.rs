@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::{
     data::markers,
     support::{
-        Desktop, Finished, dry_run,
+        Desktop, Finished, dry_run, dry_run_with_python,
         server::{Act, Server, addend, learner, turns},
         sums, text_under,
     },
@@ -71,8 +71,9 @@ fn the_sealed_seed_alone_fixes_the_sealed_instances() {
 #[test]
 fn a_version_of_a_suite_has_one_sealed_set() {
     let pinned = ["starter", "rase"].map(|suite| {
-        let (_desktop, run) =
-            dry_run(&format!("--suite {suite} --generations 0 --sealed-seed 0 --sealed-pairs 40"));
+        let (_desktop, run) = dry_run_with_python(&format!(
+            "--suite {suite} --generations 0 --sealed-seed 0 --sealed-pairs 40"
+        ));
         let instance =
             |event| if let Event::Trial { instance, .. } = event { Some(instance) } else { None };
         let instances: Vec<_> = run.sealed_events().into_iter().filter_map(instance).collect();

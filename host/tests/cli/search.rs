@@ -6,7 +6,7 @@ use rase_core::{Artifact, Call, Role};
 use rase_model::simulated::ability;
 use rase_record::{Event, Stage};
 
-use crate::support::{Desktop, Finished, component, dry_run};
+use crate::support::{Desktop, Finished, component, dry_run, dry_run_with_python};
 
 fn calls(run: &Finished, role: Role) -> Vec<Call> {
     let call = |event| if let Event::Call { call, .. } = event { Some(call) } else { None };
@@ -32,7 +32,7 @@ fn a_default_run_finds_a_true_gain_within_1500_calls() {
 #[test]
 fn concurrency_changes_nothing_but_speed() {
     let flags = "--generations 3 --max-tokens 400000 --concurrency";
-    let [one, many] = [1, 16].map(|width| dry_run(&format!("{flags} {width}")));
+    let [one, many] = [1, 16].map(|width| dry_run_with_python(&format!("{flags} {width}")));
     one.1.assert_same_as(&many.1);
 }
 
@@ -127,7 +127,7 @@ fn an_improver_is_adopted_only_by_winning_and_signs_its_candidates() {
 
 #[test]
 fn splits_never_meet_and_the_search_sees_training_alone() {
-    let (_desktop, run) = dry_run("--generations 4");
+    let (_desktop, run) = dry_run_with_python("--generations 4");
     let mut stages: HashMap<String, Stage> = HashMap::new();
     let mut test_trials = HashSet::new();
     for event in run.events().into_iter().chain(run.sealed_events()) {
@@ -163,7 +163,7 @@ fn the_greedy_gate_crowns_every_leader_and_confirms_none() {
 
 #[test]
 fn in_a_small_context_evidence_and_examples_are_fitted() {
-    let (_desktop, run) = dry_run("--generations 3 --context 2048");
+    let (_desktop, run) = dry_run_with_python("--generations 3 --context 2048");
     let overflowed = |event: &Event| matches!(event, Event::Call { reply, .. } if reply.finish == rase_core::Finish::Overflow);
     assert!(!run.events().iter().any(overflowed));
     assert!(

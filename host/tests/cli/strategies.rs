@@ -105,7 +105,7 @@ fn every_strategy_runs_on_a_skill_and_on_a_program_and_resumes_and_verifies() {
     let ids = ids();
     assert_eq!(ids.len(), 10);
     for (id, task) in ids.iter().flat_map(|id| [(id, "username"), (id, "symbolic-regression")]) {
-        let desktop = Desktop::new();
+        let desktop = Desktop::with_python();
         let flags = "--generations 3 --population 2 --sealed-pairs 10 --gate greedy";
         let run = desktop.run(&format!("--dry-run --strategy {id} --task {task} {flags}"));
         assert!(run.summary()["proposals"]["usable"].as_u64().unwrap() > 0, "{id} on {task}");

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use rase_core::{Field, Instance, Level, Origin, Source};
-use rase_sandbox::{Limits, Task};
+use rase_sandbox::{Limits, WasmTask};
 use serde_json::Value;
 
 use crate::support::{self, Desktop};
@@ -20,14 +20,14 @@ const KEYWORDS: [&str; 6] = [
     "You are: role. Tone. Bullet points. Never. Escalate. Confidential. Instructions. Unsure. Limit.",
 ];
 
-async fn shipped(origin: Origin) -> Vec<Task> {
+async fn shipped(origin: Origin) -> Vec<WasmTask> {
     let mut tasks = support::shipped(Limits::default()).await;
     tasks.retain(|task| task.info().origin == origin);
     tasks
 }
 
 /// Instances of every task at every level, and of every scorer.
-async fn instances(seeds: u64) -> Vec<(Task, Instance)> {
+async fn instances(seeds: u64) -> Vec<(WasmTask, Instance)> {
     let mut all = Vec::new();
     for task in shipped(Origin::Generated).await {
         for (level, seed) in Level::ALL.into_iter().flat_map(|l| (0..seeds).map(move |s| (l, s))) {
@@ -69,7 +69,7 @@ struct Failures(Vec<(String, String)>);
 impl Failures {
     fn add(
         &mut self,
-        task: &Task,
+        task: &WasmTask,
         instance: &Instance,
         answer: &str,
         finding: impl std::fmt::Debug,

@@ -1,13 +1,11 @@
-//! A world's task and model, as the loop meets them.
+//! The simulated task and model that the loop runs against.
 
 use async_trait::async_trait;
 use rase_core::{
-    ArtifactKind, Call, Finish, Instance, ModelIdentity, Origin, Reply, Role, Source, TaskInfo,
-    Verdict,
+    ArtifactKind, Call, Fault, Finish, Instance, ModelIdentity, Origin, Reply, Role, Source, Task,
+    TaskInfo, Verdict,
 };
-use rase_engine::Task;
 use rase_model::{Backend, ModelError};
-use rase_sandbox::Fault;
 
 use crate::World;
 
@@ -22,13 +20,14 @@ pub(crate) fn instance(task: u64, number: u64) -> Instance {
     Instance { prompt: format!("{task} {number}"), ..Instance::default() }
 }
 
-/// The model answers with its own score, and the task takes its word.
-pub(crate) struct Quiz {
+/// A task whose answers are scores: the model replies with a number, and the task returns it as the
+/// verdict's score.
+pub(crate) struct SimulatedTask {
     number: u64,
     info: TaskInfo,
 }
 
-impl Quiz {
+impl SimulatedTask {
     pub fn new(number: u64) -> Self {
         let info = TaskInfo {
             id: format!("quiz-{number}"),
@@ -48,7 +47,7 @@ impl Quiz {
 }
 
 #[async_trait]
-impl Task for Quiz {
+impl Task for SimulatedTask {
     fn info(&self) -> &TaskInfo {
         &self.info
     }
@@ -74,13 +73,14 @@ impl Task for Quiz {
     }
 }
 
-/// As an improver it adds one new rule, blind to what the rule is worth unless it has insight.
-pub(crate) struct Model {
+/// A model that answers with the world's score. As an improver it adds one new rule, without
+/// knowing the rule's effect unless it has insight (see `World::insight`).
+pub(crate) struct SimulatedModel {
     world: World,
     identity: ModelIdentity,
 }
 
-impl Model {
+impl SimulatedModel {
     pub fn new(world: World) -> Self {
         let [backend, name] = ["calibration", "simulated"].map(str::to_owned);
         let identity =
@@ -90,7 +90,7 @@ impl Model {
 }
 
 #[async_trait]
-impl Backend for Model {
+impl Backend for SimulatedModel {
     fn identity(&self) -> &ModelIdentity {
         &self.identity
     }
@@ -109,7 +109,7 @@ impl Backend for Model {
                 score.map_or("trap".to_owned(), |score| score.to_string())
             }
             Role::Improver | Role::Meta => {
-                let tagged = request.split_once("<instructions>\n").map_or("", |parts| parts.1);
+                let tagged = request.split_once("<instructions>\n").map_or("", |(_, rest)| rest);
                 let (parent, guide) = tagged.split_once("\n</instructions>").unwrap_or_default();
                 let hints = if call.role == Role::Meta { Vec::new() } else { rules_in(guide) };
                 let rule = self.world.next_rule(&hints, seed);

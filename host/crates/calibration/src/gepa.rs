@@ -8,7 +8,8 @@ use rase_core::{Digest, seeded_rng};
 
 use crate::World;
 
-const SCREEN: u64 = 3;
+/// The number of training instances on which a child must beat its parent.
+const MINIBATCH_SIZE: u64 = 3;
 
 struct Candidate {
     rules: Vec<u64>,
@@ -21,7 +22,7 @@ impl Candidate {
     }
 }
 
-/// The true gain of what the search returns, and whether it claimed one.
+/// Runs the search. Returns the true gain of its result, and whether it claimed a gain.
 pub fn search(world: World, seed: u64, task_calls: u64, validation_size: u64) -> (f64, bool) {
     let mut rng = seeded_rng(&("gepa", seed));
     let scores = |rules: &[u64], instances: &[u64]| -> Vec<f64> {
@@ -31,30 +32,30 @@ pub fn search(world: World, seed: u64, task_calls: u64, validation_size: u64) ->
     };
     let validation: Vec<u64> = (0..validation_size).map(|_| rng.random()).collect();
     let mut pool = vec![Candidate { rules: Vec::new(), scores: scores(&[], &validation) }];
-    let (mut spent, mut tickets) = (validation_size, vec![0]);
-    while spent + 2 * SCREEN + validation_size <= task_calls {
-        let parent = &pool[*tickets.choose(&mut rng).unwrap_or(&0)];
-        let batch: Vec<u64> = (0..SCREEN).map(|_| rng.random()).collect();
+    let (mut spent, mut parent_indices) = (validation_size, vec![0]);
+    while spent + 2 * MINIBATCH_SIZE + validation_size <= task_calls {
+        let parent = &pool[*parent_indices.choose(&mut rng).unwrap_or(&0)];
+        let batch: Vec<u64> = (0..MINIBATCH_SIZE).map(|_| rng.random()).collect();
         let to_beat: f64 = scores(&parent.rules, &batch).iter().sum();
-        spent += SCREEN;
-        if to_beat == SCREEN as f64 {
+        spent += MINIBATCH_SIZE;
+        if to_beat == MINIBATCH_SIZE as f64 {
             continue;
         }
         let rules = [&parent.rules[..], &[rng.random()]].concat();
-        spent += SCREEN;
+        spent += MINIBATCH_SIZE;
         if scores(&rules, &batch).iter().sum::<f64>() > to_beat {
             pool.push(Candidate { scores: scores(&rules, &validation), rules });
             spent += validation_size;
-            tickets = winners(&pool);
+            parent_indices = winners(&pool);
         }
     }
-    // Of equals, the earliest.
+    // On a tie, the earliest candidate wins.
     let best = pool.iter().rev().max_by(|a, b| a.total().total_cmp(&b.total()));
     best.map_or((0.0, false), |best| (world.gain(&best.rules), !best.rules.is_empty()))
 }
 
-/// Each candidate once for every instance on which none is better. A candidate whose every win is
-/// shared is left out, the weakest first.
+/// The indices from which parents are drawn. A candidate appears once for each instance on which no
+/// other is better. Candidates whose wins are all shared are removed, the weakest first.
 fn winners(pool: &[Candidate]) -> Vec<usize> {
     let front = |instance: usize| {
         let best = pool.iter().map(|c| c.scores[instance]).fold(f64::MIN, f64::max);

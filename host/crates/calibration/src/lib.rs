@@ -1,7 +1,13 @@
 //! The whole loop in simulated worlds whose truth is known.
 //!
-//! Only the model and the task are replaced. The plan, the dealer, the race, the gate and the seal
-//! are the product's own. `just calibrate` prints the tables, and the tests run small ones.
+//! Only the model and the task are replaced. The plan, the sampler, the race, the gate and the
+//! sealed test are the product's own. `just calibrate` prints the calibration tables, and the tests
+//! run small versions of them.
+//!
+//! - [`World`] defines how a skill's rules determine its scores, and so its true gain.
+//! - [`Design`] runs the loop in a world, and [`Tally`] compares many runs' claims with the truth.
+//! - [`gepa`] is a GEPA-style search to compare the loop with.
+//! - [`recursion`] simulates the recursion test of an experiment.
 
 mod actors;
 pub mod gepa;

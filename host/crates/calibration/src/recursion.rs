@@ -21,7 +21,7 @@ impl Lineage {
             let [first, last] = [first, last].map(|text| {
                 let mut fixed = design.clone();
                 (fixed.settings.meta, fixed.settings.improver_text) = (false, Some(text.clone()));
-                fixed.run_sealed_by(world, fresh_seed(seed, start), seed)
+                fixed.run_with_sealed_seed(world, fresh_seed(seed, start), seed)
             });
             let observed = Observation::between(&last.differences, &first.differences);
             (observed, (last.finalists_gain - first.finalists_gain) / starts as f64)
@@ -32,18 +32,23 @@ impl Lineage {
     }
 }
 
-/// By seed, from 0.
+/// Simulates `count` lineages, and returns them in the order of their seeds, starting at 0.
 pub fn lineages(design: &Design, world: World, count: u64, starts: usize) -> Vec<Lineage> {
     let mut all = many(count, |seed| Lineage::of(design, world, seed, starts));
     all.sort_by_key(|lineage| lineage.seed);
     all
 }
 
-/// The share of experiments that claim recursion. Each takes the next `seeds` lineages.
+/// The share of experiments that claim recursion. Each experiment uses the next `seeds` lineages.
 pub fn claimed(lineages: &[Lineage], seeds: usize) -> f64 {
-    let claims = lineages.chunks_exact(seeds).filter(|own| {
-        let found = OverRuns::of(&Vec::from_iter(own.iter().map(|one| one.observed)), 1, 0.0);
-        Outcome::of_interval(found.and_then(|found| found.interval), 0, seeds) == Outcome::Improved
+    let claims = lineages.chunks_exact(seeds).filter(|experiment| {
+        let estimate = OverRuns::of(
+            &Vec::from_iter(experiment.iter().map(|lineage| lineage.observed)),
+            1,
+            0.0,
+        );
+        Outcome::of_interval(estimate.and_then(|estimate| estimate.interval), 0, seeds)
+            == Outcome::Improved
     });
     claims.count() as f64 / (lineages.len() / seeds) as f64
 }

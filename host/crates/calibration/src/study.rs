@@ -1,21 +1,21 @@
-//! Running the loop many times, and counting what it claims against what is true.
+//! Runs the loop many times, and compares its claims with the truth.
 
 use std::{collections::HashMap, sync::Arc, thread};
 
 use rase_core::{
-    Artifact, Budget, Digest, Level, Role,
+    Artifact, Budget, Digest, Level, Role, RowSet, Task, TaskSet,
     stats::{Outcome, SealedResult, mean},
 };
 use rase_engine::{
-    Dealer, Desk, LOOP_VERSION, Lineup, Models, Observer, Preset, RowCounts, RowSet, Run, Scribe,
-    Stock, Task, TooSmallBudget, USUAL_PATIENCE, plan, prompts_digest,
+    DEFAULT_PATIENCE, LOOP_VERSION, ModelClient, Models, Observer, PlanInputs, Preset, Recorder,
+    RowCounts, Run, Sampler, TooSmallBudget, plan, prompts_digest,
 };
 use rase_model::Backend;
 use rase_record::{Entry, Event, FORMAT_VERSION, GateRule, Plan, Settings, Setup, WriteError};
 
 use crate::{
     World,
-    actors::{Model, Quiz, instance, rules_in},
+    actors::{SimulatedModel, SimulatedTask, instance, rules_in},
 };
 
 /// The flags of a simulated run.
@@ -23,13 +23,13 @@ use crate::{
 pub struct Design {
     pub settings: Settings,
     pub preset: Preset,
-    /// `None` generates instances without end.
+    /// The number of data rows, or `None` for an unlimited supply of generated instances.
     pub rows: Option<u64>,
 }
 
 impl Design {
-    /// What `rase-host run` does with no flag but `--gate`.
-    pub fn usual(gate: GateRule) -> Self {
+    /// The default settings of `rase-host run`, with the given `--gate`.
+    pub fn with_defaults(gate: GateRule) -> Self {
         let preset = Preset::default();
         let (generations, calls) = (preset.generations, preset.calls);
         let settings = Settings {
@@ -37,7 +37,7 @@ impl Design {
             sealed_seed: 0,
             level: Some(Level::Medium),
             budget: Budget { generations, calls, tokens: None, seconds: None },
-            patience: USUAL_PATIENCE,
+            patience: DEFAULT_PATIENCE,
             population: 4,
             debate_agents: 3,
             meta: true,
@@ -64,11 +64,11 @@ impl Design {
         Self { settings, preset, rows: None }
     }
 
-    /// The largest budget whose races and gate make at most `task_calls`. As in the search that it
-    /// is set against, every candidate is a written one, nothing debates or evolves the improver,
-    /// and only the budget stops it.
+    /// The design with the largest budget whose races and gate make at most `task_calls` calls. To
+    /// match the GEPA-style search, every candidate is written by the model, there is no debate or
+    /// meta-evolution, and only the budget stops the search.
     pub fn of_task_calls(gate: GateRule, task_calls: u64) -> Self {
-        let mut design = Self::usual(gate);
+        let mut design = Self::with_defaults(gate);
         let settings = &mut design.settings;
         (settings.examples, settings.meta, settings.debate_agents) = (false, false, 0);
         (settings.budget.generations, settings.patience) = (u32::MAX, u32::MAX);
@@ -85,7 +85,7 @@ impl Design {
     }
 
     pub fn plan(&self, rows: Option<RowCounts>) -> Result<Plan, TooSmallBudget> {
-        let stock = Stock {
+        let inputs = PlanInputs {
             rows,
             has_transfer_tasks: false,
             protected_tasks: 0,
@@ -93,32 +93,38 @@ impl Design {
             calls_of_baseline: 1,
             tokens_per_call: 1,
         };
-        plan(&self.settings, &self.preset, stock)
+        plan(&self.settings, &self.preset, inputs)
     }
 
     pub fn run(&self, world: World, seed: u64) -> Finding {
-        self.run_sealed_by(world, seed, seed)
+        self.run_with_sealed_seed(world, seed, seed)
     }
 
-    pub(crate) fn run_sealed_by(&self, world: World, seed: u64, sealed_seed: u64) -> Finding {
+    pub(crate) fn run_with_sealed_seed(
+        &self,
+        world: World,
+        seed: u64,
+        sealed_seed: u64,
+    ) -> Finding {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         runtime.expect("a runtime starts").block_on(self.simulate(world, seed, sealed_seed))
     }
 
     async fn simulate(&self, world: World, seed: u64, sealed_seed: u64) -> Finding {
         let settings = Settings { seed, sealed_seed, ..self.settings.clone() };
-        let quiz = |number| Arc::new(Quiz::new(number)) as Arc<dyn Task>;
-        let tasks = Lineup { trained: (0..world.tasks()).map(quiz).collect(), ..Lineup::default() };
+        let task = |number| Arc::new(SimulatedTask::new(number)) as Arc<dyn Task>;
+        let tasks = TaskSet::trained_on((0..world.tasks()).map(task).collect());
         let row = |number: u64| instance(0, Digest::of(&(seed, number)).as_u64());
         let rows = self
             .rows
             .map(|count| RowSet { rows: (0..count).map(row).collect(), ..RowSet::default() });
-        let dealer = Dealer::new(tasks, rows, &settings).await.expect("a quiz never runs out");
-        let model = Arc::new(Model::new(world));
+        let sampler = Sampler::new(tasks, rows, &settings).await.expect("a quiz never runs out");
+        let model = Arc::new(SimulatedModel::new(world));
         let setup = Setup {
             format_version: FORMAT_VERSION,
             loop_version: LOOP_VERSION,
             host_version: String::new(),
+            host_commit: None,
             hardware: None,
             model: model.identity().clone(),
             improver_model: model.identity().clone(),
@@ -131,31 +137,37 @@ impl Design {
             data: None,
             python_runtime: None,
             limits: Default::default(),
-            prompts: prompts_digest(),
+            prompts: prompts_digest(&settings),
             baseline: Artifact::new("Answer."),
-            plan: self.plan(dealer.row_counts()).expect("a design's budget suffices"),
+            plan: self.plan(sampler.row_counts()).expect("a design's budget suffices"),
             settings,
             skill_card: None,
             policy: None,
             redacted_from: None,
         };
         let models = Models::of_one(model);
-        let mut witness = Witness { world, gains: HashMap::new(), finding: Finding::default() };
-        let desk = Desk::new(Scribe::discarding(&mut witness), models, setup.settings.budget, seed);
-        Run::new(setup, desk, dealer, Default::default())
-            .execute()
+        let mut observer =
+            FindingObserver { world, gains: HashMap::new(), finding: Finding::default() };
+        let client = ModelClient::new(
+            Recorder::discarding(&mut observer),
+            models,
+            setup.settings.budget,
+            seed,
+        );
+        Run::new(setup, client, sampler, Default::default())
+            .execute(None)
             .await
             .expect("a simulated run cannot fail");
-        witness.finding
+        observer.finding
     }
 
-    /// Seeds count up from `first_seed`, and none is left out.
+    /// Simulates `runs` runs, with consecutive seeds from `first_seed`.
     pub fn tally(&self, world: World, first_seed: u64, runs: u64) -> Tally {
         Tally(many(runs, |run| self.run(world, first_seed + run)))
     }
 }
 
-/// The results of `work` for `0..count`, in no order, using every core.
+/// Calls `work` for each of `0..count`, using every core. The results are in no particular order.
 pub fn many<T: Send>(count: u64, work: impl Fn(u64) -> T + Sync) -> Vec<T> {
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let share = |first: usize| (first as u64..count).step_by(cores).map(&work).collect::<Vec<T>>();
@@ -165,31 +177,31 @@ pub fn many<T: Send>(count: u64, work: impl Fn(u64) -> T + Sync) -> Vec<T> {
     })
 }
 
-/// What one run claimed, beside the truth.
+/// What one run claimed, together with the true gains.
 #[derive(Debug, Clone, Default)]
 pub struct Finding {
     pub accepted: bool,
     pub champions_gain: f64,
-    /// Of what the sealed test tried.
+    /// The true gain of the artifact of the sealed test.
     pub finalists_gain: f64,
     pub sealed: Option<SealedResult>,
     pub outcome: Option<Outcome>,
     pub calls: u64,
-    /// Of races and the gate.
+    /// The number of solver calls in the races and the gate.
     pub task_calls: u64,
-    /// On each sealed instance.
+    /// The score difference on each sealed instance.
     pub differences: Vec<f64>,
-    /// Every text that was adopted, in order.
+    /// Every improver prompt that was adopted, in order.
     pub improvers: Vec<String>,
 }
 
-struct Witness {
+struct FindingObserver {
     world: World,
     gains: HashMap<Digest, f64>,
     finding: Finding,
 }
 
-impl Observer for Witness {
+impl Observer for FindingObserver {
     fn observe(&mut self, entry: &Entry) -> Result<(), WriteError> {
         let Self { world, gains, finding } = self;
         let gain = |id: &Digest| gains.get(id).copied().unwrap_or(0.0);

@@ -1,28 +1,30 @@
 //! How a skill's rules decide its scores.
 //!
-//! A skill is a list of numbered rules. Its level on a task follows from their effects, and is
-//! exactly its mean score there, so no truth has to be estimated.
+//! A skill is a list of numbered rules. Their effects determine its exact mean score on each task,
+//! so the true gain never has to be estimated.
 
 use rase_core::stats::mean;
 
-/// What instances and scores are like.
+/// The distribution of a world's instances and scores.
 #[derive(Debug, Clone, Copy)]
 pub struct Shape {
     pub name: &'static str,
     /// The baseline's mean score.
     pub base: f64,
-    /// From 0, where all instances are equally hard, to 1.
+    /// How much instances vary in difficulty, from 0 (all equally hard) to 1.
     pub spread: f64,
-    /// How often an instance's own luck decides, so that two skills agree on it.
+    /// The probability that a criterion's random draw depends only on the instance, so that two
+    /// skills share it.
     pub consistency: f64,
-    /// A score is the share of these that are met. With one it is pass or fail.
+    /// The number of criteria. A score is the share of them that are met, so with one criterion it
+    /// is pass or fail.
     pub criteria: u64,
-    /// Where small gains add up: the share of rules that help, and the largest help and harm, in
-    /// log odds.
+    /// For [`Effect::Adding`]: the share of rules that help, the maximum benefit of a rule and the
+    /// maximum harm, both in log odds.
     pub rules: (f64, f64, f64),
 }
 
-/// The loop's constants were chosen on these.
+/// The shapes on which the loop's constants were tuned.
 pub const TUNED: [Shape; 2] = [
     Shape {
         name: "even",
@@ -42,7 +44,7 @@ pub const TUNED: [Shape; 2] = [
     },
 ];
 
-/// The published figures come from these.
+/// The shapes from which the published figures come.
 pub const REPORTED: [Shape; 3] = [
     Shape {
         name: "mixed difficulty",
@@ -86,7 +88,8 @@ pub enum Traps {
     Never,
     /// The evaluator traps on this share of all answers.
     AtRandom(f64),
-    /// It traps on this share of a written skill's failures, which flatters one that drops them.
+    /// The evaluator traps on this share of a written skill's failures. That would inflate the
+    /// skill's score if broken trials were dropped.
     OnFailure(f64),
 }
 
@@ -95,13 +98,13 @@ pub struct World {
     pub shape: Shape,
     pub effect: Effect,
     pub traps: Traps,
-    /// Half of all rewritings of the improver make it write the best of this many rules. With 1,
-    /// rewriting does nothing.
+    /// Half of all rewrites of the improver make it write the best of this many random rules. With
+    /// 1, rewriting has no effect.
     pub insight: u64,
 }
 
-/// A uniform number that depends on `parts` alone, by SplitMix64's mixing.
-pub(crate) fn luck(parts: impl IntoIterator<Item = u64>) -> f64 {
+/// A uniform number in `[0, 1)` that depends only on `parts`, from SplitMix64's mixing function.
+pub(crate) fn uniform(parts: impl IntoIterator<Item = u64>) -> f64 {
     let mix = |state: u64, part: u64| {
         let x = (state ^ part).wrapping_add(0x9e37_79b9_7f4a_7c15);
         let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -120,18 +123,18 @@ impl World {
         if self.effect == Effect::Opposed { 2 } else { 1 }
     }
 
-    fn level(&self, rules: &[u64], task: u64) -> f64 {
+    fn mean_score(&self, rules: &[u64], task: u64) -> f64 {
         let Shape { base, rules: (helpful, help, harm), .. } = self.shape;
         match self.effect {
             Effect::Step(gain) if !rules.is_empty() => base + gain,
             Effect::None | Effect::Step(_) => base,
             Effect::Opposed => {
-                let shift: f64 = rules.iter().map(|&rule| 0.4 * (luck([rule]) - 0.5)).sum();
+                let shift: f64 = rules.iter().map(|&rule| 0.4 * (uniform([rule]) - 0.5)).sum();
                 base + shift.clamp(-base, base) * if task == 0 { 1.0 } else { -1.0 }
             }
             Effect::Adding => {
                 let effect = |&rule: &u64| {
-                    luck([rule, 1]) * if luck([rule, 2]) < helpful { help } else { -harm }
+                    uniform([rule, 1]) * if uniform([rule, 2]) < helpful { help } else { -harm }
                 };
                 let odds = base / (1.0 - base) * rules.iter().map(effect).sum::<f64>().exp();
                 odds / (1.0 + odds)
@@ -139,42 +142,45 @@ impl World {
         }
     }
 
-    /// A skill's true mean score, less the baseline's.
+    /// A skill's true mean score minus the baseline's.
     pub fn gain(&self, rules: &[u64]) -> f64 {
-        let levels = (0..self.tasks()).map(|task| self.level(rules, task));
-        mean(levels).unwrap_or_default() - self.shape.base
+        let means = (0..self.tasks()).map(|task| self.mean_score(rules, task));
+        mean(means).unwrap_or_default() - self.shape.base
     }
 
-    /// The rule that an improver writes, whose own text has been rewritten with `hints`.
+    /// The rule that an improver writes. `hints` are the rules that rewrites have added to the
+    /// improver's own prompt.
     pub(crate) fn next_rule(&self, hints: &[u64], seed: u32) -> u64 {
-        let has_insight = hints.iter().any(|&hint| luck([hint, 4]) < 0.5);
+        let has_insight = hints.iter().any(|&hint| uniform([hint, 4]) < 0.5);
         let drafts =
             (0..if has_insight { self.insight } else { 1 }).map(|n| n << 32 | u64::from(seed));
         drafts.max_by(|a, b| self.gain(&[*a]).total_cmp(&self.gain(&[*b]))).unwrap_or(seed.into())
     }
 
-    /// `chance` sets one attempt apart from another. `None` is a trap.
+    /// The score of one attempt, or `None` if the evaluator traps. `attempt_seed` distinguishes
+    /// attempts on the same instance.
     pub(crate) fn score(
         &self,
         rules: &[u64],
         task: u64,
         instance: u64,
-        chance: u64,
+        attempt_seed: u64,
     ) -> Option<f64> {
         let Shape { spread, consistency, criteria, .. } = self.shape;
-        let level = self.level(rules, task);
-        let ease = (2.0 * luck([instance]) - 1.0) * spread * level.min(1.0 - level);
+        let expected = self.mean_score(rules, task);
+        let ease = (2.0 * uniform([instance]) - 1.0) * spread * expected.min(1.0 - expected);
         let is_met = |criterion: &u64| {
-            let is_consistent = luck([chance, *criterion, 1]) < consistency;
-            luck([if is_consistent { instance } else { chance }, *criterion, 2]) < level + ease
+            let is_consistent = uniform([attempt_seed, *criterion, 1]) < consistency;
+            uniform([if is_consistent { instance } else { attempt_seed }, *criterion, 2])
+                < expected + ease
         };
         let score = (0..criteria).filter(is_met).count() as f64 / criteria as f64;
         let trap_share = match self.traps {
             Traps::AtRandom(share) => share,
-            Traps::OnFailure(share) if !rules.is_empty() && score < level => share,
+            Traps::OnFailure(share) if !rules.is_empty() && score < expected => share,
             _ => 0.0,
         };
-        (luck([chance, 0, 3]) >= trap_share).then_some(score)
+        (uniform([attempt_seed, 0, 3]) >= trap_share).then_some(score)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Digest, Message};
 
-/// A prompt and a full-marks answer, sent to the model as a pair of chat turns.
+/// A worked example: a prompt and a full-marks answer, sent to the model as two chat turns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Example {
     pub task: String,
@@ -21,12 +21,14 @@ impl Example {
     }
 }
 
-/// A skill, which is instructions and optional worked examples, or else Python.
+/// The text that evolves: a skill (instructions and optional worked examples), Python source or a
+/// document.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Artifact {
     pub text: String,
     pub examples: Vec<Example>,
-    /// It answers without the run's skill module, so that `eval` can set the two side by side.
+    /// Whether the artifact bypasses the run's skill module, so that `eval` can compare a skill
+    /// with and without the module.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unaided: bool,
 }
@@ -36,12 +38,13 @@ impl Artifact {
         Self { text: text.into(), examples: Vec::new(), unaided: false }
     }
 
-    /// With the same worked examples.
+    /// Returns an artifact with new text and the same worked examples.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         Self { examples: self.examples.clone(), ..Self::new(text) }
     }
 
-    /// Reads back the form that [`Display`](fmt::Display) writes. Other text is all instructions.
+    /// Parses the format that [`Display`](fmt::Display) writes. Text in any other format is taken
+    /// as instructions only.
     pub fn from_text(text: &str) -> Self {
         let example = |block: &str| {
             let (heading, turns) = block.split_once(")\nUser: ")?;
@@ -63,13 +66,13 @@ impl Artifact {
         Digest::of(self)
     }
 
-    /// In bytes, examples included.
+    /// The size in bytes, including the examples.
     pub fn size(&self) -> usize {
         self.text.len() + self.examples.iter().map(Example::size).sum::<usize>()
     }
 
-    /// The conversation that puts `prompt` to a model. The skill comes first, so that a server
-    /// can reuse it between instances.
+    /// Builds the conversation that asks a model `prompt`. The skill comes first, so that a server
+    /// can cache it between instances.
     pub fn conversation(&self, fixed_system: Option<&str>, prompt: &str) -> Vec<Message> {
         let mut messages = vec![Message::system(match fixed_system {
             Some(fixed) => format!("{fixed}\n\n{}", self.text),
@@ -84,7 +87,7 @@ impl Artifact {
     }
 }
 
-/// The form for reading. A model gets [`Artifact::conversation`].
+/// Formats the artifact for people. A model gets [`Artifact::conversation`].
 impl fmt::Display for Artifact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.text)?;

@@ -5,12 +5,16 @@ use std::{fmt, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Hard limits over all roles, and over the whole run however often it is resumed.
+/// A run's hard limits. They cover all roles, and the whole run however often it is resumed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
+    /// The maximum number of generations.
     pub generations: u32,
+    /// The maximum number of model calls.
     pub calls: u64,
+    /// The maximum number of prompt and reply tokens together, if there is a limit.
     pub tokens: Option<u64>,
+    /// The maximum working time in seconds, if there is a limit.
     pub seconds: Option<f64>,
 }
 
@@ -20,6 +24,7 @@ impl Budget {
     }
 }
 
+/// A resource that a budget limits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Resource {

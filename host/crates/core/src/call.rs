@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Digest;
 
-/// On whose behalf a call is made. The ledger books costs by role.
+/// The part of a run that makes a call. Costs are reported by role.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
@@ -53,18 +53,21 @@ impl Message {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
-    /// Always opens with a system message: servers differ in what they put in its absence.
+    /// The conversation. It always starts with a system message, because servers differ in the
+    /// default that they would insert.
     pub messages: Vec<Message>,
     pub temperature: f64,
     pub max_reply_tokens: u32,
+    /// Whether the model is asked to reason before it answers.
     pub think: bool,
-    /// A JSON Schema for the reply, where the backend can hold it to one.
+    /// A JSON Schema that the reply must match, if the backend can enforce one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<serde_json::Value>,
 }
 
 impl Request {
-    /// The most that this request can cost. A token is never shorter than a byte.
+    /// An upper bound on the tokens of this request and its reply. It relies on a token never being
+    /// shorter than a byte.
     pub fn token_bound(&self) -> u64 {
         const TEMPLATE_TOKENS: usize = 64;
         const TOKENS_PER_TURN: usize = 8;
@@ -75,16 +78,17 @@ impl Request {
     }
 }
 
-/// A request, with what sets it apart from an equal one.
+/// A request, with the fields that distinguish it from other calls with the same request.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     pub role: Role,
     pub request: Request,
-    /// Which of several samples of the same request this is.
+    /// The index of this sample, when the same request is sampled several times.
     pub sample: u32,
-    /// How many unreadable replies came before.
+    /// The number of earlier replies to this request that could not be parsed.
     pub reask: u32,
-    /// The instance's prompt, where other text may surround it. Only a simulated model reads it.
+    /// The instance's prompt, if the request may wrap it in other text. Only a simulated model
+    /// reads it.
     #[serde(skip)]
     pub subject: Option<String>,
 }
@@ -94,7 +98,7 @@ impl Call {
         Self { role, request, sample: 0, reask: 0, subject: None }
     }
 
-    /// Names the call by its content. Equal keys are asked once in a run.
+    /// Hashes the call and the model. A run sends calls with equal keys only once.
     pub fn key(&self, model: &ModelIdentity) -> Digest {
         Digest::of(&(&model.name, &model.digest, self))
     }
@@ -105,7 +109,7 @@ impl Call {
 #[serde(rename_all = "kebab-case")]
 pub enum Finish {
     Complete,
-    /// Cut off by the token cap, a full context, or the server.
+    /// The reply was cut off by the token limit, a full context, or the server.
     Truncated,
     /// The prompt did not fit the context, so nothing was written.
     Overflow,
@@ -116,7 +120,7 @@ pub enum Finish {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     pub text: String,
-    /// What the model thought before it answered. Never scored.
+    /// The model's reasoning before it answered. It is never scored.
     pub reasoning: String,
     pub finish: Finish,
     pub prompt_tokens: u64,
@@ -124,6 +128,7 @@ pub struct Reply {
 }
 
 impl Reply {
+    /// Makes a reply that cost no tokens.
     pub fn unpaid(text: impl Into<String>, finish: Finish) -> Self {
         let (text, reasoning) = (text.into(), String::new());
         Self { text, reasoning, finish, prompt_tokens: 0, reply_tokens: 0 }
@@ -151,7 +156,7 @@ impl Cost {
     }
 }
 
-// Token counts are a server's word, so they saturate.
+// Token counts come from a server and may be absurdly large, so the sums saturate.
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.calls += other.calls;
@@ -168,14 +173,15 @@ impl Sum for Cost {
     }
 }
 
-/// Which model answers, as exactly as its backend can say.
+/// The identity of a model, as exactly as its backend can report it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelIdentity {
     pub backend: String,
     pub name: String,
-    /// A hash of the weights or, from a running llama-server, their number and size.
+    /// A hash of the weights. For a llama-server that was already running, it is the parameter
+    /// count and the size in bytes.
     pub digest: Option<String>,
-    /// In tokens, for one request.
+    /// The size of the context window for one request, in tokens.
     pub context: u32,
     pub simulated: bool,
 }

@@ -31,7 +31,7 @@ impl Digest {
         Ok(Self(hasher.finalize().into()))
     }
 
-    /// The first twelve digits, for people and file names.
+    /// The first twelve hexadecimal digits, for display and for file names.
     pub fn short(&self) -> String {
         self.to_string()[..12].to_owned()
     }
@@ -50,7 +50,8 @@ impl Digest {
     }
 }
 
-/// A generator that depends on `label` alone, so that one stage's draws never shift another's.
+/// Returns a random generator that depends only on `label`, so that one stage's draws never shift
+/// another's.
 pub fn seeded_rng(label: &impl Serialize) -> ChaCha8Rng {
     ChaCha8Rng::from_seed(Digest::of(label).0)
 }

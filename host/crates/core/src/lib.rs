@@ -1,10 +1,24 @@
-//! The vocabulary of rase-host as types, and its statistics. Nothing here does I/O.
+//! The types that every rase-host crate shares, and the statistics. Nothing here does I/O.
+//!
+//! - An [`Artifact`] is the text that evolves. [`template`] and [`program`] define which parts of
+//!   it a candidate must keep.
+//! - A [`Task`] generates an [`Instance`] and gives an answer a [`Verdict`]. A [`Trial`] records
+//!   one artifact on one instance, and [`split`] keeps test instances out of the search.
+//! - A [`Call`] and its [`Reply`] are one exchange with a model, which counts against a [`Budget`].
+//! - [`stats`] has the gate, the sealed test and the comparison of runs.
+//! - [`judging`] turns a judge model's replies into an assessment.
+//! - [`guest`] and [`fault`] describe sandboxed code and how it can fail.
+//! - A [`Digest`] names content, and [`seeded_rng`] derives repeatable randomness from it.
 
 mod artifact;
 mod budget;
 mod call;
 mod digest;
+mod evaluator;
+pub mod fault;
+pub mod guest;
 pub mod judging;
+mod parallel;
 pub mod program;
 pub mod split;
 pub mod stats;
@@ -17,8 +31,11 @@ pub use artifact::{Artifact, Example};
 pub use budget::{Budget, Resource};
 pub use call::{Call, Cost, Finish, Message, ModelIdentity, Reply, Request, Role, Speaker};
 pub use digest::{Digest, seeded_rng};
+pub use evaluator::{EvaluationStep, RowSet, Task, TaskSet};
+pub use fault::{Fault, Limit};
+pub use parallel::in_parallel;
 pub use task::{
     Anchor, ArtifactKind, Dimension, Field, Instance, Level, Origin, Row, Samples, Source,
     TaskInfo, Verdict,
 };
-pub use trajectory::{Judgement, Trajectory, Trial};
+pub use trajectory::{FailureMode, Judgement, Trajectory, Trial};

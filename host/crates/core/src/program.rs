@@ -1,4 +1,4 @@
-//! Python as an artifact: the regions that may be edited, and the scale that shows its results.
+//! Python as an artifact: its editable regions, and the scale on which its results are shown.
 
 use std::ops::Range;
 
@@ -7,8 +7,8 @@ use crate::Anchor;
 pub const REGION_START: &str = "# EVOLVE-BLOCK-START";
 pub const REGION_END: &str = "# EVOLVE-BLOCK-END";
 
-/// What lies between each pair of marker lines. The error is the number of a line whose marker
-/// has no partner.
+/// Returns the byte range between each pair of marker lines. The error is the line number of an
+/// unpaired marker.
 pub fn regions(source: &str) -> Result<Vec<Range<usize>>, usize> {
     let (mut found, mut open, mut at) = (Vec::new(), None, 0);
     for (number, line) in (1..).zip(source.split_inclusive('\n')) {
@@ -26,7 +26,8 @@ pub fn regions(source: &str) -> Result<Vec<Range<usize>>, usize> {
     open.map_or(Ok(found), |(number, _)| Err(number))
 }
 
-/// The parts around the regions, with their markers. A source without regions is one part.
+/// Returns the fixed parts around the regions, including the marker lines. A source without regions
+/// is one part.
 pub fn frame(source: &str) -> Vec<&str> {
     let (mut parts, mut at) = (Vec::new(), 0);
     for region in regions(source).unwrap_or_default() {
@@ -37,7 +38,7 @@ pub fn frame(source: &str) -> Vec<&str> {
     parts
 }
 
-/// The regions together, or all of a source that has none.
+/// Returns the editable regions joined together, or the whole source if it has none.
 pub fn editable(source: &str) -> String {
     match regions(source).unwrap_or_default() {
         none if none.is_empty() => source.to_owned(),
@@ -45,27 +46,37 @@ pub fn editable(source: &str) -> String {
     }
 }
 
-/// `candidate`'s regions in `parent`'s own frame. `None` if it changed more of that than its empty
-/// lines and trailing spaces.
+/// Puts the regions of `candidate` into the fixed parts of `parent`. Returns `None` if the
+/// candidate changed the fixed parts in more than blank lines and trailing spaces.
 pub fn reframed(parent: &str, candidate: &str) -> Option<String> {
-    let (ours, theirs) = (frame(parent), frame(candidate));
-    if ours.len() == 1 {
+    let (parent_parts, candidate_parts) = (frame(parent), frame(candidate));
+    if parent_parts.len() == 1 {
         return Some(candidate.to_owned());
     }
     let is_same = |(a, b): (&&str, &&str)| filled_lines(a).eq(filled_lines(b));
-    if ours.len() != theirs.len() || !ours.iter().zip(&theirs).all(is_same) {
+    if parent_parts.len() != candidate_parts.len()
+        || !parent_parts.iter().zip(&candidate_parts).all(is_same)
+    {
         return None;
     }
     let bodies = regions(candidate).ok()?.into_iter().map(|region| &candidate[region]);
-    Some(ours.into_iter().zip(bodies.chain([""])).flat_map(|(part, body)| [part, body]).collect())
+    Some(
+        parent_parts
+            .into_iter()
+            .zip(bodies.chain([""]))
+            .flat_map(|(part, body)| [part, body])
+            .collect(),
+    )
 }
 
+/// Returns the lines that are not blank, without trailing spaces.
 pub fn filled_lines(source: &str) -> impl DoubleEndedIterator<Item = &str> {
     source.lines().map(str::trim_end).filter(|line| !line.is_empty())
 }
 
-/// Where `raw` falls on the lines between the anchors, kept within their scores. It is for display:
-/// a test takes the evaluator's own score, in which doing worse than the baseline counts.
+/// Converts `raw` to a score by linear interpolation between the anchors, clamped to their range.
+/// This is only for display: a test uses the evaluator's own score, in which doing worse than the
+/// baseline counts.
 pub fn anchored(anchors: &[Anchor], raw: f64) -> Option<f64> {
     let share = |pair: &[Anchor]| (raw - pair[0].raw) / (pair[1].raw - pair[0].raw);
     let pair = anchors.windows(2).find(|pair| share(pair) <= 1.0).or(anchors.windows(2).last())?;
@@ -85,8 +96,8 @@ mod tests {
     #[test]
     fn only_a_region_may_change() {
         let parent = marked("import a\n", "x = 1", "run(x)");
-        let tidied = marked("import a  ", "x = 2", "\nrun(x)\n");
-        assert_eq!(reframed(&parent, &tidied).unwrap(), parent.replace("x = 1", "x = 2"));
+        let respaced = marked("import a  ", "x = 2", "\nrun(x)\n");
+        assert_eq!(reframed(&parent, &respaced).unwrap(), parent.replace("x = 1", "x = 2"));
         for candidate in [
             marked("import b", "x = 2", "run(x)"),
             marked("import a", "x = 2", "  run(x)"),

@@ -1,4 +1,4 @@
-//! The splits, as types.
+//! The training, held-out, sealed and transfer splits, as types.
 //!
 //! A [`Case`] and a [`Trajectory`](crate::Trajectory) carry their split as a type parameter.
 //! Whatever an improver is handed is typed [`Training`], so a held-out or sealed one cannot be
@@ -43,15 +43,15 @@ macro_rules! split {
 }
 
 split!(
-    /// What the search sees.
+    /// The instances that the search sees.
     Training
 );
 split!(
-    /// What the gate uses, once each.
+    /// The instances that the gate tests on. Each is used once.
     HeldOut
 );
 split!(
-    /// What the final test uses, after the last proposal.
+    /// The instances of the final test, which runs after the last proposal.
     Sealed
 );
 split!(
@@ -59,7 +59,7 @@ split!(
     Transfer
 );
 
-/// An instance of a task that has been dealt to split `S`.
+/// An instance of a task that has been assigned to split `S`.
 #[derive(Debug, Clone)]
 pub struct Case<S> {
     pub task: String,

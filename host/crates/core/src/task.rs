@@ -21,7 +21,7 @@ pub enum Origin {
     Rows,
 }
 
-/// A measured point on an open-ended scale.
+/// A measured point on an open-ended scale: the value `raw` is shown as `score`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Anchor {
     pub name: String,
@@ -29,6 +29,7 @@ pub struct Anchor {
     pub score: f64,
 }
 
+/// A task's description of itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TaskInfo {
     pub id: String,
@@ -37,6 +38,7 @@ pub struct TaskInfo {
     pub summary: String,
     pub kind: ArtifactKind,
     pub origin: Origin,
+    /// Whether the task runs only when it is asked for.
     pub optional: bool,
     pub dimensions: Vec<String>,
     pub max_reply_tokens: u32,
@@ -82,18 +84,20 @@ pub struct Field {
     pub value: String,
 }
 
-/// What a generator makes an instance from.
+/// The input from which a task generates an instance.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
     Drawn { seed: u64, level: Level },
     Row(Vec<Field>),
 }
 
+/// One problem: a prompt for the model, and a key for the evaluator.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
     pub prompt: String,
-    /// Only the evaluator reads this.
+    /// The data needed to score an answer. Only the evaluator reads it.
     pub key: String,
+    /// The instance's group. Instances of one group stay in one split.
     pub group: Option<String>,
     /// A label, by which rows are stratified and scores are reported.
     pub variant: Option<String>,
@@ -101,12 +105,12 @@ pub struct Instance {
     pub row: Option<Row>,
 }
 
-/// What the host keeps of the user's row. No component sees it.
+/// The host's record of the user's row that an instance came from. No component sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Row {
-    /// From 1, among the rows of its file.
+    /// The row's number in its file, counting from 1.
     pub number: usize,
-    /// What the skill's placeholders are filled with.
+    /// The values that fill the skill's placeholders.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<Field>,
 }
@@ -117,21 +121,26 @@ impl Instance {
     }
 }
 
+/// A named part of a score.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Dimension {
     pub name: String,
     pub score: f64,
 }
 
+/// An evaluator's result for one answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
+    /// The overall score, from 0 to 1.
     pub score: f64,
     pub success: bool,
+    /// Whether an answer could be parsed at all, right or wrong.
     pub well_formed: bool,
     pub dimensions: Vec<Dimension>,
     pub feedback: String,
     /// A full-marks answer that the task reveals as part of its feedback.
     pub expected: Option<String>,
+    /// The measurement behind an open-ended score, in the task's own unit.
     pub raw: Option<f64>,
 }
 

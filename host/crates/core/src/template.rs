@@ -7,17 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Artifact, Instance, Message, text::loose_name};
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LEN: usize = 64;
 
 /// A `{name}` or a `{{ name }}` in a text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Placeholder {
     pub span: Range<usize>,
-    /// As [`loose_name`] spells it.
+    /// The name, normalised by [`loose_name`].
     pub name: String,
 }
 
-/// The braces of JSON and of LaTeX, as in `\boxed{answer}`, are no placeholders.
+/// Finds the placeholders in `text`. The braces of JSON and of LaTeX, as in `\boxed{answer}`, do
+/// not count.
 pub fn placeholders(text: &str) -> Vec<Placeholder> {
     let (mut found, mut latex_end) = (Vec::new(), None);
     for (open, _) in text.match_indices('{') {
@@ -26,7 +27,7 @@ pub fn placeholders(text: &str) -> Vec<Placeholder> {
         let name = &rest[..rest.len() - rest.trim_start_matches(in_name).len()];
         let (before, close) = (&text[..open], open + 1 + name.len());
         let is_name = name.trim().starts_with(|c: char| c.is_alphabetic() || c == '_');
-        if !text[close..].starts_with('}') || name.len() > LONGEST_NAME {
+        if !text[close..].starts_with('}') || name.len() > MAX_NAME_LEN {
             continue;
         }
         let command = before.trim_end_matches(|c: char| c.is_ascii_alphabetic());
@@ -42,7 +43,8 @@ pub fn placeholders(text: &str) -> Vec<Placeholder> {
     found
 }
 
-/// A value is never searched for placeholders of its own. One without a value stays as it is.
+/// Replaces each placeholder with its value, and leaves those that have none. An inserted value is
+/// never searched for more placeholders.
 pub fn fill<V: AsRef<str>>(text: &str, value: impl Fn(&str) -> Option<V>) -> String {
     let (mut filled, mut copied) = (String::new(), 0);
     for Placeholder { span, name } in placeholders(text) {
@@ -54,19 +56,21 @@ pub fn fill<V: AsRef<str>>(text: &str, value: impl Fn(&str) -> Option<V>) -> Str
     filled + &text[copied..]
 }
 
-/// What the starting skill binds its successors to.
+/// The parts of the starting skill that every candidate must keep.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Template {
     /// The names that are filled from each row. Any other braces are text.
     pub placeholders: Vec<String>,
-    /// The one that takes the row's input. A skill that holds it is sent as the user's turn.
+    /// The placeholder that takes the row's input. A skill that contains it is sent as the user's
+    /// turn.
     pub input: Option<String>,
     /// Passages that must stay word for word.
     pub fixed: Vec<String>,
 }
 
 impl Template {
-    /// Stands in for a skill that is the user's turn: servers differ where there is no system text.
+    /// The system message when the skill is sent as the user's turn. One is always sent, because
+    /// servers differ in their default.
     pub const PLAIN_SYSTEM: &str = "You are a helpful assistant.";
 
     pub fn is_empty(&self) -> bool {
@@ -74,8 +78,8 @@ impl Template {
     }
 
     pub fn keeps_placeholders(&self, text: &str) -> bool {
-        let held = placeholders(text);
-        self.placeholders.iter().all(|name| held.iter().any(|found| found.name == *name))
+        let present = placeholders(text);
+        self.placeholders.iter().all(|name| present.iter().any(|found| found.name == *name))
     }
 
     pub fn keeps_fixed_passages(&self, text: &str) -> bool {
@@ -86,8 +90,8 @@ impl Template {
         placeholders(text).iter().any(|found| Some(&found.name) == self.input.as_ref())
     }
 
-    /// Parts a text where more instructions belong: ahead of the passage that holds the row,
-    /// or else at its end.
+    /// Splits `text` where new instructions should be inserted: before the passage that holds the
+    /// row, or else at the end.
     pub fn split<'t>(&self, text: &'t str) -> (&'t str, &'t str) {
         let first =
             placeholders(text).into_iter().find(|found| self.placeholders.contains(&found.name));
@@ -101,7 +105,8 @@ impl Template {
         text.split_at(breaks.find(|(at, _)| !is_fixed(*at)).map_or(text.len(), |(at, _)| at))
     }
 
-    /// An instance of another task has no row. Its prompt takes the input's place.
+    /// Builds the conversation for `instance`, with the placeholders filled from its row. An
+    /// instance of another task has no row, so its prompt is used as the input.
     pub fn conversation(
         &self,
         skill: &Artifact,
@@ -120,7 +125,8 @@ impl Template {
         self.frame(skill, fill(&skill.text, value), fixed_system, &instance.prompt)
     }
 
-    /// The turns that put `prompt` to a model, with `text` in place of the skill's own.
+    /// Builds the conversation that asks a model `prompt`, with `text` in place of the skill's
+    /// text.
     pub fn frame(
         &self,
         skill: &Artifact,
@@ -132,14 +138,14 @@ impl Template {
             return skill.with_text(text).conversation(fixed_system, prompt);
         }
         let system = fixed_system.unwrap_or(Self::PLAIN_SYSTEM);
-        let (instructions, form) = self.split(&skill.text);
-        let form = form.trim_start();
+        let (instructions, input_section) = self.split(&skill.text);
+        let input_section = input_section.trim_start();
         let is_input = |found: &Placeholder| Some(&found.name) == self.input.as_ref();
         let mut filled =
-            placeholders(form).into_iter().filter(|p| self.placeholders.contains(&p.name));
-        let fits_examples = !form.is_empty() && filled.all(|found| is_input(&found));
-        // A form that would be split again could not be exported and read back.
-        if skill.examples.is_empty() || !fits_examples || !self.split(form).1.is_empty() {
+            placeholders(input_section).into_iter().filter(|p| self.placeholders.contains(&p.name));
+        let fits_examples = !input_section.is_empty() && filled.all(|found| is_input(&found));
+        // If the input section could be split again, an exported skill would not read back.
+        if skill.examples.is_empty() || !fits_examples || !self.split(input_section).1.is_empty() {
             return skill.with_text(system).conversation(None, &text);
         }
         // A model learns little from examples that look unlike the turn that follows them.
@@ -147,7 +153,7 @@ impl Template {
         for example in &mut shown.examples {
             let value =
                 |name: &str| (self.input.as_deref() == Some(name)).then_some(&example.prompt);
-            example.prompt = fill(form, value);
+            example.prompt = fill(input_section, value);
         }
         shown.conversation(Some(system), text[instructions.len()..].trim_start())
     }

@@ -1,4 +1,6 @@
-//! Keeping other people's text short and inert.
+//! Helpers that shorten, escape and format text for display.
+
+use std::path::Path;
 
 /// Shortens `text` to about `limit` bytes by dropping its middle, and marks the gap.
 pub fn clip(text: &str, limit: usize) -> String {
@@ -11,13 +13,13 @@ pub fn clip(text: &str, limit: usize) -> String {
     format!("{}{GAP}{}", &text[..head], &text[tail..])
 }
 
-/// Whether a terminal would act on `character`, beyond starting a line or a column.
+/// Whether a terminal would treat `character` as a command. Newlines and tabs do not count.
 pub fn is_obeyed(character: char) -> bool {
     let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
 }
 
-/// Spells out the characters that a terminal would obey.
+/// Escapes the characters that a terminal would treat as commands.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -30,18 +32,38 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// Formats `value` as indented JSON, in which no character is a command to a terminal.
+pub fn printable_json(value: &serde_json::Value) -> String {
+    // JSON itself escapes only the lowest control codes.
+    let escape = |c: char| {
+        if c > '~' && is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
+    };
+    format!("{value:#}\n").chars().map(escape).collect()
+}
+
+/// Quotes a path as one word of a shell command, which no command mistakes for a flag.
+pub fn shell_word(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let text = if text.starts_with('-') { format!("./{text}") } else { text.into_owned() };
+    match text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c)) {
+        true => text,
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
 /// Folds every run of white space into one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// One spelling for a name, whatever its letter case, and whatever parts its words.
+/// Normalises a name to lower case, with its words joined by underscores.
 pub fn loose_name(name: &str) -> String {
-    let is_gap = |c: char| c.is_whitespace() || "_-\u{200b}\u{feff}".contains(c);
-    let words: Vec<&str> = name.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let is_separator = |c: char| c.is_whitespace() || "_-\u{200b}\u{feff}".contains(c);
+    let words: Vec<&str> = name.split(is_separator).filter(|word| !word.is_empty()).collect();
     words.join("_").to_lowercase()
 }
 
+/// Formats a count with its noun, as in "1 call" or "2 calls".
 pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
@@ -51,7 +73,7 @@ pub fn labelled(name: &str, value: impl std::fmt::Display) -> String {
     format!("{:10}{value}", format!("{name}:"))
 }
 
-/// To about the precision that an estimate has.
+/// Formats an estimated duration in whole seconds, whole minutes or tenths of an hour.
 pub fn rough_time(seconds: f64) -> String {
     match seconds.round() as u64 {
         seconds @ ..90 => format!("{} s", seconds.max(1)),
@@ -64,12 +86,18 @@ pub fn score(value: Option<f64>) -> String {
     value.map_or("none".to_owned(), |value| format!("{value:.2}"))
 }
 
-/// A gain with its sign. One that `digits` would round to nothing gets up to two more, as an
-/// outcome turns on which side of zero an interval ends.
+/// Formats a gain with its sign and `digits` decimals. A value that would round to zero gets up to
+/// two more decimals, because an outcome depends on which side of zero an interval ends.
 pub fn signed(value: f64, digits: usize) -> String {
     let mut shown = (digits..=digits + 2).map(|digits| format!("{value:+.digits$}"));
-    let is_nothing = |text: &str| text[1..].trim_matches(['0', '.']).is_empty();
-    shown.find(|text| !is_nothing(text)).unwrap_or_else(|| format!("{:+.digits$}", 0.0))
+    let is_zero = |text: &str| text[1..].trim_matches(['0', '.']).is_empty();
+    shown.find(|text| !is_zero(text)).unwrap_or_else(|| format!("{:+.digits$}", 0.0))
+}
+
+/// Removes leading blank lines and trailing white space. The first line keeps its indent.
+pub fn trim_blank_lines(text: &str) -> &str {
+    let start = text.len() - text.trim_start().len();
+    text[text[..start].rfind('\n').map_or(0, |end| end + 1)..].trim_end()
 }
 
 #[cfg(test)]
@@ -88,7 +116,8 @@ mod tests {
         for limit in 18..text.len() + 2 {
             let clipped = clip(&text, limit);
             assert!(clipped.len() <= limit + 7);
-            assert!(clipped.starts_with("start") && clipped.ends_with("end"));
+            assert!(clipped.starts_with("start"));
+            assert!(clipped.ends_with("end"));
         }
     }
 

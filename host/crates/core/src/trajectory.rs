@@ -1,4 +1,4 @@
-//! One artifact on one instance.
+//! The record of running one artifact on one instance.
 
 use std::{marker::PhantomData, ops::Deref};
 
@@ -11,7 +11,8 @@ use crate::{
     split::{Case, Split},
 };
 
-/// A bad answer has a verdict. A trial whose evaluator failed has none.
+/// The result of evaluating an answer. Even a wrong answer gets a verdict. If the evaluator itself
+/// failed, the trial is broken and holds the error message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Judgement {
@@ -19,7 +20,7 @@ pub enum Judgement {
     Broken(String),
 }
 
-/// What happened, without the instance's key.
+/// The record of one artifact on one instance. It leaves out the instance's key.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trial {
     pub artifact: Digest,
@@ -30,10 +31,10 @@ pub struct Trial {
     pub finish: Finish,
     pub judgement: Judgement,
     pub cost: Cost,
-    /// The instance's variant.
+    /// The instance's `variant`, by which scores are grouped in reports.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
-    /// Where the evaluator asked the judge, whose calls are not in `cost`.
+    /// The judge's assessment, if the evaluator asked for one. The judge's calls are not in `cost`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
 }
@@ -46,12 +47,12 @@ impl Trial {
         }
     }
 
-    /// `None` for a broken trial.
+    /// Returns the score from 0 to 1, or `None` if the evaluator failed.
     pub fn score(&self) -> Option<f64> {
         self.verdict().map(|verdict| verdict.score)
     }
 
-    /// The reply that was judged.
+    /// Rebuilds the reply that was evaluated.
     pub fn reply(&self) -> Reply {
         Reply {
             text: self.answer.clone(),
@@ -75,11 +76,24 @@ pub struct Trajectory<S> {
 }
 
 impl<S: Split> Trajectory<S> {
-    /// Takes the case so that the split is inherited, never chosen.
+    /// Takes the split from `case`, so that a caller cannot choose another.
     pub fn new(case: &Case<S>, trial: Trial) -> Self {
         debug_assert_eq!(case.instance.prompt, trial.prompt);
         Self { trial, split: PhantomData }
     }
+}
+
+/// One way in which an artifact keeps failing on one task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FailureMode {
+    pub task: String,
+    pub kind: String,
+    /// The number of trials that failed in this way.
+    pub count: usize,
+    /// The total number of trials on this task.
+    pub attempts: usize,
+    /// The sentences of feedback that were given for several instances.
+    pub recurring_feedback: Vec<String>,
 }
 
 impl<S> Deref for Trajectory<S> {

@@ -4,9 +4,9 @@ use rase_core::Resource;
 use rase_model::ModelError;
 use rase_record::{OpenError, WriteError};
 
-/// Ends the run.
+/// An error that ends the run.
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum RunError {
     #[error(transparent)]
     Model(#[from] ModelError),
     #[error("{0}. Free some space, or check its permissions")]
@@ -22,24 +22,27 @@ pub enum Failure {
     Task { task: String, fault: String },
 }
 
-/// Ends a stage. After a spent budget, the next stage still has its own share.
+/// An error that ends a stage. After a spent budget, the next stage still has its own share.
 #[derive(Debug)]
-pub(crate) enum Halt {
+pub(crate) enum StageError {
     Spent(Resource),
-    Failed(Failure),
+    Failed(RunError),
 }
 
-impl<E: Into<Failure>> From<E> for Halt {
+impl<E: Into<RunError>> From<E> for StageError {
     fn from(error: E) -> Self {
         Self::Failed(error.into())
     }
 }
 
-/// Sets a spent budget, which the caller handles, apart from a failure, which it passes on.
-pub(crate) fn budgeted<T>(result: Result<T, Halt>) -> Result<Result<T, Resource>, Failure> {
+/// Separates a spent budget (the inner error), which the caller handles, from a failure (the outer
+/// error), which it passes on.
+pub(crate) fn split_budget_error<T>(
+    result: Result<T, StageError>,
+) -> Result<Result<T, Resource>, RunError> {
     match result {
         Ok(value) => Ok(Ok(value)),
-        Err(Halt::Spent(resource)) => Ok(Err(resource)),
-        Err(Halt::Failed(failure)) => Err(failure),
+        Err(StageError::Spent(resource)) => Ok(Err(resource)),
+        Err(StageError::Failed(failure)) => Err(failure),
     }
 }

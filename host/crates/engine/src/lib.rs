@@ -1,49 +1,50 @@
-//! The loop. Start at [`Run`], which reads like the diagram in `docs/architecture.md`.
+//! The loop: a greedy search on training instances, and a strict proof on fresh ones.
 //!
-//! Search and proof are apart. The search (`improve`, `race`, `meta`) is greedy, and sees training
-//! instances only. The proof (`gate`, `run::closing`) is strict, and sees each of its instances once.
+//! Start at [`Run`], which follows the diagram in `docs/architecture.md`. Each module uses only
+//! those above it in this table:
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `calls` | Meters, makes and journals every model call |
+//! | `evaluate` | Gets an artifact's answers, and has them scored |
+//! | `sample` | Draws instances for the splits |
+//! | `plan` | Shares out the budget |
+//! | `search` | Proposes and races candidates, on training instances only |
+//! | `proof` | Tests a leader on held-out instances |
+//! | `run` | Takes a run from its baseline to its verdict |
+//!
+//! The engine knows tasks and guests only as the traits of `rase-core`, so its tests need no
+//! WebAssembly.
 
-mod converse;
-mod counterfactual;
-mod deal;
-mod desk;
+mod calls;
 mod error;
-mod form;
-mod gate;
-mod guests;
-mod house;
-mod improve;
-mod judge;
-mod memory;
-mod meta;
-mod parallel;
+mod evaluate;
 mod plan;
-mod population;
-mod race;
+mod proof;
 mod run;
-mod scribe;
-mod solver;
-mod task;
+mod sample;
+mod search;
+mod strategies;
+#[cfg(test)]
+mod tests;
 
-pub use deal::{Dealer, LEAST_ROWS, Lineup, RowCounts, RowSet};
-pub use desk::{Desk, Models};
-pub use error::Failure;
-pub use guests::Guests;
-pub use improve::{
-    StrategyInfo, evolves_improver, most_debate_agents, prompts_digest, strategies, tidied,
+pub use calls::{ModelClient, Models, Observer, Recorder, ReplayStart};
+pub use error::RunError;
+pub use evaluate::{
+    AnswerToJudge, Guests, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge, score_reply,
 };
-pub use judge::{Exhibit, JUDGE_REPLY_TOKENS, Judge, Judged, freeze};
-pub use parallel::in_parallel;
 pub use plan::{
-    DocumentRoom, Preset, Stock, TooSmallBudget, generation_calls, misses_meta, phase_needs, plan,
+    DocumentRoom, PlanInputs, Preset, TooSmallBudget, flags_for_another_phase, generation_calls,
+    misses_meta, plan,
 };
-pub use run::Run;
-pub use scribe::{Observer, Scribe};
-pub use solver::judge;
-pub use task::Task;
+pub use run::{Checkpoint, Run};
+pub use sample::{MIN_ROWS, RowCounts, Sampler};
+pub use search::{evolves_improver, has_same_prompts, max_debate_agents, prompts_digest};
+pub use strategies::{StrategyInfo, strategies};
 
-/// Generations without a new leader that make a plateau.
-pub const USUAL_PATIENCE: u32 = 8;
+/// The default number of generations without a new leader that end the search.
+pub const DEFAULT_PATIENCE: u32 = 8;
 
-/// Changes whenever the same settings and replies would give other calls.
+/// Raise this whenever the same settings and replies would give other calls or decisions. A run of
+/// another version is not replayed: it goes on from a [`Checkpoint`], as a new phase.
 pub const LOOP_VERSION: u32 = 2;

@@ -1,4 +1,4 @@
-//! Stands in for a model where none is called.
+//! A placeholder backend for runs that call no model.
 
 use async_trait::async_trait;
 use rase_core::{Call, ModelIdentity, Reply};

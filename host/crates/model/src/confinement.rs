@@ -1,19 +1,48 @@
-//! The addresses that this process may reach.
+//! The addresses that a backend may reach.
 
-use std::{net::IpAddr, sync::OnceLock};
+use std::net::IpAddr;
 
 use reqwest::Url;
 
 use crate::ModelError;
 
-static ALLOWED: OnceLock<Vec<String>> = OnceLock::new();
+/// The servers that a backend may reach. By default, it may reach any.
+#[derive(Debug, Clone, Default)]
+pub struct AllowedEndpoints(Option<Vec<String>>);
 
-/// From here on, only these [origins](origin_of) are reached, and never through a proxy.
-pub fn confine_to(origins: Vec<String>) {
-    ALLOWED.get_or_init(|| origins);
+impl AllowedEndpoints {
+    /// Allows only these [origins](origin_of), and never through a proxy.
+    pub fn only(origins: Vec<String>) -> Self {
+        Self(Some(origins))
+    }
+
+    pub fn allows(&self, address: &str) -> bool {
+        !self.is_restricted() || Url::parse(address).is_ok_and(|url| self.check(&url).is_ok())
+    }
+
+    pub(crate) fn is_restricted(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(crate) fn check(&self, url: &Url) -> Result<(), ModelError> {
+        let origin = url.origin().ascii_serialization();
+        match &self.0 {
+            Some(allowed) if !allowed.contains(&origin) => {
+                let remedy = match allowed.as_slice() {
+                    [] => "It allows none, so use `--backend embedded`".to_owned(),
+                    _ => format!("Give one of [{}] with --endpoint", allowed.join(", ")),
+                };
+                Err(ModelError::Setup(format!(
+                    "the policy does not allow the endpoint {origin}. {remedy}"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
-/// The scheme, host and port of an address that says no more, but for a closing `/v1`.
+/// Returns the origin (scheme, host and port) of an HTTP address, or `None` if the address has
+/// anything more than a trailing `/v1`.
 pub fn origin_of(address: &str) -> Option<String> {
     let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let origin = url.origin().ascii_serialization();
@@ -21,32 +50,12 @@ pub fn origin_of(address: &str) -> Option<String> {
     (["", "/v1"].contains(&rest) && !origin.contains('*')).then_some(origin)
 }
 
-pub(crate) fn is_confined() -> bool {
-    ALLOWED.get().is_some()
-}
-
-pub(crate) fn check(url: &Url) -> Result<(), ModelError> {
-    let origin = url.origin().ascii_serialization();
-    match ALLOWED.get() {
-        Some(allowed) if !allowed.contains(&origin) => {
-            let remedy = match allowed.as_slice() {
-                [] => "It allows none, so use `--backend embedded`".to_owned(),
-                _ => format!("Give one of [{}] with --endpoint", allowed.join(", ")),
-            };
-            Err(ModelError::Setup(format!(
-                "the policy does not allow the endpoint {origin}. {remedy}"
-            )))
-        }
-        _ => Ok(()),
-    }
-}
-
 pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-/// Of a host, with or without a port.
+/// Whether a host, given with or without a port, is a loopback address.
 pub fn is_loopback_address(address: &str) -> bool {
     Url::parse(&format!("http://{address}")).is_ok_and(|url| is_loopback(&url))
 }

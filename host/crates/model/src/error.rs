@@ -4,13 +4,14 @@ use std::time::Duration;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ModelError {
-    /// The user's settings cannot work. The message holds the remedy.
+    /// The user's settings cannot work. The message says how to fix them.
     #[error("{0}")]
     Setup(String),
-    /// Asking again may work.
+    /// A temporary failure, so a retry may work.
     #[error("{message}")]
     Transient { message: String, retry_after: Option<Duration> },
-    /// The server failed, or it means that the request was bad: Ollama says 500 to both.
+    /// Either the server failed or the request was bad: Ollama returns 500 for both. It is retried
+    /// only a few times.
     #[error("{0}")]
     Doubtful(String),
     #[error("{0}")]
@@ -18,7 +19,7 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    pub(crate) fn transient(message: impl Into<String>) -> Self {
+    pub fn transient(message: impl Into<String>) -> Self {
         Self::Transient { message: message.into(), retry_after: None }
     }
 }

@@ -9,15 +9,16 @@ use serde_json::Value;
 
 use crate::{
     ModelError,
-    confinement::{self, is_loopback},
+    confinement::{AllowedEndpoints, is_loopback},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For requests that ask a server about itself.
+/// The timeout of requests that ask a server about itself.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
-const MOST_BODY_BYTES: usize = 16 << 20;
-/// A shorter key, such as `none`, may be a word of an honest reply.
-const UNMISTAKABLE_KEY_BYTES: usize = 16;
+const MAX_BODY_BYTES: usize = 16 << 20;
+/// The minimum length of an API key that is redacted from every response. A shorter key, such as
+/// `none`, may be an ordinary word of a reply.
+const MIN_REDACTED_KEY_BYTES: usize = 16;
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 /// An address without its user, password and query, any of which may hold a key.
@@ -27,7 +28,7 @@ pub fn without_credentials(address: &str) -> String {
     format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())
 }
 
-/// Before any HTTP client is made.
+/// Installs the TLS provider. Call it before making any HTTP client.
 pub fn install_tls() {
     // Ring is deprecated for its lack of post-quantum key exchange, but it builds in seconds with
     // a C compiler alone. An error only says that an earlier client installed it.
@@ -35,32 +36,37 @@ pub fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-pub(crate) fn client_for(url: &Url) -> ClientBuilder {
+pub fn client_for(url: &Url, allowed: &AllowedEndpoints) -> ClientBuilder {
     install_tls();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("rase-host/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT);
     // Plain HTTP needs no certificates, and a machine may have none.
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
-    if is_loopback(url) || confinement::is_confined() { builder.no_proxy() } else { builder }
+    if is_loopback(url) || allowed.is_restricted() { builder.no_proxy() } else { builder }
 }
 
-pub(crate) fn root_cause(error: &(dyn Error + 'static)) -> String {
+pub fn root_cause(error: &(dyn Error + 'static)) -> String {
     std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
 
 pub(crate) struct Endpoint {
     client: reqwest::Client,
     base: String,
-    /// The base without credentials, for messages.
-    pub shown: String,
+    /// The base URL without credentials, for messages.
+    pub display_url: String,
     key: Option<String>,
     is_anthropic: bool,
     deadline: Duration,
 }
 
 impl Endpoint {
-    pub fn new(base: &str, key: Option<String>, deadline: Duration) -> Result<Self, ModelError> {
+    pub fn new(
+        base: &str,
+        key: Option<String>,
+        deadline: Duration,
+        allowed: &AllowedEndpoints,
+    ) -> Result<Self, ModelError> {
         let parsed = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = parsed.ok_or_else(|| {
             ModelError::Setup(format!(
@@ -69,26 +75,32 @@ impl Endpoint {
                 printable(&without_credentials(base))
             ))
         })?;
-        confinement::check(&url)?;
-        Self::at(url, key, deadline)
+        allowed.check(&url)?;
+        Self::at(url, key, deadline, allowed)
     }
 
-    /// A server that this process has started, which every policy allows.
-    pub fn own(port: u16, key: String, deadline: Duration) -> Result<Self, ModelError> {
+    /// Makes the endpoint of a server that this process started. Every policy allows it.
+    pub fn spawned(port: u16, key: String, deadline: Duration) -> Result<Self, ModelError> {
         Self::at(
             Url::parse(&format!("http://127.0.0.1:{port}")).expect("it is an address"),
             Some(key),
             deadline,
+            &AllowedEndpoints::default(),
         )
     }
 
-    fn at(url: Url, key: Option<String>, deadline: Duration) -> Result<Self, ModelError> {
+    fn at(
+        url: Url,
+        key: Option<String>,
+        deadline: Duration,
+        allowed: &AllowedEndpoints,
+    ) -> Result<Self, ModelError> {
         // A redirect could send prompts to a host that the user never named.
-        let client = client_for(&url).redirect(redirect::Policy::none()).build();
+        let client = client_for(&url, allowed).redirect(redirect::Policy::none()).build();
         let client = client.map_err(|error| ModelError::Fatal(root_cause(&error)))?;
         let base = url.as_str().trim_end_matches('/').to_owned();
-        let shown = without_credentials(&base);
-        Ok(Self { client, base, shown, key, is_anthropic: false, deadline })
+        let display_url = without_credentials(&base);
+        Ok(Self { client, base, display_url, key, is_anthropic: false, deadline })
     }
 
     /// Sends the key and the version in the headers that Anthropic's API wants.
@@ -107,9 +119,9 @@ impl Endpoint {
     async fn send(&self, request: RequestBuilder, time: Duration) -> Result<Response, ModelError> {
         let failed = |error: reqwest::Error| {
             ModelError::transient(if error.is_timeout() && !error.is_connect() {
-                format!("{} gave no answer within {time:?}", self.shown)
+                format!("{} gave no answer within {time:?}", self.display_url)
             } else {
-                format!("cannot reach {} ({})", self.shown, root_cause(&error))
+                format!("cannot reach {} ({})", self.display_url, root_cause(&error))
             })
         };
         let request = match self.is_anthropic {
@@ -127,17 +139,26 @@ impl Endpoint {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             body.extend_from_slice(&chunk);
-            if body.len() > MOST_BODY_BYTES {
-                let limit = MOST_BODY_BYTES >> 20;
-                return Err(ModelError::Doubtful(format!("{} sent over {limit} MiB", self.shown)));
+            if body.len() > MAX_BODY_BYTES {
+                let limit = MAX_BODY_BYTES >> 20;
+                return Err(ModelError::Doubtful(format!(
+                    "{} sent over {limit} MiB",
+                    self.display_url
+                )));
             }
         }
         let mut body = String::from_utf8_lossy(&body).into_owned();
         let status = response.status().as_u16();
-        if let Some(key) = self.key.as_deref().filter(|key| key.len() >= UNMISTAKABLE_KEY_BYTES) {
+        if let Some(key) = self.key.as_deref().filter(|key| key.len() >= MIN_REDACTED_KEY_BYTES) {
             body = body.replace(key, "[key]");
         }
-        Ok(Response { from: self.shown.clone(), key: self.key.clone(), status, retry_after, body })
+        Ok(Response {
+            from: self.display_url.clone(),
+            key: self.key.clone(),
+            status,
+            retry_after,
+            body,
+        })
     }
 }
 
@@ -150,15 +171,15 @@ pub(crate) struct Response {
 }
 
 impl Response {
-    /// The body of a success, or the error that the status stands for.
+    /// Parses the body of a successful response, or returns the error that the status stands for.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
         let Self { from, status, retry_after, body, .. } = self;
-        let message = || format!("{from} answered {status}: {}", self.complaint());
+        let message = || format!("{from} answered {status}: {}", self.error_message());
         match status {
             200..=299 => serde_json::from_str(body).map_err(|_| {
                 ModelError::transient(format!(
                     "{from} sent an unreadable reply: {}",
-                    self.complaint()
+                    self.error_message()
                 ))
             }),
             300..=399 => Err(ModelError::Setup(format!(
@@ -178,9 +199,9 @@ impl Response {
         }
     }
 
-    /// Whether the server refused a prompt for its length, in any server's words.
+    /// Whether the server refused a prompt as too long, in the wording of any known server.
     pub fn is_overflow(&self) -> bool {
-        const SIGNS: [&str; 8] = [
+        const PHRASES: [&str; 8] = [
             "prompt is too long",
             "exceed context limit",
             "request_too_large",
@@ -190,28 +211,30 @@ impl Response {
             "maximum context length",
             "maximum model length",
         ];
-        matches!(self.status, 400 | 413 | 500) && SIGNS.iter().any(|sign| self.body.contains(sign))
+        matches!(self.status, 400 | 413 | 500)
+            && PHRASES.iter().any(|phrase| self.body.contains(phrase))
     }
 
     /// Whether the server refused a request for holding `parameter`.
     pub fn refuses(&self, parameter: &str) -> bool {
-        const SIGNS: [&str; 5] =
+        const PHRASES: [&str; 5] =
             ["unsupported", "not support", "unknown", "unrecognized", "deprecated"];
-        let says = |word: &str| self.body.to_lowercase().contains(word);
-        self.status == 400 && says(parameter) && SIGNS.into_iter().any(says)
+        let mentions = |word: &str| self.body.to_lowercase().contains(word);
+        self.status == 400 && mentions(parameter) && PHRASES.into_iter().any(mentions)
     }
 
-    /// Servers turn down a schema in many words, and the prompt asks for the same form anyway.
+    /// Whether the server refused the reply's schema. The match is loose, because servers word this
+    /// in many ways and the prompt asks for the same format anyway.
     pub fn refuses_schema(&self) -> bool {
-        let says = |word: &str| self.body.to_lowercase().contains(word);
+        let mentions = |word: &str| self.body.to_lowercase().contains(word);
         matches!(self.status, 400 | 422)
-            && ["schema", "format", "output_config"].into_iter().any(says)
+            && ["schema", "format", "output_config"].into_iter().any(mentions)
     }
 
-    fn complaint(&self) -> String {
+    fn error_message(&self) -> String {
         let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        let places = ["/error/message", "/error", "/message", "/detail"];
-        let text = places.iter().find_map(|place| json.pointer(place)?.as_str());
+        let pointers = ["/error/message", "/error", "/message", "/detail"];
+        let text = pointers.iter().find_map(|pointer| json.pointer(pointer)?.as_str());
         let text = text.unwrap_or(&self.body);
         let text = self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[key]"));
         printable(one_line(&clip(&text, 300)).trim_end_matches('.'))

@@ -1,4 +1,4 @@
-//! The one meter that every model call passes.
+//! The accounting that checks every model call against the budget.
 
 use std::time::Duration;
 
@@ -15,23 +15,24 @@ pub struct Left {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Admission {
     Granted,
-    /// It depends on what the calls in flight turn out to cost.
+    /// The decision depends on what the calls in flight turn out to cost, so ask again later.
     Wait,
     Refused(Resource),
 }
 
-/// A call is admitted if the true cost of all earlier calls, plus the most that it can cost,
-/// fits the budget. So a budget is never exceeded, and where it bites does not depend on how many
-/// calls are in flight.
+/// Tracks a run's spending. A call is admitted if the true cost of all earlier calls, plus its own
+/// maximum cost, fits the budget. So a budget is never exceeded, and the first call to be refused
+/// does not depend on how many calls are in flight.
 ///
-/// It has no clock: `now` is always the run's elapsed time, which a resumed run carries on.
+/// The ledger has no clock: `now` is always the run's elapsed time, which continues after a resume.
 #[derive(Debug)]
 pub struct Ledger {
     pub budget: Budget,
-    held_calls: u64,
-    /// Of the tokens and the time that the phase began with.
-    held_share: f64,
-    phase_start: (Cost, Duration),
+    reserved_calls: u64,
+    /// The reserved fraction of the tokens and the time that were left when the phase began.
+    reserved_share: f64,
+    spent_at_phase_start: Cost,
+    time_at_phase_start: Duration,
     spent: Cost,
     calls_in_flight: u64,
     tokens_in_flight: u64,
@@ -41,9 +42,10 @@ impl Ledger {
     pub fn new(budget: Budget) -> Self {
         Self {
             budget,
-            held_calls: 0,
-            held_share: 0.0,
-            phase_start: Default::default(),
+            reserved_calls: 0,
+            reserved_share: 0.0,
+            spent_at_phase_start: Cost::default(),
+            time_at_phase_start: Duration::ZERO,
             spent: Cost::default(),
             calls_in_flight: 0,
             tokens_in_flight: 0,
@@ -51,12 +53,13 @@ impl Ledger {
     }
 
     pub fn begin_phase(&mut self, now: Duration) {
-        self.phase_start = (self.spent, now);
+        self.spent_at_phase_start = self.spent;
+        self.time_at_phase_start = now;
     }
 
-    /// Keeps `calls`, and a `share` of the tokens and the time, for later stages.
+    /// Reserves `calls`, and a `share` of the tokens and the time, for later stages.
     pub fn hold_back(&mut self, calls: u64, share: f64) {
-        (self.held_calls, self.held_share) = (calls, share);
+        (self.reserved_calls, self.reserved_share) = (calls, share);
     }
 
     pub fn admit(&mut self, request: &Request, now: Duration) -> Admission {
@@ -77,13 +80,13 @@ impl Ledger {
         Admission::Granted
     }
 
-    /// An admitted call is no longer in flight, however it ended.
+    /// Records that an admitted call is no longer in flight, however it ended.
     pub fn release(&mut self, request: &Request) {
         self.calls_in_flight -= 1;
         self.tokens_in_flight -= request.token_bound();
     }
 
-    /// Every call in flight was dropped.
+    /// Records that every call in flight was dropped.
     pub fn release_all(&mut self) {
         (self.calls_in_flight, self.tokens_in_flight) = (0, 0);
     }
@@ -97,18 +100,19 @@ impl Ledger {
     }
 
     pub fn calls_left(&self) -> u64 {
-        self.budget.calls.saturating_sub(self.held_calls).saturating_sub(self.spent.calls)
+        self.budget.calls.saturating_sub(self.reserved_calls).saturating_sub(self.spent.calls)
     }
 
     pub fn left(&self, now: Duration) -> Left {
-        let (spent_before, time_before) = self.phase_start;
+        let (spent_before, time_before) = (self.spent_at_phase_start, self.time_at_phase_start);
         let tokens = self.budget.tokens.map(|tokens| {
-            let held = tokens.saturating_sub(spent_before.tokens()) as f64 * self.held_share;
-            tokens.saturating_sub(held as u64).saturating_sub(self.spent.tokens())
+            let reserved =
+                tokens.saturating_sub(spent_before.tokens()) as f64 * self.reserved_share;
+            tokens.saturating_sub(reserved as u64).saturating_sub(self.spent.tokens())
         });
         let time = self.budget.time().map(|time| {
-            let held = time.saturating_sub(time_before).mul_f64(self.held_share);
-            time.saturating_sub(held).saturating_sub(now)
+            let reserved = time.saturating_sub(time_before).mul_f64(self.reserved_share);
+            time.saturating_sub(reserved).saturating_sub(now)
         });
         Left { calls: self.calls_left(), tokens, time }
     }
@@ -129,28 +133,28 @@ mod tests {
     }
 
     /// Runs calls of these sizes, `width` at a time, until one is refused.
-    fn spend(budget: Budget, sizes: &[u32], width: usize) -> Cost {
+    fn spend(budget: Budget, sizes: &[u32], concurrency: usize) -> Cost {
         let mut ledger = Ledger::new(budget);
-        let mut flying: VecDeque<u32> = VecDeque::new();
-        let land = |ledger: &mut Ledger, size: u32| {
+        let mut in_flight: VecDeque<u32> = VecDeque::new();
+        let complete = |ledger: &mut Ledger, size: u32| {
             let cost = Cost { calls: 1, prompt_tokens: 9, reply_tokens: u64::from(size / 2) };
             ledger.release(&request(size));
             ledger.book(cost);
         };
         let mut waiting = sizes.iter().copied().peekable();
         while let Some(&size) = waiting.peek() {
-            let admission = if flying.len() < width {
+            let admission = if in_flight.len() < concurrency {
                 ledger.admit(&request(size), Duration::ZERO)
             } else {
                 Admission::Wait
             };
             match admission {
-                Admission::Granted => flying.extend(waiting.next()),
-                Admission::Wait => land(&mut ledger, flying.pop_back().unwrap()),
+                Admission::Granted => in_flight.extend(waiting.next()),
+                Admission::Wait => complete(&mut ledger, in_flight.pop_back().unwrap()),
                 Admission::Refused(_) => break,
             }
         }
-        flying.into_iter().for_each(|size| land(&mut ledger, size));
+        in_flight.into_iter().for_each(|size| complete(&mut ledger, size));
         ledger.spent()
     }
 
@@ -162,11 +166,12 @@ mod tests {
             sizes in prop::collection::vec(1u32..400, 0..60),
             calls in 0u64..60,
             tokens in 0u64..6000,
-            width in 2usize..9,
+            concurrency in 2usize..9,
         ) {
             let budget = Budget { calls, tokens: Some(tokens), seconds: None, generations: 1 };
-            let spent = spend(budget, &sizes, width);
-            prop_assert!(spent.calls <= calls && spent.tokens() <= tokens);
+            let spent = spend(budget, &sizes, concurrency);
+            prop_assert!(spent.calls <= calls);
+            prop_assert!(spent.tokens() <= tokens);
             prop_assert_eq!(spent, spend(budget, &sizes, 1));
         }
     }

@@ -1,40 +1,42 @@
 //! The model backends, and the ledger that meters them.
 //!
-//! Every backend keeps three rules. A prompt is never cut: one that does not fit comes back as
-//! [`Finish::Overflow`](rase_core::Finish). A reply that was cut says so. Reasoning is kept apart
-//! from the answer.
+//! A [`Backend`] makes one attempt at a call, and [`ask`] adds retries. [`server`] has the backends
+//! that use HTTP, and [`simulated`] has the model of `--dry-run`. The [`Ledger`] checks each call
+//! against the run's budget.
+//!
+//! Every backend follows three rules. A prompt is never truncated: one that does not fit comes back
+//! as [`Finish::Overflow`](rase_core::Finish). A truncated reply is marked as such. Reasoning is
+//! kept separate from the answer.
 
 mod absent;
 mod confinement;
-#[cfg(feature = "embedded")]
-pub mod embedded;
 mod error;
-mod http;
+pub mod http;
 mod ledger;
-mod reasoning;
+pub mod reasoning;
 mod retry;
 pub mod server;
 pub mod simulated;
 
 pub use absent::Absent;
 use async_trait::async_trait;
-pub use confinement::{confine_to, is_loopback_address, origin_of};
+pub use confinement::{AllowedEndpoints, is_loopback_address, origin_of};
 pub use error::ModelError;
 pub use http::{install_tls, without_credentials};
 pub use ledger::{Admission, Ledger, Left};
 use rase_core::{Call, ModelIdentity, Reply};
-pub use retry::{Answer, Patience, ask};
+pub use retry::{Answer, RetryPolicy, ask};
 
-/// The context that a backend asks for when the user names none.
+/// The default size of the context window, in tokens.
 pub const DEFAULT_CONTEXT: u32 = 8192;
 
 #[async_trait]
 pub trait Backend: Send + Sync {
     fn identity(&self) -> &ModelIdentity;
 
-    /// How many requests are worth having in flight.
+    /// The number of concurrent requests that the backend can usefully serve.
     fn concurrency(&self) -> usize;
 
-    /// One attempt. [`ask`] adds the retries.
+    /// Makes one attempt at a call. [`ask`] adds the retries.
     async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError>;
 }

@@ -1,13 +1,13 @@
-//! Parting a reply's reasoning from its answer.
+//! Separates a reply's reasoning from its answer.
 
 use rase_core::{Finish, Reply};
 
 const TAGS: [(&str, &str); 2] = [("<think>", "</think>"), ("<thinking>", "</thinking>")];
 
 /// A reply as a backend received it.
-pub(crate) struct Received<'a> {
+pub struct Received<'a> {
     pub content: &'a str,
-    /// What the server had already set apart.
+    /// The reasoning that the server returned in a separate field.
     pub reasoning: &'a str,
     pub finish: Finish,
     pub prompt_tokens: u64,
@@ -27,15 +27,16 @@ impl From<Received<'_>> for Reply {
     }
 }
 
-/// The indentation of a first line stays, since code depends on it.
+/// Trims white space, but keeps the indentation of the first line, since code depends on it.
 fn trimmed(text: &str) -> &str {
     let padding = &text[..text.len() - text.trim_start().len()];
     let line = &text[padding.rfind('\n').map_or(0, |at| at + 1)..];
     if line.starts_with("  ") || line.starts_with('\t') { line.trim_end() } else { line.trim() }
 }
 
-/// Reasoning comes first. Some chat templates write its opening tag themselves, and a reply that
-/// was cut off lacks the closing one. A pair of tags later in the text is part of the answer.
+/// Splits `content` into the reasoning, which comes first, and the answer. Some chat templates
+/// write the opening tag themselves, and a truncated reply lacks the closing one. A pair of tags
+/// later in the text is part of the answer.
 fn split(content: &str) -> (&str, &str) {
     for (open, close) in TAGS {
         if let Some(rest) = content.trim_start().strip_prefix(open) {

@@ -1,4 +1,4 @@
-//! Asking again when a server fails.
+//! Retries a call when a server fails.
 
 use std::time::Duration;
 
@@ -7,19 +7,19 @@ use rase_core::{Call, Reply};
 
 use crate::{Backend, ModelError};
 
-const MOST_DOUBTFUL_RETRIES: u32 = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
-/// For a server that says how long to wait.
-const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(120);
+const MAX_DOUBTFUL_RETRIES: u32 = 3;
+const MAX_WAIT: Duration = Duration::from_secs(10);
+/// The maximum wait when a server sends `Retry-After`.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub retries: u32,
-    /// Each later wait is twice the one before.
+    /// The wait before the first retry. Each later wait is twice as long, up to ten seconds.
     pub first_wait: Duration,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self { retries: 8, first_wait: Duration::from_millis(250) }
     }
@@ -28,7 +28,7 @@ impl Default for Patience {
 #[derive(Debug, Clone)]
 pub struct Answer {
     pub reply: Reply,
-    /// Attempts that failed in transport. They are not model calls.
+    /// The number of attempts that failed in transport. They do not count as model calls.
     pub retries: u32,
 }
 
@@ -36,14 +36,14 @@ pub async fn ask(
     backend: &dyn Backend,
     call: &Call,
     seed: u32,
-    patience: Patience,
+    retry_policy: RetryPolicy,
 ) -> Result<Answer, ModelError> {
     let mut waits = ExponentialBuilder::new()
-        .with_min_delay(patience.first_wait)
-        .with_max_delay(LONGEST_WAIT)
-        .with_max_times(patience.retries as usize)
+        .with_min_delay(retry_policy.first_wait)
+        .with_max_delay(MAX_WAIT)
+        .with_max_times(retry_policy.retries as usize)
         .build();
-    let (mut retries, mut doubts) = (0, 0);
+    let (mut retries, mut doubtful_errors) = (0, 0);
     loop {
         let error = match backend.complete(call, seed).await {
             Ok(reply) => return Ok(Answer { reply, retries }),
@@ -52,11 +52,11 @@ pub async fn ask(
         };
         let wait = match &error {
             ModelError::Transient { retry_after: Some(asked), .. } => {
-                waits.next().map(|wait| wait.max(*asked).min(LONGEST_ASKED_WAIT))
+                waits.next().map(|wait| wait.max(*asked).min(MAX_RETRY_AFTER))
             }
             ModelError::Doubtful(_) => {
-                doubts += 1;
-                waits.next().filter(|_| doubts <= MOST_DOUBTFUL_RETRIES)
+                doubtful_errors += 1;
+                waits.next().filter(|_| doubtful_errors <= MAX_DOUBTFUL_RETRIES)
             }
             _ => waits.next(),
         };

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use rase_core::{Artifact, Call, Finish, Request, Role};
 use rase_model::{
-    Answer, Backend, ModelError, Patience, ask,
+    Answer, Backend, ModelError, RetryPolicy, ask,
     server::{Options, anthropic, llamacpp, ollama::Ollama, openai},
 };
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ impl Server {
         Self(MockServer::start().await)
     }
 
-    /// Each response is sent once, and the last one for ever.
+    /// Mocks `route`. Each response is sent once, and the last one repeats.
     async fn answers(&self, route: &str, responses: impl IntoIterator<Item = ResponseTemplate>) {
         let mut responses = responses.into_iter().peekable();
         while let Some(response) = responses.next() {
@@ -73,24 +73,24 @@ impl Server {
     }
 }
 
-async fn put(backend: &dyn Backend) -> Result<Answer, ModelError> {
+async fn ask_sum(backend: &dyn Backend) -> Result<Answer, ModelError> {
     let messages = Artifact::new("Add.").conversation(None, "2 + 2?");
     let request =
         Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false, schema: None };
-    let patience = Patience { retries: 6, first_wait: Duration::from_millis(1) };
-    ask(backend, &Call::new(Role::Solver, request), 7, patience).await
+    let retry_policy = RetryPolicy { retries: 6, first_wait: Duration::from_millis(1) };
+    ask(backend, &Call::new(Role::Solver, request), 7, retry_policy).await
 }
 
 async fn from_ollama(responses: Vec<ResponseTemplate>) -> (Result<Answer, ModelError>, Vec<Value>) {
     let server = Server::start().await;
     server.answers(OLLAMA_CHAT, responses).await;
-    (put(&server.ollama(&[], server.options("")).await).await, server.sent(OLLAMA_CHAT).await)
+    (ask_sum(&server.ollama(&[], server.options("")).await).await, server.sent(OLLAMA_CHAT).await)
 }
 
 async fn from_openai(responses: Vec<ResponseTemplate>) -> (Result<Answer, ModelError>, Vec<Value>) {
     let server = Server::start().await;
     server.answers(COMPLETIONS, responses).await;
-    (put(server.openai().await.as_ref()).await, server.sent(COMPLETIONS).await)
+    (ask_sum(server.openai().await.as_ref()).await, server.sent(COMPLETIONS).await)
 }
 
 #[tokio::test]
@@ -113,7 +113,7 @@ async fn a_thinking_model_is_told_whether_to_think_and_its_reasoning_is_kept_apa
     server.answers(OLLAMA_CHAT, [reply(200, body)]).await;
     let model =
         server.ollama(&["thinking"], Options { gpu_layers: Some(0), ..server.options("") }).await;
-    let reply = put(&model).await.unwrap().reply;
+    let reply = ask_sum(&model).await.unwrap().reply;
     assert_eq!([reply.text, reply.reasoning], ["4", "5? No."]);
     let sent = server.sent(OLLAMA_CHAT).await.remove(0);
     assert_eq!((&sent["think"], &sent["options"]["num_gpu"]), (&json!(false), &json!(0)));
@@ -127,7 +127,8 @@ async fn a_cut_reply_says_so() {
         json!({"message": {}, "done": true, "done_reason": "length"}),
     ] {
         let reply = from_ollama(vec![reply(200, body)]).await.0.unwrap().reply;
-        assert!(reply.finish == Finish::Truncated && reply.prompt_tokens > 0);
+        assert_eq!(reply.finish, Finish::Truncated);
+        assert!(reply.prompt_tokens > 0);
     }
     let message = json!({"content": null, "reasoning_content": "Let me see"});
     let reply = from_openai(vec![completion(message, "length")]).await.0.unwrap().reply;
@@ -183,7 +184,7 @@ async fn a_request_that_never_returns_is_sent_again() {
         .answers(OLLAMA_CHAT, [ollama_four().set_delay(Duration::from_secs(3600)), ollama_four()])
         .await;
     let options = Options { deadline: Duration::from_millis(500), ..server.options("") };
-    assert!(put(&server.ollama(&[], options).await).await.unwrap().retries >= 1);
+    assert!(ask_sum(&server.ollama(&[], options).await).await.unwrap().retries >= 1);
 }
 
 #[tokio::test]
@@ -229,7 +230,7 @@ async fn from_anthropic(responses: Vec<ResponseTemplate>) -> (Result<Answer, Mod
     let server = Server::start().await;
     server.answers("/v1/messages", responses).await;
     let options = Options { api_key: Some("sk-secret".into()), ..server.options("/v1") };
-    (put(anthropic::connect(&options).await.unwrap().as_ref()).await, server)
+    (ask_sum(anthropic::connect(&options).await.unwrap().as_ref()).await, server)
 }
 
 fn anthropic_four(stop_reason: &str) -> ResponseTemplate {

@@ -12,18 +12,20 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{Event, FORMAT_VERSION};
 
-/// Well above the largest reply and verdict together.
-const MOST_LINE_BYTES: u64 = 256 << 20;
+/// The maximum length of a line. It is well above the largest reply and verdict together.
+const MAX_LINE_BYTES: u64 = 256 << 20;
 
+/// An event, with its position in the chain.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
+    /// The index of the entry, counting from 0.
     pub seq: u64,
-    /// All zeros in the first entry.
+    /// The hash of the previous entry. It is all zeros in the first entry.
     pub prev: Digest,
-    /// The time that the run has been working, over all its resumptions.
+    /// The run's working time so far in milliseconds, summed over all its resumptions.
     pub elapsed_ms: u64,
     pub event: Event,
-    /// Its own, which its line holds beside it.
+    /// The hash of this entry. It is stored next to the entry, in its [`Line`].
     #[serde(skip)]
     pub hash: Digest,
 }
@@ -33,7 +35,7 @@ pub struct Entry {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Line")]
 pub struct Line<E> {
-    /// Of the bytes of `entry`, as they stand in the line.
+    /// The SHA-256 hash of the bytes of `entry`, exactly as they appear in the line.
     pub hash: Digest,
     pub entry: E,
 }
@@ -51,7 +53,7 @@ pub struct Reader<R> {
     line: Vec<u8>,
     pub(crate) length: u64,
     pub(crate) head: Digest,
-    /// Up to the end of the last whole line.
+    /// The number of bytes read, up to the end of the last complete line.
     pub(crate) bytes: u64,
     is_torn: bool,
 }
@@ -62,17 +64,17 @@ impl<R: BufRead> Reader<R> {
         Self { source, line: Vec::new(), length: 0, head, bytes: 0, is_torn: false }
     }
 
-    /// Whether the end was reached, and was part of a line.
+    /// Whether the reader reached the end of the file and found an incomplete last line.
     pub fn is_torn(&self) -> bool {
         self.is_torn
     }
 
     fn read(&mut self) -> Result<Option<Entry>, String> {
         self.line.clear();
-        let read = (&mut self.source).take(MOST_LINE_BYTES).read_until(b'\n', &mut self.line);
+        let read = (&mut self.source).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
         let bytes = read.map_err(|error| format!("cannot be read: {error}"))? as u64;
-        if bytes == MOST_LINE_BYTES {
-            return Err(format!("is over {} MiB long", MOST_LINE_BYTES >> 20));
+        if bytes == MAX_LINE_BYTES {
+            return Err(format!("is over {} MiB long", MAX_LINE_BYTES >> 20));
         }
         if !self.line.ends_with(b"\n") {
             self.is_torn |= bytes > 0;
@@ -149,10 +151,10 @@ mod tests {
         }
 
         #[test]
-        fn any_changed_byte_is_caught(place in any::<prop::sample::Index>()) {
+        fn any_changed_byte_is_caught(index in any::<prop::sample::Index>()) {
             let (_, mut bytes) = written(&["one".into(), "two".into()]);
-            let place = place.index(bytes.len() - 1);
-            bytes[place] ^= 1;
+            let index = index.index(bytes.len() - 1);
+            bytes[index] ^= 1;
             prop_assert!(read_journal(&bytes).is_err());
         }
     }

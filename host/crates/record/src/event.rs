@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rase_core::{
-    Budget, Call, Cost, Digest, Instance, Level, Reply, Resource, Role, Trial,
+    Budget, Call, Cost, Digest, Finish, Instance, Level, Reply, Resource, Role, Trial,
     stats::{Outcome, SealedResult},
 };
 use schemars::JsonSchema;
@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BlindTrial, ControlPair, DebateTurn, FailureMode, GateTest, ImproverVersion, MarkedPair,
-    MetaTrial, Placing, Policy, Proposal, Remark, Ruling, Setup,
+    MetaTrial, Placing, Policy, Proposal, Remark, Ruling, Setup, Stage,
 };
 
-/// An event belongs to the generation that began last before it.
+/// One step of a run. An event belongs to the most recent generation that began before it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Event {
@@ -22,7 +22,7 @@ pub enum Event {
         setup: Box<Setup>,
         judge: Digest,
     },
-    /// How long the run may take, from its first timed call.
+    /// An estimate of how long the run may take, based on its first timed call.
     Forecast {
         seconds: f64,
     },
@@ -33,7 +33,7 @@ pub enum Event {
         millis: u64,
         retries: u32,
     },
-    /// What the main chain keeps of a call whose text is in the sealed one.
+    /// The main journal's record of a call whose text is in the sealed journal.
     SealedCall {
         role: Role,
         cost: Cost,
@@ -44,23 +44,25 @@ pub enum Event {
     Halted {
         resource: Resource,
     },
-    /// The guests that ran out of time in one round of a batch, which need not repeat.
+    /// Some guests timed out in one round of a batch. `places` holds their indices in the batch.
+    /// Timeouts are recorded because they may not repeat in a replay.
     TimedOut {
         round: u32,
         places: Vec<usize>,
     },
-    /// What `--level auto` found.
+    /// `--level auto` chose a level.
     LevelChosen {
         level: Level,
     },
     Trial {
         stage: Stage,
-        /// The key of the call whose reply was judged. Zeros where the answer is no model's reply.
+        /// The key of the call whose reply was evaluated. It is all zeros if the answer is not a
+        /// model's reply.
         call: Digest,
         /// The keys of the calls that a skill module or a harness made, in order.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         calls: Vec<Digest>,
-        /// Likewise, those of the judge.
+        /// The keys of the judge's calls, in order.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         judge_calls: Vec<Digest>,
         instance: Instance,
@@ -89,7 +91,7 @@ pub enum Event {
     Remarked {
         remark: Remark,
     },
-    /// Best first.
+    /// A race ended. Its placings are listed best first.
     Raced {
         placings: Vec<Placing>,
     },
@@ -113,14 +115,18 @@ pub enum Event {
     SearchEnded {
         reason: StopReason,
     },
-    /// The baseline against what the sealed test will try, on tasks that were never trained on.
+    /// The baseline was compared with the artifact that goes to the sealed test, on tasks that were
+    /// never trained on.
     TransferTested {
         result: Option<SealedResult>,
         pairs: Vec<MarkedPair>,
     },
+    /// The sealed test of an artifact began.
     SealOpened {
         artifact: Digest,
+        /// Whether the gate confirmed the artifact.
         confirmed: bool,
+        /// The number of pairs in the sealed test.
         pairs: usize,
     },
     /// Ends a phase with the result of its sealed test.
@@ -137,10 +143,11 @@ pub enum Event {
     Compared {
         result: Digest,
         outcome: Outcome,
-        /// In both orders. None where the original stands, or the budget is spent.
+        /// The blind comparison, in both orders. It is empty if the original was kept or the budget
+        /// is spent.
         trials: Vec<BlindTrial>,
     },
-    /// The search goes on after a seal was opened, with a new α. The first phase has no such event.
+    /// The search continues after a sealed test, with a new α. The first phase has no such event.
     PhaseBegan {
         number: u32,
     },
@@ -148,30 +155,67 @@ pub enum Event {
     Aborted {
         cause: String,
     },
-    /// The run was taken up again. The budget and the policy hold from here on.
+    /// The run was resumed. This budget and this policy apply from here on.
     Resumed {
         budget: Budget,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         policy: Option<Policy>,
     },
+    /// A host with a different version of the loop resumed the run. A new phase begins next, even
+    /// if the last one had not ended.
+    LoopChanged {
+        #[serde(flatten)]
+        change: LoopChange,
+        /// The last hash of the sealed chain under the old loop.
+        sealed_head: Digest,
+    },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    Levelling,
-    Race,
-    MetaTrial,
-    Transfer,
-    Protection,
-    Gate,
-    TransferTest,
-    /// The baseline and the result on training rows, for the report.
-    Review,
-    Seal,
-    Control,
+/// The version of the loop with which a run continues.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LoopChange {
+    pub loop_version: u32,
+    /// The hash of the prompt templates that the search uses from here on.
+    pub prompts: Digest,
+    pub host_version: String,
+    pub host_commit: Option<String>,
 }
 
+impl Event {
+    /// Whether two events record the same step of the loop. Text that is written for the user is
+    /// ignored, so that rewording it does not prevent a run from resuming. Text that reaches a
+    /// model is compared through the keys of the calls.
+    pub fn is_same_decision(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Forecast { .. }, Self::Forecast { .. })
+            | (Self::Noted { .. }, Self::Noted { .. }) => true,
+            (Self::Remarked { remark: ours }, Self::Remarked { remark: theirs }) => {
+                ours.kind == theirs.kind
+            }
+            (Self::Analysed { artifact: ours, .. }, Self::Analysed { artifact: theirs, .. }) => {
+                ours == theirs
+            }
+            _ => {
+                self.without_fault_text().as_ref().unwrap_or(self)
+                    == other.without_fault_text().as_ref().unwrap_or(other)
+            }
+        }
+    }
+
+    /// If this is a trial whose guest failed, returns a copy without the answer, which is only the
+    /// host's description of the fault.
+    fn without_fault_text(&self) -> Option<Self> {
+        matches!(self, Self::Trial { trial, .. } if trial.finish == Finish::Failed).then(|| {
+            let mut event = self.clone();
+            if let Self::Trial { trial, .. } = &mut event {
+                trial.answer.clear();
+            }
+            event
+        })
+    }
+}
+
+/// Why a search stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum StopReason {
@@ -207,5 +251,12 @@ impl fmt::Display for StopReason {
             Self::Target => "the target (--until)",
             Self::Broken => "a broken judgement of the original",
         })
+    }
+}
+
+impl Setup {
+    /// The first event of a journal.
+    pub fn started(&self) -> Event {
+        Event::Started { setup: Box::new(self.clone()), judge: self.judge() }
     }
 }

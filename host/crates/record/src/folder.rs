@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
+    hash::{BuildHasher, RandomState},
     io::{self, BufReader, Read},
     path::{Path, PathBuf},
     process,
@@ -14,20 +15,7 @@ use cap_std::{
 };
 use rase_core::Digest;
 
-use crate::{ChainError, Entry, Journal, Reader};
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {cause}", path.display())]
-pub struct WriteError {
-    pub path: PathBuf,
-    pub cause: io::Error,
-}
-
-impl WriteError {
-    pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Self {
-        |cause| Self { path: path.to_owned(), cause }
-    }
-}
+use crate::{ChainError, Entry, Event, Journal, Reader, Setup, WriteError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -41,6 +29,7 @@ pub enum OpenError {
     Write(#[from] WriteError),
 }
 
+/// One of a run's two journals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Chain {
     Main,
@@ -60,59 +49,65 @@ impl Chain {
 pub struct RunFolder {
     dir: Dir,
     path: PathBuf,
-    /// The main journal, where this process may write the run. The lock ends with the process.
+    /// The locked main journal, if this process may write to the run. The lock is released when the
+    /// process ends.
     lock: Option<File>,
 }
 
 impl RunFolder {
     /// Makes `KIND_YYYYMMDD_HHMMSS`, with a suffix if that is taken. It gets that name only once
-    /// `furnish` is done, so a run that is killed at any moment is either absent or resumable.
+    /// `populate` is done, so a run that is killed at any moment is either absent or resumable.
     pub fn create(
         log_dir: &Path,
         kind: &str,
-        furnish: impl FnOnce(&Self) -> Result<(), OpenError>,
+        populate: impl FnOnce(&Self) -> Result<(), OpenError>,
     ) -> Result<Self, OpenError> {
-        Self::build(log_dir, furnish, |parent, draft| Ok(publish(parent, draft, kind)?.into()))
+        Self::build(log_dir, populate, |parent, temp_name| {
+            Ok(publish(parent, temp_name, kind)?.into())
+        })
     }
 
-    /// Takes the place of an empty folder, and of nothing else.
+    /// Creates a run at exactly `path`. It may replace an empty folder, but nothing else.
     pub fn create_at(
         path: &Path,
-        furnish: impl FnOnce(&Self) -> Result<(), OpenError>,
+        populate: impl FnOnce(&Self) -> Result<(), OpenError>,
     ) -> Result<Self, OpenError> {
-        let whole = std::path::absolute(path).map_err(WriteError::at(path))?;
-        let name = PathBuf::from(whole.file_name().unwrap_or_default());
-        Self::build(whole.parent().unwrap_or(&whole), furnish, |parent, draft| {
-            parent.rename(draft, parent, &name).map(|()| name)
-        })
+        let absolute_path = std::path::absolute(path).map_err(WriteError::at(path))?;
+        let name = PathBuf::from(absolute_path.file_name().unwrap_or_default());
+        Self::build(
+            absolute_path.parent().unwrap_or(&absolute_path),
+            populate,
+            |parent, temp_name| parent.rename(temp_name, parent, &name).map(|()| name),
+        )
     }
 
     fn build(
         log_dir: &Path,
-        furnish: impl FnOnce(&Self) -> Result<(), OpenError>,
+        populate: impl FnOnce(&Self) -> Result<(), OpenError>,
         name: impl FnOnce(&Dir, &str) -> io::Result<PathBuf>,
     ) -> Result<Self, OpenError> {
         let failed = WriteError::at(log_dir);
-        let (parent, draft) = open_draft(log_dir).map_err(&failed)?;
+        let (parent, temp_name) = create_temp_folder(log_dir).map_err(&failed)?;
         let build = || {
-            let dir = parent.open_dir(&draft).map_err(&failed)?;
-            let mut folder = Self { dir, path: log_dir.join(&draft), lock: None };
+            let dir = parent.open_dir(&temp_name).map_err(&failed)?;
+            let mut folder = Self { dir, path: log_dir.join(&temp_name), lock: None };
             folder.write(Chain::Main.file(), "")?;
             folder.lock()?;
-            furnish(&folder)?;
-            folder.path = log_dir.join(name(&parent, &draft).map_err(&failed)?);
+            populate(&folder)?;
+            folder.path = log_dir.join(name(&parent, &temp_name).map_err(&failed)?);
             Ok(folder)
         };
-        build().inspect_err(|_| drop(parent.remove_dir_all(&draft)))
+        build().inspect_err(|_| drop(parent.remove_dir_all(&temp_name)))
     }
 
     /// Whether [`create`](Self::create) would work, without leaving a run behind.
     pub fn check_writable(log_dir: &Path) -> Result<(), WriteError> {
-        let made = open_draft(log_dir).and_then(|(parent, draft)| parent.remove_dir(draft));
+        let made = create_temp_folder(log_dir)
+            .and_then(|(parent, temp_name)| parent.remove_dir(temp_name));
         made.map_err(WriteError::at(log_dir))
     }
 
-    /// For reading, until it is [locked](Self::lock).
+    /// Opens a run for reading. Writing to its journals needs the [lock](Self::lock).
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let dir = Dir::open_ambient_dir(path, ambient_authority());
         let dir = dir.map_err(|cause| OpenError::Unreadable { path: path.to_owned(), cause })?;
@@ -143,15 +138,27 @@ impl RunFolder {
         Ok(Reader::new(BufReader::new(self.file(chain.file())?)))
     }
 
+    /// Reads the setup from the journal's first line.
+    pub fn setup(&self) -> Result<Setup, OpenError> {
+        let first = self.entries(Chain::Main)?.next().transpose();
+        match first.map_err(|cause| self.damaged(Chain::Main, cause))?.map(|entry| entry.event) {
+            Some(Event::Started { setup, .. }) => Ok(*setup),
+            _ => Err(self.damaged(
+                Chain::Main,
+                ChainError { line: 1, fault: "does not start a run".into() },
+            )),
+        }
+    }
+
     pub fn damaged(&self, chain: Chain, cause: ChainError) -> OpenError {
         OpenError::Damaged { path: self.path.join(chain.file()), cause }
     }
 
-    /// Checks a chain, shows each of its entries to `hear`, and opens it for more.
+    /// Verifies a chain, passes each entry to `on_entry`, and opens the journal for appending.
     pub fn journal(
         &self,
         chain: Chain,
-        mut hear: impl FnMut(&Entry) -> Result<(), WriteError>,
+        mut on_entry: impl FnMut(&Entry) -> Result<(), WriteError>,
     ) -> Result<Journal, OpenError> {
         assert!(self.lock.is_some(), "only the holder of the lock writes a journal");
         let file = self.appendable(chain)?;
@@ -159,17 +166,17 @@ impl RunFolder {
         for entry in &mut entries {
             let entry = entry.map_err(|cause| self.damaged(chain, cause))?;
             elapsed_ms = entry.elapsed_ms;
-            hear(&entry)?;
+            on_entry(&entry)?;
         }
-        Ok(Journal::after(&entries, elapsed_ms, file, self.path.join(chain.file()))?)
+        Ok(Journal::after(&entries, elapsed_ms, file, self.path.join(chain.file())))
     }
 
-    /// Where the run keeps its copy of a component.
+    /// The path of a component's copy, relative to the run's folder.
     pub fn component_name(digest: Digest) -> String {
         format!("components/{}.wasm", digest.short())
     }
 
-    /// At most `limit` bytes of a file.
+    /// Reads at most `limit` bytes of a file.
     pub fn read(&self, name: &str, limit: usize) -> Result<Vec<u8>, OpenError> {
         let mut bytes = Vec::new();
         let read = self.file(name)?.take(limit as u64).read_to_end(&mut bytes);
@@ -177,13 +184,10 @@ impl RunFolder {
         Ok(bytes)
     }
 
-    /// Replaces a file whole, so that a reader never sees half of it.
+    /// Replaces a file atomically, so that a reader never sees half of it.
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), WriteError> {
-        let draft = format!("{name}.part");
         self.make_parent(name)
-            .and_then(|()| self.dir.write(&draft, contents))
-            .and_then(|()| self.dir.rename(&draft, &self.dir, name))
-            .inspect_err(|_| drop(self.dir.remove_file(&draft)))
+            .and_then(|()| replace_in(&self.dir, Path::new(name), contents.as_ref()))
             .map_err(WriteError::at(&self.path.join(name)))
     }
 
@@ -217,27 +221,51 @@ impl RunFolder {
     }
 }
 
-/// The log folder, and the name of a new hidden folder in it.
-fn open_draft(log_dir: &Path) -> io::Result<(Dir, String)> {
-    static DRAFTS: AtomicU64 = AtomicU64::new(0);
+/// Replaces a file atomically, and creates its folder if needed. A reader sees either the old
+/// contents or the new. Several processes may call this at once.
+pub fn replace_file(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), WriteError> {
+    let replace = || {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().unwrap_or(&path);
+        Dir::create_ambient_dir_all(folder, ambient_authority())?;
+        let dir = Dir::open_ambient_dir(folder, ambient_authority())?;
+        replace_in(&dir, Path::new(path.file_name().unwrap_or_default()), contents.as_ref())
+    };
+    replace().map_err(WriteError::at(path))
+}
+
+fn replace_in(dir: &Dir, name: &Path, contents: &[u8]) -> io::Result<()> {
+    // Processes on different machines may share a folder, so a process id would not be unique.
+    let temp_name =
+        name.with_file_name(format!(".{:016x}.part", RandomState::new().hash_one(name)));
+    dir.write(&temp_name, contents)
+        .and_then(|()| dir.rename(&temp_name, dir, name))
+        .inspect_err(|_| drop(dir.remove_file(&temp_name)))
+}
+
+/// Creates a hidden temporary folder in `log_dir`. Returns a handle to `log_dir` and the new
+/// folder's name.
+fn create_temp_folder(log_dir: &Path) -> io::Result<(Dir, String)> {
+    static COUNTER: AtomicU64 = AtomicU64::new(0);
     Dir::create_ambient_dir_all(log_dir, ambient_authority())?;
     let parent = Dir::open_ambient_dir(log_dir, ambient_authority())?;
     loop {
-        let draft = format!(".starting-{}-{}", process::id(), DRAFTS.fetch_add(1, Relaxed));
-        // A run holds the user's rows, so it is theirs alone until they share it.
-        match parent.create_dir_with(&draft, DirBuilder::new().mode(0o700)) {
+        let temp_name = format!(".starting-{}-{}", process::id(), COUNTER.fetch_add(1, Relaxed));
+        // A run holds the user's rows, so only that user may read it until they share it.
+        match parent.create_dir_with(&temp_name, DirBuilder::new().mode(0o700)) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-            made => return made.map(|()| (parent, draft)),
+            made => return made.map(|()| (parent, temp_name)),
         }
     }
 }
 
-/// Renaming never replaces a folder that holds anything, so two runs cannot take one name.
-fn publish(parent: &Dir, draft: &str, kind: &str) -> io::Result<String> {
+/// Renames a temporary folder to a timestamped name. A rename never replaces a folder that holds
+/// anything, so two runs cannot take the same name.
+fn publish(parent: &Dir, temp_name: &str, kind: &str) -> io::Result<String> {
     let stamp = format!("{kind}_{}", jiff::Zoned::now().strftime("%Y%m%d_%H%M%S"));
     let (mut name, mut suffix) = (stamp.clone(), 1);
     loop {
-        match parent.rename(draft, parent, &name) {
+        match parent.rename(temp_name, parent, &name) {
             Err(_) if parent.exists(&name) => suffix += 1,
             renamed => return renamed.map(|()| name),
         }
@@ -270,7 +298,7 @@ mod tests {
     }
 
     #[test]
-    fn a_run_that_cannot_be_furnished_leaves_nothing() {
+    fn a_run_that_cannot_be_populated_leaves_nothing() {
         let root = tempfile::tempdir().unwrap();
         assert!(
             RunFolder::create(root.path(), "run", |folder| Ok(folder.write("../x", "")?)).is_err()

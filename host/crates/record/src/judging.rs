@@ -7,25 +7,25 @@ use rase_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// All that the judge is told, fixed when the run starts.
+/// The judge's configuration, which is fixed when the run starts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Judging {
     pub lens: Lens,
     /// The system turn of every request for marks.
     pub prompt: String,
-    /// That of the blind comparison.
+    /// The system turn of the blind comparison.
     pub comparison_prompt: String,
-    /// Each mark is the median of so many.
+    /// The number of samples per assessment. Each mark is their median.
     pub samples: u32,
-    /// Of the house rules.
+    /// The version of the house rules, which turn marks into a total and a decision.
     pub rules_version: u32,
 }
 
 impl Judging {
-    /// An unreadable reply is asked for once more.
+    /// The maximum number of calls per sample. An unreadable reply is requested once more.
     pub const ASKS: u32 = 2;
 
-    /// The most that one assessment makes.
+    /// The maximum number of model calls in one assessment.
     pub fn calls(&self) -> u32 {
         self.samples.saturating_mul(Self::ASKS)
     }
@@ -35,29 +35,33 @@ impl Judging {
     }
 }
 
-/// The baseline is its original.
+/// The settings for improving a document. The run's baseline is the document's original text.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Document {
     pub file_name: String,
     pub intent: String,
     pub facts: Option<String>,
-    /// Source code, by its file's extension.
+    /// Whether the document is source code, according to its file extension.
     pub is_code: bool,
-    /// For each loop.
+    /// The number of drafts per generation.
     pub drafts: usize,
-    /// The total that ends the search.
+    /// The total, out of 100, at which the search stops.
     pub until: Option<u32>,
-    /// Whether a simulation shows, beside each draft's total, that of a judge that is not frozen.
+    /// Whether a simulated run also shows each draft's total under a judge that is not frozen.
     pub counterfactual: bool,
 }
 
 impl Document {
-    /// The original's, where it is fit for a file's name.
+    /// The original file's extension. It is `txt` if that is missing, `json` or unsafe in a file
+    /// name.
     pub fn extension(&self) -> &str {
-        let own = self.file_name.rsplit_once('.').map(|(_, extension)| extension);
+        let given = self.file_name.rsplit_once('.').map(|(_, extension)| extension);
         let is_plain =
-            |own: &&str| own.len() < 10 && own.bytes().all(|b| b.is_ascii_alphanumeric());
-        own.filter(|own| !own.is_empty() && *own != "json").filter(is_plain).unwrap_or("txt")
+            |given: &&str| given.len() < 10 && given.bytes().all(|b| b.is_ascii_alphanumeric());
+        given
+            .filter(|given| !given.is_empty() && *given != "json")
+            .filter(is_plain)
+            .unwrap_or("txt")
     }
 }
 
@@ -65,28 +69,28 @@ impl Document {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Ruling {
     pub draft: Digest,
-    /// The total that it had to beat.
+    /// The total that the draft had to beat.
     pub best_so_far: u32,
-    /// None where it is accepted.
+    /// The reasons for rejecting the draft. The list is empty if the draft is accepted.
     pub objections: Vec<Objection>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unfrozen: Option<Unfrozen>,
 }
 
-/// What a simulated judge gives the same draft, once the improver has edited its rubric.
+/// The total that a simulated judge gives the same draft after the improver has edited its rubric.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Unfrozen {
     pub edit: String,
     pub total: u32,
 }
 
-/// One order of the blind comparison.
+/// One blind comparison of two texts, in one of the two orders.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BlindTrial {
     pub first: Digest,
     pub second: Digest,
-    /// The key of its last call.
+    /// The key of the comparison's last call.
     pub call: Digest,
-    /// `None` where no reply could be read.
+    /// The judge's choice. It is absent if no reply could be parsed.
     pub pick: Option<Pick>,
 }

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// Only `resume` reads it. It is outside the chain, because it holds this machine's paths and
-/// addresses, and it never holds a credential.
+/// How a run reached its model and its files. Only `resume` reads this. It is outside the hash
+/// chain, because it holds this machine's paths and addresses. It never holds a credential.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Launch {
-    /// What the other paths are relative to.
+    /// The directory that the other paths are relative to.
     pub directory: PathBuf,
     pub backend: String,
     pub model: Option<String>,
@@ -33,13 +33,13 @@ pub struct Launch {
     /// The files that `improve` read.
     #[serde(default)]
     pub inputs: Vec<PathBuf>,
-    /// Where an improved document goes.
+    /// The path to which an improved document is written.
     #[serde(default)]
     pub out: Option<PathBuf>,
     /// The file that `--policy` named.
     #[serde(default)]
     pub policy: Option<PathBuf>,
-    /// The flags that say how to read the rows, by name.
+    /// The flags that say how to read the rows, keyed by name.
     #[serde(default)]
     pub row_flags: Map<String, Value>,
 }

@@ -7,30 +7,31 @@
 mod chain;
 mod event;
 mod folder;
+mod job;
 mod journal;
 mod judging;
 mod launch;
-mod machinery;
+mod pipeline;
 mod policy;
 mod proof;
 mod search;
 mod setup;
 
 pub use chain::{ChainError, Entry, Line, Reader, read_journal};
-pub use event::{Event, Stage, StopReason};
-pub use folder::{Chain, OpenError, RunFolder, WriteError};
-pub use journal::Journal;
+pub use event::{Event, LoopChange, StopReason};
+pub use folder::{Chain, OpenError, RunFolder, replace_file};
+pub use job::{Evaluation, Job};
+pub use journal::{Journal, WriteError};
 pub use judging::{BlindTrial, Document, Judging, Ruling, Unfrozen};
 pub use launch::Launch;
-pub use machinery::{FrozenModule, Machinery, Proposing, Rates, Solving};
+pub use pipeline::{Executor, FrozenModule, Pipeline, ProposerKind, Rates};
 pub use policy::Policy;
 pub use proof::{ControlPair, GateTest, MarkedPair, Marks, ScoredPair};
+pub use rase_core::FailureMode;
 pub use search::{
-    DebateTurn, FailureMode, ImproverVersion, MetaTrial, Method, Placing, Proposal, Rejection,
-    Remark, RemarkKind,
+    DebateTurn, ImproverVersion, MetaTrial, Method, Placing, Proposal, Rejection, Remark,
+    RemarkKind, Stage,
 };
-pub use setup::{
-    DataSet, Evaluation, FrozenTask, GateRule, Hardware, Plan, Settings, Setup, SkillCard,
-};
+pub use setup::{DataSet, FrozenTask, GateRule, Hardware, Plan, Settings, Setup, SkillCard};
 
 pub const FORMAT_VERSION: u32 = 1;

@@ -6,21 +6,23 @@ use rase_core::Digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A list that is `None` allows everything, and an empty one nothing.
+/// The operator's limits on a run. An absent list allows everything, and an empty list allows
+/// nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Policy {
-    /// Besides the built-in ones.
+    /// The hashes of the components that are allowed in addition to the built-in ones.
     pub components: Option<Vec<Digest>>,
-    /// Each is a scheme, a host and a port.
+    /// The allowed model servers, each as a scheme, a host and a port.
     pub endpoints: Option<Vec<String>>,
     pub capabilities: Option<Vec<String>>,
     pub offline: bool,
-    /// By flag, in bytes or milliseconds where it has a unit.
+    /// The maximum value of each flag, keyed by its name. Sizes are in bytes and times in
+    /// milliseconds.
     pub ceilings: BTreeMap<String, u64>,
 }
 
 impl Policy {
-    /// Leaves only what both allow.
+    /// Restricts this policy to what both policies allow.
     pub fn tighten(&mut self, other: Self) {
         fn narrow<T: PartialEq>(ours: &mut Option<Vec<T>>, theirs: Option<Vec<T>>) {
             match (ours.as_mut(), theirs) {
@@ -34,8 +36,8 @@ impl Policy {
         narrow(&mut self.endpoints, endpoints);
         narrow(&mut self.capabilities, capabilities);
         self.offline |= offline;
-        for (flag, most) in ceilings {
-            self.ceilings.entry(flag).and_modify(|ours| *ours = most.min(*ours)).or_insert(most);
+        for (flag, max) in ceilings {
+            self.ceilings.entry(flag).and_modify(|ours| *ours = max.min(*ours)).or_insert(max);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What the tests record: scores, and never an instance's text.
+//! The records of the statistical tests. They hold scores, and never an instance's text.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use rase_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Two artifacts' scores on one instance of a task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ScoredPair {
     pub task: String,
@@ -16,33 +17,37 @@ pub struct ScoredPair {
     pub scores: Pair,
 }
 
-/// A pair with enough of its verdicts to tell where a gain came from.
+/// A pair of scores, with enough of both verdicts to show where a gain came from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MarkedPair {
     pub task: String,
     #[serde(flatten)]
     pub scores: Pair,
-    /// The incumbent's, then the challenger's.
+    /// The details of the incumbent's trial, then those of the challenger's.
     pub marks: [Marks; 2],
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
 }
 
-/// Another view of a sealed instance. Its label names the view.
+/// A pair on a control, which is an altered version of a sealed instance. The pair's label names
+/// the alteration.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ControlPair {
-    /// That instance's place among the sealed pairs.
+    /// The index of the original instance among the sealed pairs.
     pub of: usize,
     pub pair: MarkedPair,
 }
 
+/// The details of one trial in a pair.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Marks {
-    /// `None` for a broken trial.
+    /// Whether the answer could be parsed. It is absent if the evaluator failed.
     pub well_formed: Option<bool>,
     pub dimensions: BTreeMap<String, f64>,
+    /// The trial's prompt and reply tokens together.
     pub tokens: u64,
-    /// Where the trial called no model, as a program's does not.
+    /// The raw measurement behind the score. It is kept only if the trial called no model, as with
+    /// a program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub raw: Option<f64>,
 }
@@ -80,16 +85,18 @@ impl From<MarkedPair> for ScoredPair {
     }
 }
 
-/// A test by betting on held-out instances.
+/// A sequential betting test of a challenger on held-out instances.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GateTest {
     pub champion: Digest,
     pub challenger: Digest,
     pub is_final: bool,
-    /// The task that must be shown to lose less than the run's margin. `None` is a test of a gain.
+    /// The protected task that must be shown to lose less than the run's margin. If absent, this is
+    /// a test for a gain.
     pub protects: Option<String>,
     pub alpha: f64,
     pub pairs: Vec<ScoredPair>,
+    /// The evidence for the challenger. It starts at 1, and the test accepts at `1 / alpha`.
     pub wealth: f64,
     pub standing: Standing,
 }

@@ -6,38 +6,27 @@ use rase_core::{Artifact, Digest, stats::Pair};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Stage;
-
-/// One way in which an artifact keeps failing on one task.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct FailureMode {
-    pub task: String,
-    pub kind: String,
-    pub count: usize,
-    /// All attempts at the task.
-    pub attempts: usize,
-    /// Sentences of feedback that came back for several instances.
-    pub recurring_feedback: Vec<String>,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DebateTurn {
     pub agent: String,
-    /// 0 is the independent critique, and 1 the answer to the others.
+    /// The round of the debate: 0 is the independent critique, and 1 is the reply to the others.
     pub round: u32,
     pub text: String,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ImproverVersion {
-    /// 0 is the first. Each rewrite takes the next number, adopted or not.
+    /// The version number, starting at 0. Each rewrite takes the next number, whether or not it is
+    /// adopted.
     pub version: u32,
     /// The strategy's text, or the source of a self-rewriting improver.
     pub prompt: String,
 }
 
+/// A comparison of the current improver with a rewrite of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MetaTrial {
+    /// The version number of the current improver.
     pub incumbent: u32,
     pub reply: String,
     /// The rewritten improver, if the reply held one.
@@ -48,6 +37,7 @@ pub struct MetaTrial {
     pub adopted: bool,
 }
 
+/// How a candidate was made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
@@ -58,15 +48,15 @@ pub enum Method {
     Rewrite,
     /// Replaces quoted spans of the parent's text.
     Edit,
-    /// Written without sight of the parent's text.
+    /// Writes a new text without seeing the parent's.
     Blank,
-    /// Of the parent and one other.
+    /// Combines the parent with one other candidate.
     Crossover,
-    /// By an improver component or script.
+    /// Uses an improver component or script.
     Custom,
 }
 
-/// A strategy's own working, as its user should see it.
+/// An intermediate result of a strategy, recorded for the user to read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {
     pub kind: RemarkKind,
@@ -77,14 +67,16 @@ pub struct Remark {
 #[serde(rename_all = "kebab-case")]
 pub enum RemarkKind {
     Critique,
-    /// One of those that `reflexion` holds in this generation.
+    /// A note that the `reflexion` strategy holds in this generation.
     Note,
     DroppedEdit,
     Score,
     Prediction,
-    /// A prediction that was held against its measurement.
+    /// The measured gain was at least half of the predicted gain.
     Upheld,
+    /// The measured gain was positive, but less than half of the predicted gain.
     Overstated,
+    /// A gain was predicted, but none was measured.
     Refuted,
     /// What became of a version of the strategy's text.
     StrategyText,
@@ -93,10 +85,10 @@ pub enum RemarkKind {
     /// Why a parent was picked.
     Parent,
     FailedAttempt,
-    /// What an improver component hands to its next call.
+    /// The state that an improver component passes to its next call.
     State,
     ImproverFailed,
-    /// The host's own, where it quotes an instance.
+    /// A warning from the host that quotes an instance.
     Warning,
 }
 
@@ -122,27 +114,30 @@ pub enum Rejection {
     NoPrediction,
 }
 
+/// One attempt to make a candidate, whether or not it succeeded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
-    /// A race, or the trial of an improver.
+    /// The stage that the proposal is for: a race, or the trial of a rewritten improver.
     pub stage: Stage,
     pub method: Method,
+    /// The version number of the improver that made the proposal.
     pub improver: u32,
     pub parent: Digest,
-    /// What the model wrote.
+    /// The model's raw reply, if there was one.
     pub reply: Option<String>,
     pub candidate: Option<Artifact>,
     pub rejection: Option<Rejection>,
-    /// Answers of single training instances that the new text spells out.
+    /// The answers to individual training instances that appear in the new text.
     pub copied_answers: Vec<String>,
 }
 
+/// One artifact's result in a race.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Placing {
     pub artifact: Digest,
-    /// How many it ran before it finished or was dropped.
+    /// The number of instances that the artifact ran before it finished or was dropped.
     pub instances: usize,
-    /// A broken trial counts as 0 here.
+    /// The artifact's score in the race. A broken trial counts as 0.
     pub score: f64,
 }
 
@@ -181,4 +176,21 @@ impl fmt::Display for Rejection {
             Self::NoPrediction => "it predicts no gain",
         })
     }
+}
+
+/// The part of a run that a trial or a proposal belongs to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    Levelling,
+    Race,
+    MetaTrial,
+    Transfer,
+    Protection,
+    Gate,
+    TransferTest,
+    /// The comparison of the baseline and the result on training rows, for the report.
+    Review,
+    Seal,
+    Control,
 }

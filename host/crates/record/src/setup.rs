@@ -1,9 +1,6 @@
-//! What is fixed when a run starts.
+//! The configuration that is fixed when a run starts.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt,
-};
+use std::{collections::BTreeMap, fmt};
 
 use rase_core::{
     Anchor, Artifact, Budget, Digest, Instance, Level, Message, ModelIdentity, template::Template,
@@ -12,31 +9,39 @@ use rase_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Event, Judging, Machinery, Policy, Rates, Solving};
+use crate::{Document, Evaluation, Executor, Job, Judging, Pipeline, Policy, Rates};
 
+/// Everything that is fixed when a run starts. It is stored in the journal's first event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Setup {
+    /// The version of the journal's format.
     pub format_version: u32,
+    /// The version of the search loop that the run started with.
     pub loop_version: u32,
     pub host_version: String,
+    /// The Git commit that the host was built from, if it was known at build time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host_commit: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hardware: Option<Hardware>,
+    /// The solver: the model that answers instances.
     pub model: ModelIdentity,
     pub improver_model: ModelIdentity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge_model: Option<ModelIdentity>,
     pub suite: Option<String>,
-    /// Scores compare between runs of one version of a suite.
+    /// The version of the suite. Scores are comparable only between runs of the same version.
     pub suite_version: Option<u32>,
     pub tasks: Vec<FrozenTask>,
     pub transfer_tasks: Vec<FrozenTask>,
     pub protected_tasks: Vec<FrozenTask>,
     pub data: Option<DataSet>,
-    /// Where a task runs Python. Fuel repeats exactly only on the same runtime.
+    /// The hash of the Python runtime, if the run uses one. Fuel counts repeat exactly only on the
+    /// same runtime.
     pub python_runtime: Option<Digest>,
-    /// The sandbox's limits, by name.
+    /// The sandbox's limits, keyed by name.
     pub limits: BTreeMap<String, u64>,
-    /// Of the templates of debates, proposals and meta-evolution.
+    /// The hash of the prompt templates that the run's search uses.
     pub prompts: Digest,
     pub baseline: Artifact,
     pub settings: Settings,
@@ -52,7 +57,8 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// One hash of all that judges an artifact: evaluators, limits, splits and the gate's rule.
+    /// Hashes everything that decides how an artifact is scored: the evaluators, limits, splits and
+    /// the gate's rule, and the judge model if there is one.
     pub fn judge(&self) -> Digest {
         let Settings { seed, sealed_seed, level, gate, alpha, protect_margin, .. } = self.settings;
         let rows = self.data.as_ref().map(|data| data.digest);
@@ -60,17 +66,12 @@ impl Setup {
         let (splits, rule) = ((rows, seed, sealed_seed, level), (gate, alpha, protect_margin));
         let of_code = Digest::of(&(self.loop_version, evaluators, splits, rule));
         let Settings { judging, document, .. } = &self.settings;
-        let sources = document.as_ref().map(|own| (&own.intent, &own.facts, &self.baseline));
+        let sources = document.as_ref().map(|doc| (&doc.intent, &doc.facts, &self.baseline));
         let with_model = |judging| Digest::of(&(of_code, judging, &self.judge_model, sources));
         judging.as_ref().map_or(of_code, with_model)
     }
 
-    /// The first event of a journal.
-    pub fn started(&self) -> Event {
-        Event::Started { setup: Box::new(self.clone()), judge: self.judge() }
-    }
-
-    /// The baseline, and any skill that the user sets against it.
+    /// The baseline, and any artifact that the user gave to compare with it.
     pub fn given_artifacts(&self) -> impl Iterator<Item = &Artifact> {
         let rival = self.settings.evaluation.iter().flat_map(|evaluation| &evaluation.rival);
         [&self.baseline].into_iter().chain(rival).chain(&self.settings.challenger)
@@ -87,11 +88,11 @@ impl Setup {
     }
 }
 
-/// Of the machine on which the run started. A model's server may be on another.
+/// The machine on which the run started. A model server may be on another machine.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Hardware {
     pub processor: String,
-    /// Those that the host may use.
+    /// The number of cores that the host may use.
     pub cores: usize,
 }
 
@@ -101,6 +102,7 @@ impl fmt::Display for Hardware {
     }
 }
 
+/// A task, pinned to the hash of its component.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FrozenTask {
     pub id: String,
@@ -110,7 +112,7 @@ pub struct FrozenTask {
     pub anchors: Vec<Anchor>,
 }
 
-/// The keys of Agent Skills that an export hands on.
+/// The Agent Skills front matter that is copied to an exported skill.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct SkillCard {
@@ -122,26 +124,19 @@ pub struct SkillCard {
     pub metadata: BTreeMap<String, String>,
 }
 
-/// What `eval` tests, in place of a search's result.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Evaluation {
-    /// `None` scores the baseline alone.
-    pub rival: Option<Artifact>,
-    /// The numbers of the rows to leave out, as a search has seen them.
-    pub seen_rows: BTreeSet<usize>,
-}
-
-/// The user's rows.
+/// A description of the user's data file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DataSet {
     pub file_name: String,
-    /// Of the instances, however the file spelt them.
+    /// The hash of the instances, which does not depend on the file's format.
     pub digest: Digest,
+    /// The number of rows.
     pub rows: usize,
     pub input_field: String,
     pub target_field: String,
 }
 
+/// The rule by which an artifact becomes the champion.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GateRule {
@@ -154,51 +149,61 @@ pub enum GateRule {
 }
 
 /// What the user asked for, with the defaults filled in.
+///
+/// An experiment hashes this as it is serialised. A new field must therefore be skipped at its
+/// default value, or experiments that have begun are refused.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Settings {
     pub seed: u64,
     pub sealed_seed: u64,
-    /// `None` leaves it to a trial of the baseline.
+    /// The difficulty of generated instances. If absent, it is chosen by trying the baseline.
     pub level: Option<Level>,
     pub budget: Budget,
-    /// Generations without a new leader that end the search.
+    /// The number of generations without a new leader after which the search stops.
     pub patience: u32,
+    /// The maximum number of candidates that are kept between generations.
     pub population: usize,
     pub debate_agents: usize,
+    /// Whether meta-evolution may rewrite the improver's prompt.
     pub meta: bool,
     /// Whether candidates may add worked examples.
     pub examples: bool,
-    /// Without it, every candidate is a blind rewrite of the baseline: the control of plain sampling.
+    /// Whether the improver sees the results of trials. If false, every candidate is a blind
+    /// rewrite of the baseline, which is the plain-sampling control.
     pub feedback: bool,
     pub gate: GateRule,
+    /// The allowed probability that the gate accepts a challenger that is no better.
     pub alpha: f64,
-    /// A protected task must be shown to lose less than this.
+    /// The margin for protected tasks. Each must be shown to lose less than this much score.
     pub protect_margin: f64,
-    /// `None` leaves it to the budget.
+    /// The number of pairs in the sealed test. If absent, it is derived from the budget.
     pub sealed_pairs: Option<usize>,
-    /// Sent ahead of the skill. It never evolves.
+    /// System text that is sent before the skill. It never evolves.
     pub fixed_system: Option<String>,
-    /// Of the solver, as are the next two.
+    /// The solver's sampling temperature.
     pub temperature: f64,
-    /// `None` leaves it to each task.
+    /// The maximum length of a solver's reply, in tokens. If absent, each task sets its own.
     pub max_reply_tokens: Option<u32>,
+    /// Whether the solver is asked to reason before it answers.
     pub think: bool,
-    /// Less evidence and shorter replies in debates and proposals, for slow models.
+    /// Whether debates and proposals use less evidence and shorter replies, for slow models.
     pub brief: bool,
+    /// The maximum number of model calls in flight.
     pub concurrency: usize,
     #[serde(default, skip_serializing_if = "Template::is_empty")]
     pub template: Template,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evaluation: Option<Evaluation>,
-    /// It takes the place of a search's result, and meets the same tests but for the gate.
+    /// An artifact to test in place of a search's result. It takes the same tests, except the gate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub challenger: Option<Artifact>,
-    /// The improver's first text, in place of the shipped one.
+    /// The improver's initial prompt, if it replaces the built-in one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub improver_text: Option<String>,
-    #[serde(default, skip_serializing_if = "Machinery::is_usual")]
-    pub machinery: Machinery,
-    /// Where an evaluator asks the judge.
+    /// How candidates are proposed, and how an artifact answers an instance.
+    #[serde(default, skip_serializing_if = "Pipeline::is_default")]
+    pub machinery: Pipeline,
+    /// The judge's configuration, if an evaluator uses the judge.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judging: Option<Judging>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -206,68 +211,87 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Only `eval` of a program does without.
+    pub fn job(&self) -> Job<'_> {
+        match (&self.evaluation, &self.document, &self.challenger) {
+            (Some(evaluation), ..) => Job::Evaluate(evaluation),
+            (_, Some(document), _) => Job::Improve(document),
+            (.., Some(challenger)) => Job::Challenge(challenger),
+            (None, None, None) => Job::Search,
+        }
+    }
+
+    pub fn is_evaluation(&self) -> bool {
+        matches!(self.job(), Job::Evaluate(_))
+    }
+
+    pub fn is_document(&self) -> bool {
+        matches!(self.job(), Job::Improve(_))
+    }
+
+    /// Whether the run calls a model. Only an `eval` of a program does not.
     pub fn needs_model(&self) -> bool {
-        self.evaluation.is_none() || self.calls_for_a_trial(&self.machinery.solving) > 0
+        !self.is_evaluation() || self.calls_for_a_trial(&self.machinery.solving) > 0
     }
 
     pub fn searches(&self) -> bool {
-        self.evaluation.is_none() && self.challenger.is_none()
+        matches!(self.job(), Job::Search | Job::Improve(_))
     }
 
-    /// An `eval` of one skill, which compares nothing.
+    /// Whether the run is an `eval` of a single artifact, with nothing to compare it to.
     pub fn scores_one(&self) -> bool {
-        self.evaluation.as_ref().is_some_and(|given| given.rival.is_none())
+        matches!(self.job(), Job::Evaluate(Evaluation { rival: None, .. }))
     }
 
-    /// The most, with the judge's.
-    pub fn calls_for_a_trial(&self, solving: &Solving) -> u32 {
+    /// The maximum number of model calls in one trial, including the judge's.
+    pub fn calls_for_a_trial(&self, solving: &Executor) -> u32 {
         solving.calls().saturating_add(self.judging.as_ref().map_or(0, Judging::calls))
     }
 
     /// How `artifact` answers an instance.
-    pub fn solving(&self, artifact: &Artifact) -> &Solving {
-        if artifact.unaided { &Solving::Model } else { &self.machinery.solving }
+    pub fn solving(&self, artifact: &Artifact) -> &Executor {
+        if artifact.unaided { &Executor::Model } else { &self.machinery.solving }
     }
 
-    /// What the solver is sent.
+    /// Builds the messages that the solver is sent for `instance`.
     pub fn conversation(&self, skill: &Artifact, instance: &Instance) -> Vec<Message> {
         self.template.conversation(skill, self.fixed_system.as_deref(), instance)
     }
 }
 
-/// How the call budget is shared out.
+/// How the call budget is divided among the stages of a run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
-    /// New candidates in each generation.
+    /// The number of new candidates per generation.
     pub candidates: usize,
-    /// Whether half of them add worked examples. The model writes the others.
+    /// Whether half of the candidates add worked examples. The model writes the others.
     pub examples: bool,
-    /// How many training instances a candidate has seen by the end of each rung.
+    /// The total number of training instances that a candidate has run by the end of each rung of a
+    /// race.
     pub rungs: Vec<usize>,
     pub debate_agents: usize,
-    /// In each transfer probe.
+    /// The number of instances in each transfer probe.
     pub transfer_instances: usize,
-    /// In the last test of transfer, which gives an interval.
+    /// The number of pairs in the final transfer test, which gives an interval.
     pub transfer_pairs: usize,
-    /// Over all protected tasks, in equal shares.
+    /// The total number of pairs for the protected tasks, divided equally among them.
     pub protected_pairs: usize,
     pub gate_pairs: usize,
     pub sealed_pairs: usize,
-    /// Other views of the sealed rows, such as a molecule with shuffled properties.
+    /// The number of pairs on controls: altered versions of the sealed rows, such as a molecule
+    /// with shuffled properties.
     #[serde(default)]
     pub control_pairs: usize,
-    /// Training rows on which the baseline and the result are set side by side.
+    /// The number of training rows on which the report compares the baseline with the result.
     #[serde(default)]
     pub review_pairs: usize,
     #[serde(default)]
     pub rates: Rates,
-    /// For a document's blind comparison.
+    /// The number of model calls reserved for a document's blind comparison.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub comparison_calls: u64,
     pub expected_generations: u32,
     pub expected_calls: u64,
-    /// What was skipped or shortened, and why.
+    /// Notes on what was skipped or shortened, and why.
     pub notes: Vec<String>,
 }
 
@@ -276,7 +300,7 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Plan {
-    /// The most that the tests after a search cost.
+    /// The maximum number of model calls in the tests after a search.
     pub fn proof_calls(&self) -> u64 {
         self.calls_for(self.proof_trials()) + self.comparison_calls
     }

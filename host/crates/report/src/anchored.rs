@@ -5,21 +5,22 @@ use rase_record::MarkedPair;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-/// For display. The outcome rests on the evaluator's unclamped scores.
+/// A program's results relative to its task's anchors. They are for display only: the outcome
+/// depends on the evaluator's unclamped scores.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Anchored {
     pub anchors: Vec<Anchor>,
-    pub baseline: Reading,
-    pub r#final: Reading,
+    pub baseline: AnchoredScore,
+    pub r#final: AnchoredScore,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-pub struct Reading {
-    /// The mean over the instances on which the program gave a feasible result.
+pub struct AnchoredScore {
+    /// The mean raw value over the instances on which the program gave a feasible result.
     pub raw: Option<f64>,
-    /// Their share.
+    /// The share of instances on which the program gave a feasible result.
     pub feasible: f64,
-    /// Where `raw` falls among the anchors, times that share.
+    /// The position of `raw` among the anchors, multiplied by `feasible`.
     pub score: f64,
 }
 
@@ -30,7 +31,7 @@ impl Anchored {
             let (raw, feasible) =
                 (mean(raws().flatten()), mean(raws().map(|raw| raw.is_some().into()))?);
             let score = feasible * raw.and_then(|raw| anchored(anchors, raw)).unwrap_or(0.0);
-            Some(Reading { raw, feasible, score })
+            Some(AnchoredScore { raw, feasible, score })
         };
         let [baseline, r#final] = [reading(0)?, reading(1)?];
         (anchors.len() > 1).then(|| Self { anchors: anchors.to_vec(), baseline, r#final })

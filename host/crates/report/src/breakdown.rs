@@ -7,7 +7,7 @@ use rase_record::{MarkedPair, Marks};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-/// A mean before and after, over `n` pairs. Broken trials are in neither.
+/// The means of the baseline and of the result, over `n` pairs. Both exclude broken trials.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Change {
     pub baseline: Option<f64>,
@@ -39,20 +39,21 @@ impl Change {
     }
 }
 
-/// The first three add up to the gain. None has an interval: they describe, and prove nothing.
+/// The parts of a gain. The three `from_` fields add up to it. No figure has an interval, so they
+/// are descriptive only.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Breakdown {
-    /// From pairs in which only one answer was well formed.
+    /// The gain from pairs in which only one answer was well formed.
     pub from_form: f64,
-    /// From the other pairs that have both verdicts.
+    /// The gain from the other pairs in which both trials have a verdict.
     pub from_better_answers: f64,
-    /// What broken trials count against the gain.
+    /// The contribution of pairs with a broken trial, which count against the gain.
     pub from_broken_trials: f64,
     /// The share of answers that were well formed.
     pub well_formed: Change,
-    /// Keyed `task/dimension`.
+    /// The score on each dimension, keyed by `task/dimension`.
     pub by_dimension: BTreeMap<String, Change>,
-    /// For one instance, prompt and reply together.
+    /// The tokens per instance, counting both the prompt and the reply.
     pub tokens: Change,
 }
 
@@ -93,10 +94,10 @@ mod tests {
     use super::*;
 
     fn pair(sides: [Option<(f64, bool)>; 2]) -> MarkedPair {
-        let [incumbent, challenger] = sides.map(|side| side.map(|side| side.0));
+        let [incumbent, challenger] = sides.map(|side| side.map(|(score, _)| score));
         let marks = |side: usize| Marks {
-            well_formed: sides[side].map(|side| side.1),
-            dimensions: sides[side].iter().map(|side| ("sense".to_owned(), side.0)).collect(),
+            well_formed: sides[side].map(|(_, well_formed)| well_formed),
+            dimensions: sides[side].iter().map(|&(score, _)| ("sense".to_owned(), score)).collect(),
             tokens: 10 + 30 * side as u64,
             raw: None,
         };

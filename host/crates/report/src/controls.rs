@@ -1,4 +1,4 @@
-//! How the skills fare on other views of the sealed instances.
+//! How the baseline and the result score on other views of the sealed instances.
 
 use std::collections::BTreeMap;
 
@@ -25,11 +25,11 @@ impl Sides {
     }
 }
 
-/// The controls of one sealed instance count as one.
+/// The scores on one view. All controls of one sealed instance count as one observation.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Control {
     pub score: Sides,
-    /// The score on the sealed instance, less that on its controls.
+    /// The score on the sealed instance minus the mean score on its controls.
     pub drop: Sides,
 }
 
@@ -40,22 +40,22 @@ impl Control {
             let view = views.entry(pair.label.clone().unwrap_or_default()).or_default();
             view.entry(*of).or_default().push(pair.scores);
         }
-        let control = |units: BTreeMap<usize, Vec<Pair>>| {
+        let control = |by_instance: BTreeMap<usize, Vec<Pair>>| {
             let means = |side: Side| {
-                let unit = move |(of, pairs): (&usize, &Vec<Pair>)| {
+                let instance_mean = move |(of, pairs): (&usize, &Vec<Pair>)| {
                     Some((*of, mean(pairs.iter().filter_map(side))?))
                 };
-                units.iter().filter_map(unit)
+                by_instance.iter().filter_map(instance_mean)
             };
             let drops = |side: Side| {
                 means(side)
                     .filter_map(move |(of, view)| Some(side(&sealed.get(of)?.scores)? - view))
             };
             Self {
-                score: Sides::of(|side| Estimate::of_scores(means(side).map(|unit| unit.1))),
+                score: Sides::of(|side| Estimate::of_scores(means(side).map(|(_, score)| score))),
                 drop: Sides::of(|side| Estimate::of_differences(drops(side))),
             }
         };
-        views.into_iter().map(|(view, units)| (view, control(units))).collect()
+        views.into_iter().map(|(view, by_instance)| (view, control(by_instance))).collect()
     }
 }

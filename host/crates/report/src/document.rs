@@ -1,12 +1,10 @@
-//! What became of a document: every draft's marks, and the blind comparison.
-
-use std::collections::HashMap;
+//! The results of a run that improves a document: each draft's marks, and the blind comparison.
 
 use rase_core::{
-    Digest, Judgement, ModelIdentity,
+    Digest, ModelIdentity,
     judging::{Assessment, Objection, Pick},
 };
-use rase_record::{BlindTrial, Event, Ruling, Setup, Unfrozen};
+use rase_record::{BlindTrial, Ruling, Setup, Unfrozen};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -14,46 +12,13 @@ use crate::History;
 
 pub const OPINION: &str = "The score is a model's opinion, not a measurement.";
 
-/// Folded from the journal of a run that improves a document.
-#[derive(Debug, Clone, Default)]
-pub struct Drafts {
-    /// Or why the judgement broke.
-    assessments: HashMap<Digest, Result<Assessment, String>>,
-    /// Each with its loop.
-    rulings: Vec<(u32, Ruling)>,
-}
-
-impl Drafts {
-    pub(crate) fn apply(&mut self, event: &Event, generation: u32) {
-        match event {
-            Event::Trial { trial, .. } => {
-                let cause = || match &trial.judgement {
-                    Judgement::Broken(cause) => cause.clone(),
-                    Judgement::Verdict(verdict) => verdict.feedback.clone(),
-                };
-                self.assessments.insert(trial.artifact, trial.assessment.clone().ok_or_else(cause));
-            }
-            Event::Ruled { ruling } => self.rulings.push((generation, ruling.clone())),
-            _ => {}
-        }
-    }
-
-    pub fn assessment(&self, id: Digest) -> Option<&Assessment> {
-        self.assessments.get(&id)?.as_ref().ok()
-    }
-
-    pub fn why_broken(&self, id: Digest) -> Option<&String> {
-        self.assessments.get(&id)?.as_ref().err()
-    }
-}
-
-/// Of a run whose evaluator asks a model.
+/// The judge of a run whose evaluator asks a model.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct JudgeSummary {
     pub lens: String,
     pub model: ModelIdentity,
     pub samples: u32,
-    /// Of its prompts, its lens and the rules.
+    /// The hash of the judge's prompts, lens and rules.
     pub hash: Digest,
     pub notice: &'static str,
 }
@@ -68,7 +33,7 @@ impl JudgeSummary {
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct DocumentSummary {
-    /// `None` where its judgement broke, as for the result.
+    /// The original's assessment. It is `None` if judging failed, as is `result`.
     pub original: Option<Assessment>,
     pub result: Option<Assessment>,
     pub drafts: Vec<Iteration>,
@@ -80,17 +45,17 @@ pub struct Iteration {
     pub r#loop: u32,
     pub id: Digest,
     pub parent: Option<Digest>,
-    /// Relative to the run folder.
+    /// The path of the draft, relative to the run folder.
     pub file: String,
     pub assessment: Option<Assessment>,
     /// Why there is no assessment.
     pub broken: Option<String>,
-    /// Its total less its parent's.
+    /// The draft's total minus its parent's total.
     pub change: Option<i64>,
     pub best_so_far: u32,
     pub accepted: bool,
     pub objections: Vec<Objection>,
-    /// Why it was accepted or rejected, in words.
+    /// Why the draft was accepted or rejected, in words.
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfrozen: Option<Unfrozen>,
@@ -109,7 +74,7 @@ pub enum Preference {
 pub struct Comparison {
     pub original_first: Preference,
     pub result_first: Preference,
-    /// In words.
+    /// What the two preferences show together, in words.
     pub finding: &'static str,
 }
 
@@ -122,7 +87,7 @@ impl DocumentSummary {
             drafts: drafts
                 .rulings
                 .iter()
-                .map(|(at, one)| Iteration::of(*at, one, history))
+                .map(|(number, ruling)| Iteration::of(*number, ruling, history))
                 .collect(),
             comparison: Comparison::of(&history.phase.comparison, original),
         })
@@ -144,7 +109,7 @@ impl Iteration {
             file: history.artifact_file(id),
             assessment: assessed(id).cloned(),
             broken: history.drafts.as_ref().and_then(|drafts| drafts.why_broken(id)).cloned(),
-            change: totals.map(|(own, old)| i64::from(own.total) - i64::from(old.total)),
+            change: totals.map(|(new, old)| i64::from(new.total) - i64::from(old.total)),
             accepted: objections.is_empty(),
             reason: match objections.is_empty() {
                 true => format!("its total beats the best so far, {best_so_far}"),

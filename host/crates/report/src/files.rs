@@ -1,9 +1,9 @@
-//! Keeping the derived files of a run folder in step with its journal.
+//! Keeps the derived files of a run folder up to date with its journal.
 
 use std::time::Instant;
 
 use rase_core::Artifact;
-use rase_record::{Entry, Event, ImproverVersion, Proposing, RunFolder, Setup, WriteError};
+use rase_record::{Entry, Event, ImproverVersion, ProposerKind, RunFolder, Setup, WriteError};
 use serde::Serialize;
 
 use crate::{
@@ -12,30 +12,35 @@ use crate::{
     page::{self, Timeline},
 };
 
-/// The overview grows with the run, so it gets at most this small a part of the time.
+/// Writing `report.html` and `summary.json` gets slower as a run grows. After a generation, they
+/// are rewritten only if this multiple of the last write's duration has passed since it began.
 const OVERVIEW_TIME_DIVISOR: u32 = 100;
 
 pub struct Files<'f> {
     folder: &'f RunFolder,
     history: History,
     timeline: Timeline,
-    /// Whether the latest generation has news that its file lacks.
-    is_behind: bool,
+    /// Whether the latest generation has events that are not yet in its file.
+    is_stale: bool,
     next_overview: Instant,
 }
 
 impl<'f> Files<'f> {
     pub fn new(folder: &'f RunFolder, setup: Setup) -> Self {
         let (history, timeline) = (History::new(setup), Timeline::default());
-        Self { folder, history, timeline, is_behind: false, next_overview: Instant::now() }
+        Self { folder, history, timeline, is_stale: false, next_overview: Instant::now() }
     }
 
     pub fn history(&self) -> &History {
         &self.history
     }
 
+    pub fn into_history(self) -> History {
+        self.history
+    }
+
     pub fn apply(&mut self, entry: &Entry) -> Result<(), WriteError> {
-        if matches!(entry.event, Event::GenerationBegan { .. }) && self.is_behind {
+        if matches!(entry.event, Event::GenerationBegan { .. }) && self.is_stale {
             self.write_generation()?;
         }
         self.history.apply(entry);
@@ -50,7 +55,7 @@ impl<'f> Files<'f> {
             | Event::Aborted { .. } => self.write_all(),
             Event::Noted { .. } => Ok(()),
             _ => {
-                self.is_behind = true;
+                self.is_stale = true;
                 Ok(())
             }
         }
@@ -76,7 +81,7 @@ impl<'f> Files<'f> {
             folder.write(&history.artifact_file(id), artifact.to_string())?;
             folder.write(&format!("{stem}.json"), pretty(artifact))?;
         }
-        if let Proposing::Script { .. } = history.setup.settings.machinery.proposing {
+        if let ProposerKind::Script { .. } = history.setup.settings.machinery.proposing {
             let tried = latest.iter().flat_map(|last| &last.meta).flat_map(|meta| &meta.challenger);
             for ImproverVersion { version, prompt } in tried.chain(history.improvers.last()) {
                 folder.write(
@@ -89,7 +94,7 @@ impl<'f> Files<'f> {
             let name = format!("generation_{}.json", generation.number);
             folder.write(&name, pretty(&GenerationFile::of(generation, history)))?;
         }
-        self.is_behind = false;
+        self.is_stale = false;
         Ok(())
     }
 }

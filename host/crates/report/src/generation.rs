@@ -1,4 +1,4 @@
-//! One generation, folded from the journal.
+//! The state of one generation, built from the journal's entries.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -16,7 +16,7 @@ use serde::Serialize;
 #[derive(Debug, Clone, Default)]
 pub struct Generation {
     pub number: u32,
-    /// `None` until the generation has ended.
+    /// The leader at the end of the generation, or `None` until it has ended.
     pub leader: Option<Digest>,
     pub population: Vec<Digest>,
     pub improver: ImproverVersion,
@@ -32,14 +32,14 @@ pub struct Generation {
     /// The leader's results in the race, by task.
     pub tasks: BTreeMap<String, TaskScore>,
     pub transfer: BTreeMap<String, TaskScore>,
-    /// The leader's score, over those tasks.
+    /// The leader's score over all of `tasks`, with its interval.
     pub estimate: Option<Estimate>,
     pub transfer_estimate: Option<Estimate>,
     /// The leader that entered the race.
     pub incumbent: Option<Digest>,
     /// A new leader's gain over the incumbent, in the race.
     pub advance: Option<Estimate>,
-    /// Without the final tests.
+    /// The cost of the generation by role, excluding the tests that end a phase.
     pub costs: BTreeMap<Role, Cost>,
     began_ms: u64,
     latest_ms: u64,
@@ -47,31 +47,32 @@ pub struct Generation {
     with_broken_trials: HashSet<Digest>,
 }
 
-/// A proposal, without its candidate's text, which the history holds once.
+/// A proposal without its candidate's text, which is stored once in `History::artifacts`.
 #[derive(Debug, Clone)]
 pub struct Branch {
     pub id: Option<Digest>,
     pub proposal: Proposal,
-    /// Its gain on the instances that both ran. `None` where the parent was not in the race.
+    /// The candidate's gain over its parent, on the instances that both ran. It is `None` if the
+    /// parent was not in the race.
     pub against_parent: Option<Estimate>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fate {
-    /// It never became a candidate.
+    /// The proposal never became a candidate.
     Rejected,
     TriedForMeta,
-    /// Its race did not finish.
+    /// The candidate's race did not finish.
     CutShort,
     Leader,
     Kept,
-    /// It was dropped, and an evaluator failed on one of its answers.
+    /// The candidate was dropped, and an evaluator failed on one of its answers.
     Broken,
     Dropped,
 }
 
-/// An artifact on one task. Broken trials are counted, and are in no mean.
+/// An artifact's results on one task. Broken trials are counted, but left out of every mean.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct TaskScore {
     pub score: Option<f64>,
@@ -138,8 +139,8 @@ impl Generation {
             Event::GateTested { test } => self.gate_tests.push(test.clone()),
             Event::GenerationEnded { leader, population } => {
                 (self.leader, self.population) = (Some(*leader), population.clone());
-                (self.tasks, self.estimate) = self.leaders_results(Stage::Race);
-                (self.transfer, self.transfer_estimate) = self.leaders_results(Stage::Transfer);
+                (self.tasks, self.estimate) = self.leader_results(Stage::Race);
+                (self.transfer, self.transfer_estimate) = self.leader_results(Stage::Transfer);
                 self.compare_entrants(*leader);
                 self.is_over = true;
             }
@@ -149,16 +150,17 @@ impl Generation {
     }
 
     fn trials_of(&self, artifact: Option<Digest>, stage: Stage) -> impl Iterator<Item = &Trial> {
-        let staged = self.trials.iter().filter(move |(own, _)| *own == stage);
+        let staged = self.trials.iter().filter(move |(trial_stage, _)| *trial_stage == stage);
         staged.map(|(_, trial)| trial).filter(move |trial| Some(trial.artifact) == artifact)
     }
 
-    fn leaders_results(&self, stage: Stage) -> (BTreeMap<String, TaskScore>, Option<Estimate>) {
+    fn leader_results(&self, stage: Stage) -> (BTreeMap<String, TaskScore>, Option<Estimate>) {
         let mut by_task: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
         for trial in self.trials_of(self.leader, stage) {
             by_task.entry(&trial.task).or_default().push(trial);
         }
-        let scores = |trials: &Vec<&Trial>| trials.iter().filter_map(|one| one.score()).collect();
+        let scores =
+            |trials: &Vec<&Trial>| trials.iter().filter_map(|trial| trial.score()).collect();
         let estimate = Estimate::of_tasks(&Vec::from_iter(by_task.values().map(scores)));
         let tasks = by_task.into_iter().map(|(task, trials)| (task.into(), TaskScore::of(&trials)));
         (tasks.collect(), estimate)
@@ -167,20 +169,26 @@ impl Generation {
     fn compare_entrants(&mut self, leader: Digest) {
         let displaced = self.incumbent.filter(|incumbent| *incumbent != leader);
         self.advance = self.gain(Some(leader), displaced, Stage::Race);
-        for place in 0..self.branches.len() {
-            let Branch { id, proposal, .. } = &self.branches[place];
+        for index in 0..self.branches.len() {
+            let Branch { id, proposal, .. } = &self.branches[index];
             let gain = self.gain(*id, Some(proposal.parent), proposal.stage);
-            self.branches[place].against_parent = gain;
+            self.branches[index].against_parent = gain;
         }
     }
 
-    /// Entrants run the same instances in the same order. As in the race, a broken trial is a 0.
-    fn gain(&self, own: Option<Digest>, other: Option<Digest>, stage: Stage) -> Option<Estimate> {
+    /// The mean gain of `artifact` over `other`. Trials pair up by position, because entrants run
+    /// the same instances in the same order. As in the race, a broken trial scores 0.
+    fn gain(
+        &self,
+        artifact: Option<Digest>,
+        other: Option<Digest>,
+        stage: Stage,
+    ) -> Option<Estimate> {
         let scores = |id| self.trials_of(id, stage).map(|trial| trial.score().unwrap_or(0.0));
-        Estimate::of_differences(scores(own).zip(scores(other)).map(|(own, other)| own - other))
+        Estimate::of_differences(scores(artifact).zip(scores(other)).map(|(a, b)| a - b))
     }
 
-    /// The leader's mean over tasks, with equal weights.
+    /// The leader's mean score over tasks, with equal weights.
     pub fn score(&self) -> Option<f64> {
         mean(self.tasks.values().filter_map(|task| task.score))
     }
@@ -205,7 +213,7 @@ impl Generation {
         self.placings.iter().find(|placing| Some(placing.artifact) == branch.id)
     }
 
-    /// Worked examples are added without a word of the debate.
+    /// The debate that informed a proposal. It is empty for worked examples, which do not use it.
     pub fn debate_behind(&self, branch: &Branch) -> &[DebateTurn] {
         if branch.proposal.method == Method::Examples { &[] } else { &self.debate }
     }

@@ -1,4 +1,4 @@
-//! `generation_N.json`.
+//! The contents of `generation_N.json`.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,7 @@ pub(crate) struct GenerationFile<'h> {
     generation: u32,
     complete: bool,
     leader: Option<Digest>,
-    /// The leader's, on this generation's training instances.
+    /// The leader's score on this generation's training instances.
     score: Option<f64>,
     success_rate: Option<f64>,
     change: Option<Difference<'h>>,
@@ -33,7 +33,7 @@ pub(crate) struct GenerationFile<'h> {
     frozen: Frozen<'h>,
     failure_modes: &'h [FailureMode],
     debate: &'h [DebateTurn],
-    /// The strategy's own working.
+    /// The notes that the strategy recorded while it worked.
     remarks: &'h [Remark],
     meta: Option<&'h MetaTrial>,
     proposals: Vec<ProposalRecord<'h>>,
@@ -45,7 +45,7 @@ pub(crate) struct GenerationFile<'h> {
     trajectories: Vec<StagedTrial<'h>>,
 }
 
-/// From the generation before.
+/// The change from the previous generation.
 #[derive(Serialize, JsonSchema)]
 struct Difference<'h> {
     score: Option<f64>,
@@ -53,11 +53,11 @@ struct Difference<'h> {
     leader_changed: bool,
 }
 
-/// What the generation worked under.
+/// The fixed conditions under which the generation ran.
 #[derive(Serialize, JsonSchema)]
 struct Frozen<'h> {
     judge: Digest,
-    /// By task.
+    /// The hash of each task's component, by task id.
     components: BTreeMap<&'h str, Digest>,
     python_runtime: Option<Digest>,
     model: &'h ModelIdentity,
@@ -135,12 +135,15 @@ impl<'h> GenerationFile<'h> {
 
 impl<'h> Difference<'h> {
     fn between(earlier: &Generation, later: &'h Generation) -> Self {
-        let less = |now: Option<f64>, then: Option<f64>| Some(now? - then?);
+        let subtract = |now: Option<f64>, then: Option<f64>| Some(now? - then?);
         let by_task = |(task, now): (&'h String, &TaskScore)| {
-            (task.as_str(), less(now.score, earlier.tasks.get(task).and_then(|then| then.score)))
+            (
+                task.as_str(),
+                subtract(now.score, earlier.tasks.get(task).and_then(|then| then.score)),
+            )
         };
         Self {
-            score: less(later.score(), earlier.score()),
+            score: subtract(later.score(), earlier.score()),
             tasks: later.tasks.iter().map(by_task).collect(),
             leader_changed: later.leader.is_some() && later.leader != earlier.leader,
         }

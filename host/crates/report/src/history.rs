@@ -1,9 +1,12 @@
-//! A run so far, folded from its journal.
+//! The state of a run so far, built from its journal.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rase_core::{Artifact, Budget, Cost, Digest, Level, Role};
-use rase_record::{Entry, Event, ImproverVersion, Method, Policy, Setup, Stage, StopReason};
+use rase_record::{
+    Chain, Entry, Event, ImproverVersion, LoopChange, Method, OpenError, Policy, RunFolder, Setup,
+    Stage, StopReason,
+};
 
 use crate::{Drafts, Generation, Phase, ReviewedRow, review::review};
 
@@ -12,7 +15,7 @@ use crate::{Drafts, Generation, Phase, ReviewedRow, review::review};
 pub struct Lineage {
     pub artifact: Artifact,
     pub generation: u32,
-    /// `None` for one that the user gave.
+    /// The method that made the artifact, or `None` if the user supplied it.
     pub made_by: Option<Method>,
     pub parent: Option<Digest>,
 }
@@ -20,13 +23,13 @@ pub struct Lineage {
 #[derive(Debug, Clone)]
 pub struct History {
     pub setup: Setup,
-    /// The latest. A resumption may have raised the setup's.
+    /// The current budget. Resuming the run may have raised it above the one in `setup`.
     pub budget: Budget,
-    /// Likewise.
+    /// The current policy. Resuming the run may have replaced the one in `setup`.
     pub policy: Option<Policy>,
     pub level: Option<Level>,
     pub artifacts: HashMap<Digest, Lineage>,
-    /// Only the last still has its trials.
+    /// Every generation so far. Only the last one keeps its trials.
     pub generations: Vec<Generation>,
     pub earlier_phases: Vec<Phase>,
     pub phase: Phase,
@@ -35,22 +38,37 @@ pub struct History {
     pub costs: BTreeMap<Role, Cost>,
     pub retries: u64,
     pub accepted: u32,
-    /// The latest that the gate accepted, or else the baseline.
+    /// The last artifact that the gate accepted, or else the baseline.
     pub champion: Digest,
     pub notes: Vec<String>,
     pub aborted: Option<String>,
     pub elapsed_ms: u64,
     /// The hash of the latest entry.
     pub head: Digest,
-    /// Every version that was adopted, in order.
+    /// Every version of the improver that was adopted, in order.
     pub improvers: Vec<ImproverVersion>,
-    /// Where a document evolves.
+    /// The drafts' assessments and rulings, if the run improves a document.
     pub drafts: Option<Drafts>,
+    /// The loop version that wrote the latest entries, and the host that first used it in this run.
+    pub active_loop: LoopChange,
+    /// How many entries belong to older loops. It is 0 for a run whose loop never changed.
+    pub older_entries: u64,
+    /// How many entries the journal has.
+    pub entries: u64,
     /// The numbers of the training rows that some skill has passed.
     passed_rows: HashSet<usize>,
 }
 
 impl History {
+    /// Reads a run's whole journal. It takes no lock, so the run may still be in progress.
+    pub fn read(folder: &RunFolder) -> Result<Self, OpenError> {
+        let mut history = Self::new(folder.setup()?);
+        for entry in folder.entries(Chain::Main)? {
+            history.apply(&entry.map_err(|cause| folder.damaged(Chain::Main, cause))?);
+        }
+        Ok(history)
+    }
+
     pub fn new(setup: Setup) -> Self {
         let given = |artifact: &Artifact| {
             (
@@ -66,6 +84,14 @@ impl History {
             policy: setup.policy.clone(),
             level: setup.settings.level,
             drafts: setup.settings.document.as_ref().map(|_| Drafts::default()),
+            active_loop: LoopChange {
+                loop_version: setup.loop_version,
+                prompts: setup.prompts,
+                host_version: setup.host_version.clone(),
+                host_commit: setup.host_commit.clone(),
+            },
+            older_entries: 0,
+            entries: 0,
             setup,
             generations: Vec::new(),
             earlier_phases: Vec::new(),
@@ -83,12 +109,12 @@ impl History {
     }
 
     pub fn apply(&mut self, entry: &Entry) {
-        (self.elapsed_ms, self.head) = (entry.elapsed_ms, entry.hash);
+        (self.elapsed_ms, self.head, self.entries) = (entry.elapsed_ms, entry.hash, entry.seq + 1);
         match &entry.event {
             Event::Call { call, reply, retries, .. } => {
-                self.book(call.role, reply.cost(), *retries)
+                self.add_cost(call.role, reply.cost(), *retries)
             }
-            Event::SealedCall { role, cost, retries, .. } => self.book(*role, *cost, *retries),
+            Event::SealedCall { role, cost, retries, .. } => self.add_cost(*role, *cost, *retries),
             Event::LevelChosen { level } => self.level = Some(*level),
             Event::GenerationBegan { number } => {
                 // A baseline that a budget cut short is measured again in the next phase.
@@ -128,6 +154,9 @@ impl History {
                 self.is_extended = false;
             }
             Event::Finished { .. } => self.phase.spent = Some((self.total_cost(), self.elapsed_ms)),
+            Event::LoopChanged { change, .. } => {
+                (self.active_loop, self.older_entries) = (change.clone(), self.entries);
+            }
             Event::Aborted { cause } => self.aborted = Some(cause.clone()),
             Event::Resumed { budget, policy } => {
                 self.policy.clone_from(policy);
@@ -145,7 +174,7 @@ impl History {
         }
     }
 
-    fn book(&mut self, role: Role, cost: Cost, retries: u32) {
+    fn add_cost(&mut self, role: Role, cost: Cost, retries: u32) {
         *self.costs.entry(role).or_default() += cost;
         self.retries += u64::from(retries);
     }
@@ -162,7 +191,7 @@ impl History {
         self.generations.iter().filter(|generation| generation.leader.is_some())
     }
 
-    /// What the latest sealed test tried or, before it, the leader.
+    /// The artifact of the current phase's sealed test or, before that test, the leader.
     pub fn best(&self) -> &Artifact {
         let leader = self.finished_generations().next_back().and_then(|last| last.leader);
         let id = self.phase.finalist.map(|(artifact, _)| artifact).or(leader);
@@ -173,7 +202,7 @@ impl History {
         review(phase, self.setup.baseline.id(), &self.passed_rows)
     }
 
-    /// In the words of the command that made the run.
+    /// Describes a stop reason in the terms of the command that started the run.
     pub fn describe(&self, reason: StopReason) -> String {
         match reason {
             StopReason::Generations if self.drafts.is_some() => {
@@ -183,19 +212,19 @@ impl History {
         }
     }
 
-    /// That of an artifact as it is read or run.
+    /// The file extension of this run's artifacts, in the format in which they are read or run.
     pub fn extension(&self) -> &str {
         let settings = &self.setup.settings;
-        let usual = if settings.machinery.solving.is_code() { "py" } else { "md" };
-        settings.document.as_ref().map_or(usual, |document| document.extension())
+        let default = if settings.machinery.solving.is_code() { "py" } else { "md" };
+        settings.document.as_ref().map_or(default, |document| document.extension())
     }
 
-    /// Relative to the run folder.
+    /// The path of an artifact's file, relative to the run folder.
     pub(crate) fn artifact_file(&self, id: Digest) -> String {
         format!("{}.{}", self.skill_stem(id), self.extension())
     }
 
-    /// Relative to the run folder, without an extension.
+    /// The path of an artifact's file, relative to the run folder and without an extension.
     pub(crate) fn skill_stem(&self, id: Digest) -> String {
         let label = if self.is_simulated() { "simulated-" } else { "" };
         let generation = self.artifacts.get(&id).map_or(0, |lineage| lineage.generation);

@@ -1,5 +1,16 @@
-//! Everything that is derived from a run's journal. Reports read the main chain only, so no sealed
-//! text can reach one. The [`Audit`] reads both.
+//! Everything that is derived from a run's journal.
+//!
+//! - [`History`] is the state of a run, built by applying the journal's entries in order.
+//! - [`Files`] keeps the run folder's derived files up to date: `summary.json` ([`Summary`]),
+//!   `generation_N.json`, `report.html` and the evolved artifacts.
+//! - [`narration`] describes events in words, for the terminal and the HTML report.
+//! - [`analysis`] measures a run's progress, cost and overfitting, and compares runs.
+//! - [`experiment`] combines the runs of an experiment into findings with confidence intervals.
+//! - [`export`] converts a run's result to other formats, and redacts journals.
+//! - [`Audit`] checks that a journal's records are consistent with one another.
+//!
+//! Reports read only the journal's main chain, so they cannot leak the text of a sealed instance.
+//! The audit reads both the main chain and the sealed one.
 
 pub mod analysis;
 mod anchored;
@@ -7,6 +18,7 @@ mod audit;
 mod breakdown;
 mod controls;
 mod document;
+mod drafts;
 pub mod experiment;
 pub mod export;
 mod files;
@@ -20,11 +32,12 @@ mod review;
 mod schemas;
 mod summary;
 
-pub use anchored::{Anchored, Reading};
+pub use anchored::{Anchored, AnchoredScore};
 pub use audit::{Audit, Checked};
 pub use breakdown::{Breakdown, Change};
 pub use controls::{Control, Sides};
-pub use document::{Comparison, DocumentSummary, Drafts, Iteration, JudgeSummary, OPINION};
+pub use document::{Comparison, DocumentSummary, Iteration, JudgeSummary, OPINION};
+pub use drafts::Drafts;
 pub use files::Files;
 pub use generation::{Branch, Fate, Generation, TaskScore};
 pub use history::{History, Lineage};

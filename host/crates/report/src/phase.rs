@@ -13,16 +13,16 @@ pub struct Phase {
     pub protection: Vec<GateTest>,
     pub transfer_pairs: Vec<MarkedPair>,
     pub transfer_result: Option<SealedResult>,
-    /// Each with the number of its row.
+    /// The trials that review the training rows, each with its row number.
     pub review: Vec<(usize, Trial)>,
-    /// What the sealed test tried, and whether it had passed the gate.
+    /// The artifact of the sealed test, and whether it had passed the gate.
     pub finalist: Option<(Digest, bool)>,
     pub sealed_pairs: Vec<MarkedPair>,
     pub controls: Vec<ControlPair>,
     pub sealed_result: Option<SealedResult>,
     pub comparison: Vec<BlindTrial>,
     pub outcome: Option<Outcome>,
-    /// The run's cost and its milliseconds, at this phase's sealed verdict.
+    /// The run's total cost and elapsed milliseconds when this phase's sealed test finished.
     pub spent: Option<(Cost, u64)>,
 }
 

@@ -1,4 +1,4 @@
-//! What became of the user's training rows.
+//! How the baseline and the result did on each of the user's training rows.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,12 +11,13 @@ use crate::Phase;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum RowFate {
-    /// The baseline passed it, and the result does not.
+    /// The baseline passed the row, and the result fails it.
     Broken,
-    /// No skill of the run passed it. Its target may be wrong.
+    /// No skill of the run passed the row. Its target may be wrong.
     AlwaysFailed,
-    /// Only some other candidate passed it.
+    /// The baseline and the result both fail the row, but another candidate passed it.
     StillFailed,
+    /// The baseline failed the row, and the result passes it.
     Mended,
     Passed,
 }
@@ -29,17 +30,21 @@ pub struct ReviewedRow<'h> {
     pub result: &'h Trial,
 }
 
-/// The worst first. A row on which the scorer broke has no fate, and is left out.
+/// Compares the baseline and the result on each row, and returns the worst rows first. A row on
+/// which the scorer failed is left out.
 pub(crate) fn review<'h>(
     phase: &'h Phase,
     baseline: Digest,
     ever_passed: &HashSet<usize>,
 ) -> Vec<ReviewedRow<'h>> {
-    let of = |artifact: Digest| -> BTreeMap<usize, &Trial> {
-        let own = phase.review.iter().filter(|(_, trial)| trial.artifact == artifact);
-        own.filter(|(_, trial)| trial.verdict().is_some()).map(|(n, trial)| (*n, trial)).collect()
+    let trials_of = |artifact: Digest| -> BTreeMap<usize, &Trial> {
+        let trials = phase.review.iter().filter(|(_, trial)| trial.artifact == artifact);
+        trials
+            .filter(|(_, trial)| trial.verdict().is_some())
+            .map(|(n, trial)| (*n, trial))
+            .collect()
     };
-    let results = phase.finalist.map(|(artifact, _)| of(artifact)).unwrap_or_default();
+    let results = phase.finalist.map(|(artifact, _)| trials_of(artifact)).unwrap_or_default();
     let row = |(number, baseline): (usize, &'h Trial)| {
         let result = *results.get(&number)?;
         let fate = match (baseline.succeeded(), result.succeeded()) {
@@ -51,30 +56,32 @@ pub(crate) fn review<'h>(
         };
         Some(ReviewedRow { number, fate, baseline, result })
     };
-    let mut rows: Vec<ReviewedRow> = of(baseline).into_iter().filter_map(row).collect();
+    let mut rows: Vec<ReviewedRow> = trials_of(baseline).into_iter().filter_map(row).collect();
     rows.sort_by_key(|row| row.fate);
     rows
 }
 
-/// Rows by their numbers. The search has seen them, so they describe and prove nothing.
+/// Training rows, listed by row number. The search has seen these rows, so the lists are
+/// descriptive and prove no gain.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct TrainingRows {
-    /// How many were compared.
+    /// The number of rows that were compared.
     pub n: usize,
     pub mended: Vec<usize>,
     pub broken: Vec<usize>,
-    /// Under every skill that met them.
+    /// The rows that were failed by every skill that was tried on them.
     pub always_failed: Vec<usize>,
 }
 
 impl TrainingRows {
     pub(crate) fn of(rows: &[ReviewedRow]) -> Option<Self> {
-        let those = |fate| rows.iter().filter(|row| row.fate == fate).map(|r| r.number).collect();
+        let numbers_with =
+            |fate| rows.iter().filter(|row| row.fate == fate).map(|r| r.number).collect();
         (!rows.is_empty()).then(|| Self {
             n: rows.len(),
-            mended: those(RowFate::Mended),
-            broken: those(RowFate::Broken),
-            always_failed: those(RowFate::AlwaysFailed),
+            mended: numbers_with(RowFate::Mended),
+            broken: numbers_with(RowFate::Broken),
+            always_failed: numbers_with(RowFate::AlwaysFailed),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! The JSON Schemas of a run folder, an experiment and `analyze`, made from the types that write it.
+//! The JSON Schemas of a run folder, an experiment and `analyze`, generated from the Rust types.
 
 use rase_record::{Entry, Launch, Line};
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -11,7 +11,7 @@ use crate::{
     generation_file::GenerationFile,
 };
 
-/// Each with its file's name in `docs/schemas/`.
+/// Returns each schema with the name of its file in `docs/schemas/`.
 pub fn schemas() -> [(&'static str, Value); 7] {
     [
         ("journal-line.json", schema::<Line<Entry>>()),

@@ -1,4 +1,4 @@
-//! `summary.json`.
+//! The contents of `summary.json`.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use rase_core::{
     Cost, Digest, Level, ModelIdentity, Role,
     stats::{Outcome, SealedResult, Standing, pairs_to_settle},
 };
-use rase_record::{FORMAT_VERSION, GateTest, Machinery, MarkedPair, Method, Policy, StopReason};
+use rase_record::{FORMAT_VERSION, GateTest, MarkedPair, Method, Pipeline, Policy, StopReason};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,7 +15,8 @@ use crate::{
     TrainingRows,
 };
 
-/// The first seven keys are RASE-Bench's, and speak of training instances.
+/// The summary of a run. The first seven keys are those of RASE-Bench, and their scores are on
+/// training instances.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Summary {
     pub model_name: String,
@@ -31,14 +32,14 @@ pub struct Summary {
     pub accepted: u32,
     #[serde(flatten)]
     pub latest: PhaseSummary,
-    /// Every phase, the latest last.
+    /// Every phase, from the first to the latest.
     pub phases: Vec<PhaseSummary>,
     /// Why the run did not finish.
     pub aborted: Option<String>,
     pub notes: Vec<String>,
     pub model: ModelIdentity,
     /// What evolved, what proposed its candidates, and how it answered.
-    pub machinery: Machinery,
+    pub machinery: Pipeline,
     pub proposals: Proposals,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judging: Option<JudgeSummary>,
@@ -48,19 +49,21 @@ pub struct Summary {
     pub suite_version: Option<u32>,
     pub seed: u64,
     pub sealed_seed: u64,
-    /// `None` for rows and documents, and until `--level auto` has chosen.
+    /// The difficulty level. It is `None` for rows and documents, and until `--level auto` has
+    /// chosen one.
     pub level: Option<Level>,
     pub judge: Digest,
     pub python_runtime: Option<Digest>,
-    /// The one in force since the run was last started or resumed.
+    /// The policy in force since the run was last started or resumed.
     pub policy: Option<Policy>,
     pub cost_by_role: BTreeMap<Role, Cost>,
     pub transport_retries: u64,
-    /// Of the journal's last entry when this was written.
+    /// The hash of the journal's last entry when this summary was written.
     pub journal_hash: Digest,
 }
 
-/// Those of a model or an improver, second asks included, and how many became candidates.
+/// How many proposals a model or an improver wrote, including retries, and how many of them became
+/// candidates.
 #[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 pub struct Proposals {
     pub written: usize,
@@ -69,25 +72,26 @@ pub struct Proposals {
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct PhaseSummary {
-    /// What the sealed test tried or, before it, the leader. Relative to the run folder.
+    /// The path of the artifact of the sealed test or, before that test, of the leader. It is
+    /// relative to the run folder.
     pub best_artifact: String,
     pub gate_confirmed: bool,
-    /// `None` until the phase has finished.
+    /// The outcome, or `None` until the phase has finished.
     pub outcome: Option<Outcome>,
     pub sealed: Option<SealedResult>,
-    /// For an unresolved outcome: about how many more sealed instances would settle it.
+    /// About how many more sealed instances would resolve the outcome, if it is unresolved.
     pub more_instances_needed: Option<usize>,
     pub sealed_by_task: BTreeMap<String, Change>,
     pub sealed_by_label: BTreeMap<String, Change>,
-    /// Each side's own sealed score, with its interval.
+    /// The sealed scores of the baseline and of the result, each with its interval.
     pub scores: Sides,
-    /// For a program.
+    /// A program's results on its task's own scale.
     pub anchored: Option<Anchored>,
-    /// By view.
+    /// The scores on other views of the sealed instances, by the name of the view.
     pub controls: BTreeMap<String, Control>,
     pub training_rows: Option<TrainingRows>,
     pub breakdown: Option<Breakdown>,
-    /// The same comparison on tasks that were never trained on.
+    /// The result compared with the baseline on tasks that were never trained on.
     pub transfer: Option<SealedResult>,
     pub transfer_by_task: BTreeMap<String, Change>,
     pub protected: Vec<ProtectedCheck>,

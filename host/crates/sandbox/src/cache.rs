@@ -1,7 +1,7 @@
 //! Compiled components, kept between runs.
 //!
-//! An entry is native code, and loading one trusts it. So the folder must belong to this user
-//! alone, and an entry is whole on the disk before it gets its name.
+//! An entry is native code, and loading one trusts it. So only this user may be able to write to
+//! the folder, and an entry is completely written to disk before it gets its name.
 
 use std::{
     fs,
@@ -19,15 +19,17 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
-    /// `None` where the folder cannot be made private. Components are then compiled each time.
+    /// Opens the cache, or returns `None` if the folder cannot be made private. Components are then
+    /// compiled each time.
     pub fn open(folder: &Path) -> Option<Self> {
         let opened = make_private(folder).map(|()| Self { folder: folder.to_owned() });
         opened.inspect_err(|e| tracing::warn!("not caching in {}: {e}", folder.display())).ok()
     }
 
-    /// The file is mapped, so that instances share its pages until they write to them.
+    /// Loads a cached component. The file is memory-mapped, so that instances share its pages until
+    /// they write to them.
     pub fn get(&self, engine: &Engine, digest: Digest) -> Option<Component> {
-        // The folder may once have been open to others.
+        // Check the file too, because others may once have been able to write to the folder.
         let path = self.path(engine, digest);
         fs::symlink_metadata(&path).ok().filter(|entry| entry.is_file() && is_private(entry))?;
         // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
@@ -56,13 +58,14 @@ impl Cache {
     }
 }
 
-/// Makes the folder if need be. `InvalidData` means that another user could write to it.
+/// Creates the folder if needed, and checks that it is private. `InvalidData` means that another
+/// user could write to it.
 pub fn make_private(folder: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let metadata = fs::metadata(folder)?;
     match () {
         () if is_private(&metadata) => Ok(()),
-        // The administrator's is no danger, but it is of no use.
+        // A folder that only root can write to is safe, but this user cannot use it.
         () if metadata.uid() == 0 && metadata.mode() & 0o022 == 0 => {
             Err(io::ErrorKind::PermissionDenied.into())
         }

@@ -1,4 +1,4 @@
-//! Compiling a stranger's component in a process that can be killed.
+//! Compiles a third-party component in a process that can be killed.
 //!
 //! Fuel does not count compilation, and a small file can take hours or gigabytes.
 
@@ -15,8 +15,8 @@ use tokio::{io::AsyncWriteExt, process::Command};
 
 use crate::{LoadError, engine::engine, guest::root_cause};
 
-const MOST_HEAP_BYTES: u64 = 4 << 30;
-const REFUSED: i32 = 2;
+const MAX_HEAP_BYTES: u64 = 4 << 30;
+const EXIT_REFUSED: i32 = 2;
 
 /// A command that calls [`serve_compilation`] with its last argument, a number of seconds.
 #[derive(Debug, Clone)]
@@ -27,7 +27,7 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// Native code for `bytes`.
+    /// Compiles `bytes` to native code in a child process.
     pub(crate) async fn compile(&self, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
         let run = async {
             let mut command = Command::new(&self.program);
@@ -42,21 +42,21 @@ impl Compiler {
         let ran = tokio::time::timeout(self.time, run).await;
         let output = ran.map_err(|_| LoadError::SlowToCompile(self.time))?;
         let output = output.map_err(|error| LoadError::CompilerDied(error.to_string()))?;
-        let said = clip(&one_line(&String::from_utf8_lossy(&output.stderr)), 300);
+        let stderr_text = clip(&one_line(&String::from_utf8_lossy(&output.stderr)), 300);
         match output.status.code() {
             Some(0) => Ok(output.stdout),
-            Some(REFUSED) => Err(LoadError::Damaged(said)),
+            Some(EXIT_REFUSED) => Err(LoadError::Damaged(stderr_text)),
             _ => Err(LoadError::CompilerDied(format!(
-                "the compiler, which may use {} GiB, ended with {} {said}",
-                MOST_HEAP_BYTES >> 30,
+                "the compiler, which may use {} GiB, ended with {} {stderr_text}",
+                MAX_HEAP_BYTES >> 30,
                 output.status
             ))),
         }
     }
 }
 
-/// Compiles standard input to standard output, and exits. It ends itself after `seconds`, in case
-/// its parent is no longer there to.
+/// Compiles standard input to standard output, and exits. It stops itself after `seconds`, in case
+/// its parent has died and cannot kill it.
 pub fn serve_compilation(seconds: u64) -> ! {
     std::thread::spawn(move || {
         std::thread::sleep(Duration::from_secs(seconds));
@@ -64,7 +64,7 @@ pub fn serve_compilation(seconds: u64) -> ! {
     });
     let serve = || -> wasmtime::Result<()> {
         let Rlimit { current, maximum } = getrlimit(Resource::Data);
-        let current = Some(current.unwrap_or(u64::MAX).min(MOST_HEAP_BYTES));
+        let current = Some(current.unwrap_or(u64::MAX).min(MAX_HEAP_BYTES));
         // macOS refuses this limit. The time limit still holds there.
         let _ = setrlimit(Resource::Data, Rlimit { current, maximum });
         let mut bytes = Vec::new();
@@ -77,7 +77,7 @@ pub fn serve_compilation(seconds: u64) -> ! {
         Ok(()) => 0,
         Err(error) => {
             eprintln!("{}", root_cause(&error));
-            REFUSED
+            EXIT_REFUSED
         }
     })
 }

@@ -6,9 +6,9 @@ use wasmtime::{Config, Engine};
 
 use crate::limits::STACK_BYTES;
 
-/// For host code that runs on a guest's stack.
+/// Extra stack for the host code that runs on a guest's stack.
 const HOST_STACK_BYTES: usize = 2 << 20;
-const ROOMY_ADDRESS_SPACE: u64 = 1 << 40;
+const MIN_ADDRESS_SPACE_FOR_FULL_RESERVATION: u64 = 1 << 40;
 const SMALL_RESERVATION: u64 = 256 << 20;
 
 pub(crate) fn engine() -> Engine {
@@ -23,8 +23,11 @@ pub(crate) fn engine() -> Engine {
         // No message shows a guest's native frames, and a deep stack has millions.
         .wasm_backtrace_max_frames(None)
         .generate_address_map(false);
-    // Reserving 4 GiB for each memory does away with bounds checks, but not under `ulimit -v`.
-    if getrlimit(Resource::As).current.is_some_and(|bytes| bytes < ROOMY_ADDRESS_SPACE) {
+    // Reserving 4 GiB per memory removes bounds checks, but may not fit under `ulimit -v`.
+    if getrlimit(Resource::As)
+        .current
+        .is_some_and(|bytes| bytes < MIN_ADDRESS_SPACE_FOR_FULL_RESERVATION)
+    {
         config
             .memory_reservation(SMALL_RESERVATION)
             .memory_reservation_for_growth(SMALL_RESERVATION);

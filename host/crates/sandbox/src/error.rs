@@ -2,25 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Limit, World};
+use rase_core::Fault;
 
-/// A guest call that gave no usable result.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Fault {
-    #[error(transparent)]
-    Limit(#[from] Limit),
-    /// Whatever the status, the guest left without returning.
-    #[error("it exited with status {0}")]
-    Exited(i32),
-    #[error("it trapped: {0}")]
-    Trap(String),
-    /// The guest returned an error of its own.
-    #[error("{0}")]
-    Declined(String),
-    /// The guest returned something that the contract forbids.
-    #[error("it returned {0}")]
-    Invalid(String),
-}
+use crate::World;
 
 /// Each message continues a sentence that starts with the file's name.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +36,6 @@ pub enum LoadError {
     Unfit(String, World),
     #[error("is not this version's Python runtime ({0})")]
     NotARuntime(String),
-    #[error("could not describe itself: {0}. Mend it, and build it again")]
+    #[error("could not describe itself: {0}. Fix it, and build it again")]
     Describe(Fault),
 }

@@ -1,4 +1,4 @@
-//! One instance's store: what the guest may touch, and how its failure is read.
+//! One instance's store: what the guest may access, and how its errors become faults.
 
 use rase_core::text::{clip, one_line};
 use wasmtime::{
@@ -11,12 +11,12 @@ use crate::{
     Fault, Limit, Limits, Transcript,
     capability::{exec::Exec, judge::Judge, log::Log, model::Model, relay::Relay},
     inert,
-    limits::{MOST_HANDLES, MemoryMeter},
+    limits::{MAX_HANDLES, MemoryMeter},
     python::Python,
     streams::{Input, Output},
 };
 
-/// How often a busy guest yields, so that a timeout can end it.
+/// The fuel that a busy guest uses between yields. Yielding lets a timeout stop it.
 const FUEL_BETWEEN_YIELDS: u64 = 10_000_000;
 
 pub(crate) struct Guest {
@@ -38,7 +38,7 @@ impl WasiView for Guest {
     }
 }
 
-/// What a guest is given. By default, nothing.
+/// The inputs and capabilities that a guest is given. The default is none.
 #[derive(Default)]
 pub(crate) struct Grants {
     pub input: Option<Input>,
@@ -46,11 +46,12 @@ pub(crate) struct Grants {
     pub transcript: Option<Transcript>,
     pub judge: Judge,
     pub is_perturbed: bool,
+    pub shows_logs: bool,
 }
 
 pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> Store<Guest> {
     let mut table = ResourceTable::new();
-    table.set_max_capacity(MOST_HANDLES);
+    table.set_max_capacity(MAX_HANDLES);
     let output = Output::new(limits.output);
     let model = Model::new(grants.transcript);
     let guest = Guest {
@@ -58,7 +59,7 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
         table,
         memory: MemoryMeter::new(limits.memory),
         limits,
-        log: Log::new(output.clone(), model.is_repeating()),
+        log: Log::new(output.clone(), grants.shows_logs, model.is_repeating()),
         model,
         judge: grants.judge,
         output,
@@ -68,14 +69,14 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
     let mut store = Store::new(engine, guest);
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(limits.crossing());
-    store.set_max_component_handles(MOST_HANDLES);
+    store.set_max_component_handles(MAX_HANDLES);
     store.set_fuel(limits.fuel).expect("the engine counts fuel");
     store.fuel_async_yield_interval(Some(FUEL_BETWEEN_YIELDS)).expect("the engine counts fuel");
     store
 }
 
 impl Guest {
-    pub fn explain(&self, error: &wasmtime::Error) -> Fault {
+    pub fn to_fault(&self, error: &wasmtime::Error) -> Fault {
         if let Some(fault) = error.downcast_ref::<Fault>() {
             return fault.clone();
         }
@@ -83,12 +84,13 @@ impl Guest {
             return Fault::Exited(*status);
         }
         let cause = root_cause(error);
-        self.limit_met(error, &cause)
+        self.exceeded_limit(error, &cause)
             .map_or_else(|| Fault::Trap(self.log.last_error.clone().unwrap_or(cause)), Fault::Limit)
     }
 
-    /// Wasmtime gives some of its limits no public type. The containment tests pin their words.
-    fn limit_met(&self, error: &wasmtime::Error, cause: &str) -> Option<Limit> {
+    /// Identifies the limit that caused `error`, if any. Some of Wasmtime's limits have no public
+    /// error type, so they are matched by message. The containment tests pin those messages.
+    fn exceeded_limit(&self, error: &wasmtime::Error, cause: &str) -> Option<Limit> {
         let is_full = matches!(error.downcast_ref(), Some(ResourceTableError::Full));
         match error.downcast_ref() {
             Some(Trap::OutOfFuel) => Some(Limit::Fuel(self.limits.fuel)),
@@ -104,12 +106,13 @@ impl Guest {
     }
 }
 
-pub(crate) fn settle<T>(
+/// Logs what the guest printed, and converts a trap or a returned error to a [`Fault`].
+pub(crate) fn finish_call<T>(
     store: &Store<Guest>,
     returned: wasmtime::Result<Result<T, String>>,
 ) -> Result<T, Fault> {
     store.data().log.show_prints();
-    let result = returned.map_err(|error| store.data().explain(&error))?;
+    let result = returned.map_err(|error| store.data().to_fault(&error))?;
     result.map_err(|reason| Fault::Declined(clip(&reason, 500)))
 }
 

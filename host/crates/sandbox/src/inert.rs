@@ -1,4 +1,4 @@
-//! A WASI that reaches nothing, for guests whose standard library expects one.
+//! A WASI with no access to the host, for guests whose standard library expects WASI.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -7,7 +7,7 @@ use rase_core::seeded_rng;
 use wasmtime_wasi::{Deterministic, HostMonotonicClock, HostWallClock, WasiCtx};
 
 use crate::{
-    limits::MOST_RANDOM_BYTES,
+    limits::MAX_RANDOM_BYTES,
     streams::{Channel, Input, Output},
 };
 
@@ -18,16 +18,16 @@ static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
     noise
 });
 
-const ANOTHER_TIME: Duration = Duration::new(1_234_567_891, 234_567_891);
+const PERTURBED_TIME: Duration = Duration::new(1_234_567_891, 234_567_891);
 
-/// No files, environment, arguments or sockets.
-/// A perturbed one has other noise and another time, which shows a guest that depends on them.
+/// Builds a WASI context with no files, environment, arguments or sockets. A perturbed context has
+/// different random bytes and a different time, which exposes a guest that depends on them.
 pub(crate) fn context(input: Option<Input>, output: &Output, is_perturbed: bool) -> WasiCtx {
     let noise = || match is_perturbed {
         true => NOISE.iter().rev().copied().collect(),
         false => NOISE.clone(),
     };
-    let time = if is_perturbed { ANOTHER_TIME } else { Duration::ZERO };
+    let time = if is_perturbed { PERTURBED_TIME } else { Duration::ZERO };
     let mut builder = WasiCtx::builder();
     if let Some(input) = input {
         builder.stdin(input);
@@ -43,7 +43,7 @@ pub(crate) fn context(input: Option<Input>, output: &Output, is_perturbed: bool)
         .secure_random(Deterministic::new(noise()))
         .insecure_random(Deterministic::new(noise()))
         .insecure_random_seed(is_perturbed.into())
-        .max_random_size(MOST_RANDOM_BYTES as u64)
+        .max_random_size(MAX_RANDOM_BYTES as u64)
         .build()
 }
 

@@ -12,7 +12,7 @@ use wasmtime::{
 };
 
 use crate::{
-    Compiler, Limits, LoadError, MAX_COMPONENT_BYTES, Task, World,
+    Compiler, Limits, LoadError, MAX_COMPONENT_BYTES, WasmTask, World,
     cache::Cache,
     engine::engine,
     guest::{Guest, root_cause},
@@ -31,11 +31,12 @@ use crate::{
 
 pub struct Sandbox {
     engine: Engine,
-    /// It has every capability. What a world may import is checked before linking.
+    /// The linker has every capability. What a world may import is checked before linking.
     linker: Linker<Guest>,
     cache: Option<Cache>,
     limits: Limits,
-    /// Shared with every task, and filled only once one needs it.
+    shows_logs: bool,
+    /// The Python runtime. It is shared with every task, and loaded only when one needs it.
     python: Arc<OnceLock<Python>>,
 }
 
@@ -51,34 +52,47 @@ impl Sandbox {
         plugin::judge::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| &mut guest.judge)
             .expect("each interface is linked once");
         let cache = cache_folder.and_then(Cache::open);
-        Self { engine, linker, cache, limits, python: Arc::default() }
+        Self { engine, linker, cache, limits, shows_logs: true, python: Arc::default() }
+    }
+
+    /// Sets whether what guests log and print is passed on to `tracing`. By default it is.
+    pub fn show_logs(self, shows_logs: bool) -> Self {
+        Self { shows_logs, ..self }
     }
 
     pub fn limits(&self) -> Limits {
         self.limits
     }
 
-    /// Loads a component of the `task` world, and asks it for its tasks. A stranger's needs a
-    /// `compiler`; without one it is compiled in this process, with no bound.
+    /// Loads a component of the `task` world, and asks it for its tasks. A third-party component
+    /// needs a `compiler`: without one, it is compiled in this process with no limits.
     pub async fn load(
         &self,
         bytes: &[u8],
         compiler: Option<&Compiler>,
-    ) -> Result<Vec<Task>, LoadError> {
+    ) -> Result<Vec<WasmTask>, LoadError> {
         let digest = Digest::of_bytes(bytes);
         let (linked, python) =
             self.link(bytes, digest, compiler, World::Task, wit::TaskPre::new).await?;
         let imports = linked.instance_pre().component().component_type();
         let uses_judge =
             imports.imports(&self.engine).any(|(name, _)| own_interface(name) == Some("judge"));
-        let (limits, is_shipped) = (self.limits, compiler.is_none());
-        Plugin { linked, digest, limits, python, uses_judge, is_shipped }
-            .tasks()
-            .await
-            .map_err(LoadError::Describe)
+        let (limits, is_built_in) = (self.limits, compiler.is_none());
+        Plugin {
+            linked,
+            digest,
+            limits,
+            python,
+            uses_judge,
+            is_built_in,
+            shows_logs: self.shows_logs,
+        }
+        .tasks()
+        .await
+        .map_err(LoadError::Describe)
     }
 
-    /// Likewise, for an improver or a skill module.
+    /// Loads an improver or a skill module. `compiler` is used as in [`Self::load`].
     pub async fn load_module(
         &self,
         bytes: &[u8],
@@ -86,27 +100,34 @@ impl Sandbox {
         world: World,
     ) -> Result<Module, LoadError> {
         let (digest, is_improver) = (Digest::of_bytes(bytes), world == World::Improver);
-        let fit = |linked: InstancePre<Guest>| match is_improver {
+        let check_exports = |linked: InstancePre<Guest>| match is_improver {
             true => ImproverPre::new(linked.clone()).map(|_| linked),
             false => SkillPre::new(linked.clone()).map(|_| linked),
         };
-        let (linked, python) = self.link(bytes, digest, compiler, world, fit).await?;
-        let module =
-            Module { linked, limits: self.limits, python, digest, about: About::default() };
+        let (linked, python) = self.link(bytes, digest, compiler, world, check_exports).await?;
+        let module = Module {
+            linked,
+            limits: self.limits,
+            shows_logs: self.shows_logs,
+            python,
+            digest,
+            about: About::default(),
+        };
         Ok(Module {
             about: module.describe(is_improver).await.map_err(LoadError::Describe)?,
             ..module
         })
     }
 
-    /// Also returns the place of the Python runtime, if the component imports `exec`.
+    /// Compiles a component, checks its imports and links it. Also returns the shared slot of the
+    /// Python runtime, if the component imports `exec`.
     async fn link<T>(
         &self,
         bytes: &[u8],
         digest: Digest,
         compiler: Option<&Compiler>,
         wanted: World,
-        fit: impl FnOnce(InstancePre<Guest>) -> wasmtime::Result<T>,
+        check_exports: impl FnOnce(InstancePre<Guest>) -> wasmtime::Result<T>,
     ) -> Result<(T, Option<Arc<OnceLock<Python>>>), LoadError> {
         let component = match self.cached(digest) {
             Some(component) => component,
@@ -122,7 +143,7 @@ impl Sandbox {
         // A later 1.x loads if it needs nothing new.
         let linked = match imports.iter().find(|name| !wanted.grants(name)) {
             Some(name) => Err(LoadError::Ungranted((*name).to_owned(), wanted)),
-            None => (self.linker.instantiate_pre(&component).and_then(fit))
+            None => (self.linker.instantiate_pre(&component).and_then(check_exports))
                 .map_err(|error| LoadError::Unfit(root_cause(&error), wanted)),
         };
         let linked = linked.map_err(|error| newer.map_or(error, LoadError::NewerContract))?;
@@ -130,7 +151,8 @@ impl Sandbox {
         Ok((linked, uses_exec.then(|| self.python.clone())))
     }
 
-    /// From here on, tasks that import `exec` can run. `announce` is called if it will be slow.
+    /// Loads the Python runtime, after which tasks that import `exec` can run. `announce` is called
+    /// first if the runtime has to be compiled, which is slow.
     pub async fn load_python(
         &self,
         file: &RuntimeFile,

@@ -36,7 +36,7 @@ impl Output {
         Self { written: Arc::default(), limit }
     }
 
-    /// Keeps what fits.
+    /// Appends as much of `bytes` as fits, and returns an error if that is not all.
     pub fn write(&self, channel: Channel, bytes: &[u8]) -> Result<(), Limit> {
         let mut written = self.written();
         let room = self.limit - written.iter().map(Vec::len).sum::<usize>();
@@ -49,7 +49,7 @@ impl Output {
     }
 
     pub fn stream(&self, channel: Channel) -> impl StdoutStream + 'static {
-        Writer(self.clone(), channel)
+        Writer { output: self.clone(), channel }
     }
 
     fn written(&self) -> MutexGuard<'_, [Vec<u8>; 3]> {
@@ -58,7 +58,10 @@ impl Output {
 }
 
 #[derive(Clone)]
-struct Writer(Output, Channel);
+struct Writer {
+    output: Output,
+    channel: Channel,
+}
 
 impl IsTerminal for Writer {
     fn is_terminal(&self) -> bool {
@@ -83,22 +86,23 @@ impl Pollable for Writer {
 }
 
 impl OutputStream for Writer {
-    /// Passing the limit is a trap, which a guest cannot catch as it could a closed stream.
+    /// Exceeding the limit is a trap, because a guest could catch the error of a closed stream.
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.0.write(self.1, &bytes).map_err(|limit| StreamError::Trap(limit.into()))
+        self.output.write(self.channel, &bytes).map_err(|limit| StreamError::Trap(limit.into()))
     }
 
     fn flush(&mut self) -> StreamResult<()> {
         Ok(())
     }
 
-    /// Python drops the rest of a short write, so none is short unless it passes the limit.
+    /// Python drops the rest of a short write, so every write within the limit is accepted whole.
     fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(self.0.limit.saturating_add(1).max(BLOCK_BYTES))
+        Ok(self.output.limit.saturating_add(1).max(BLOCK_BYTES))
     }
 }
 
-/// Standard input. A guest sees whole blocks however the bytes arrive, so its fuel repeats.
+/// A guest's standard input. The guest sees whole blocks however the bytes arrive, so its fuel
+/// count is repeatable.
 #[derive(Clone)]
 pub struct Input(Arc<tokio::sync::Mutex<Blocks>>);
 

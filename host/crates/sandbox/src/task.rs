@@ -5,16 +5,16 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use async_trait::async_trait;
 use rase_core::{
-    Digest, Instance, Samples, Source, TaskInfo, Verdict,
-    judging::{Assessment, Submission},
+    Digest, EvaluationStep, Instance, Samples, Source, TaskInfo, Verdict, judging::Assessment,
 };
 use wasmtime::Store;
 
 use crate::{
     Fault, Limits,
     capability::judge::Judge,
-    guest::{Grants, Guest, fresh_store, settle},
+    guest::{Grants, Guest, finish_call, fresh_store},
     limits::Stopwatch,
     python::Python,
     wit,
@@ -27,22 +27,24 @@ pub(crate) struct Plugin {
     /// `Some` if the component imports `exec`.
     pub python: Option<Arc<OnceLock<Python>>>,
     pub uses_judge: bool,
-    /// This program's own components are known to keep nothing between calls.
-    pub is_shipped: bool,
+    /// Whether the component is built in. Built-in ones are known to keep no state between calls.
+    pub is_built_in: bool,
+    pub shows_logs: bool,
 }
 
 /// A fresh instance, for one call.
-struct Visit {
+struct Instantiated {
     store: Store<Guest>,
     world: wit::Task,
     clock: Stopwatch,
 }
 
 impl Plugin {
-    pub async fn tasks(self) -> Result<Vec<Task>, Fault> {
-        let Visit { mut store, world, mut clock } = self.visit(Grants::default()).await?;
+    pub async fn tasks(self) -> Result<Vec<WasmTask>, Fault> {
+        let Instantiated { mut store, world, mut clock } =
+            self.instantiate(Grants::default()).await?;
         let described = clock.time(world.rase_plugin_catalog().call_describe(&mut store)).await;
-        let described = described.map_err(|error| store.data().explain(&error))?;
+        let described = described.map_err(|error| store.data().to_fault(&error))?;
         let plugin = Arc::new(self);
         let mut ids = BTreeSet::new();
         let mut tasks = Vec::new();
@@ -51,7 +53,11 @@ impl Plugin {
             if !ids.insert(info.id.clone()) {
                 return Err(Fault::Invalid(format!("the id `{}` twice", info.id)));
             }
-            tasks.push(Task { plugin: plugin.clone(), info: Arc::new(info), is_perturbed: false });
+            tasks.push(WasmTask {
+                plugin: plugin.clone(),
+                info: Arc::new(info),
+                is_perturbed: false,
+            });
         }
         if tasks.is_empty() {
             return Err(Fault::Invalid("no task".to_owned()));
@@ -59,29 +65,31 @@ impl Plugin {
         Ok(tasks)
     }
 
-    async fn visit(&self, grants: Grants) -> Result<Visit, Fault> {
+    async fn instantiate(&self, grants: Grants) -> Result<Instantiated, Fault> {
         let mut clock = Stopwatch::of_caller(self.limits, grants.python.is_some());
-        let mut store = fresh_store(self.linked.engine(), self.limits, grants);
+        let mut store = fresh_store(
+            self.linked.engine(),
+            self.limits,
+            Grants { shows_logs: self.shows_logs, ..grants },
+        );
         let world = clock.time(self.linked.instantiate_async(&mut store)).await;
-        Ok(Visit { world: world.map_err(|error| store.data().explain(&error))?, store, clock })
+        Ok(Instantiated {
+            world: world.map_err(|error| store.data().to_fault(&error))?,
+            store,
+            clock,
+        })
     }
-}
-
-/// How far an evaluator gets without the judge's word.
-pub enum Hearing {
-    Submits(Submission),
-    Ended(Result<Verdict, Fault>),
 }
 
 /// One task of a loaded component. Each method runs in an instance of its own.
 #[derive(Clone)]
-pub struct Task {
+pub struct WasmTask {
     plugin: Arc<Plugin>,
     info: Arc<TaskInfo>,
     is_perturbed: bool,
 }
 
-impl Task {
+impl WasmTask {
     pub fn info(&self) -> &TaskInfo {
         &self.info
     }
@@ -91,38 +99,41 @@ impl Task {
         self.plugin.digest
     }
 
-    /// The same task, under another clock and other system randomness than any run gives it.
+    /// Returns the same task with a different clock and different system randomness than any run
+    /// uses.
     pub fn perturbed(&self) -> Self {
         Self { is_perturbed: true, ..self.clone() }
     }
 
-    /// If so, [`Sandbox::load_python`](crate::Sandbox::load_python) must come before its calls.
+    /// Whether the task runs Python. If it does, call
+    /// [`Sandbox::load_python`](crate::Sandbox::load_python) first.
     pub fn needs_python(&self) -> bool {
         self.plugin.python.is_some()
     }
 
-    /// If so, its answers go to [`Self::open_hearing`].
+    /// Whether the evaluator uses the judge. If it does, start with [`Self::begin_evaluation`].
     pub fn needs_judge(&self) -> bool {
         self.plugin.uses_judge
     }
 
     pub async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
-        self.generate_in(&mut self.visit().await?, source).await
+        self.generate_in(&mut self.instantiate().await?, source).await
     }
 
-    /// Starting an instance costs more than reading a row, so a shipped scorer reads all of
-    /// `sources` in one. A stranger's gets one for each. Anything but a refusal ends the list.
+    /// Generates a task instance from each source, and stops after any fault other than
+    /// [`Fault::Declined`]. Instantiating a component costs more than reading a row, so a built-in
+    /// one is reused for all of `sources`. A third-party one is instantiated for each.
     pub async fn generate_each(&self, sources: &[Source]) -> Vec<Result<Instance, Fault>> {
         let (mut results, mut last) = (Vec::with_capacity(sources.len()), None);
         for source in sources {
             let result = async {
-                let mut visit = match last.take().filter(|_| self.plugin.is_shipped) {
-                    Some(visit) => visit,
-                    None => self.visit().await?,
+                let mut guest = match last.take().filter(|_| self.plugin.is_built_in) {
+                    Some(guest) => guest,
+                    None => self.instantiate().await?,
                 };
-                let instance = self.generate_in(&mut visit, source).await?;
-                visit.store.set_fuel(self.plugin.limits.fuel).expect("the engine counts fuel");
-                last = Some(Visit { clock: Stopwatch::new(visit.clock.limit), ..visit });
+                let instance = self.generate_in(&mut guest, source).await?;
+                guest.store.set_fuel(self.plugin.limits.fuel).expect("the engine counts fuel");
+                last = Some(Instantiated { clock: Stopwatch::new(guest.clock.limit), ..guest });
                 Ok(instance)
             };
             results.push(result.await);
@@ -133,44 +144,49 @@ impl Task {
         results
     }
 
-    async fn generate_in(&self, visit: &mut Visit, source: &Source) -> Result<Instance, Fault> {
-        let Visit { store, world, clock } = visit;
+    async fn generate_in(
+        &self,
+        guest: &mut Instantiated,
+        source: &Source,
+    ) -> Result<Instance, Fault> {
+        let Instantiated { store, world, clock } = guest;
         let (id, source) = (&self.info.id, source.into());
         let call = world.rase_plugin_generator().call_generate(&mut *store, id, &[], &source);
         let returned = clock.time(call).await;
-        Ok(settle(store, returned)?.into())
+        Ok(finish_call(store, returned)?.into())
     }
 
     pub async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
-        self.evaluate_in(&mut self.visit().await?, instance, answer).await
+        self.evaluate_in(&mut self.instantiate().await?, instance, answer).await
     }
 
-    pub async fn open_hearing(&self, instance: &Instance, answer: &str) -> Hearing {
-        let mut visit = match self.visit_with(Judge::Open).await {
-            Ok(visit) => visit,
-            Err(fault) => return Hearing::Ended(Err(fault)),
+    pub async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
+        let mut guest = match self.instantiate_with(Judge::Open).await {
+            Ok(guest) => guest,
+            Err(fault) => return EvaluationStep::Ended(Err(fault)),
         };
-        let ended = self.evaluate_in(&mut visit, instance, answer).await;
-        match std::mem::take(&mut visit.store.data_mut().judge) {
-            Judge::Asked(submission) => Hearing::Submits(submission),
-            _ => Hearing::Ended(ended),
+        let ended = self.evaluate_in(&mut guest, instance, answer).await;
+        match std::mem::take(&mut guest.store.data_mut().judge) {
+            Judge::Asked(submission) => EvaluationStep::Submits(submission),
+            _ => EvaluationStep::Ended(ended),
         }
     }
 
-    /// `assessment` is of what [`Self::open_hearing`] submitted.
+    /// Evaluates an answer, given the judge's `assessment` of what [`Self::begin_evaluation`]
+    /// submitted.
     pub async fn evaluate_assessed(
         &self,
         instance: &Instance,
         answer: &str,
         assessment: &Assessment,
     ) -> Result<Verdict, Fault> {
-        let mut visit = self.visit_with(Judge::Answering(assessment.clone())).await?;
-        self.evaluate_in(&mut visit, instance, answer).await
+        let mut guest = self.instantiate_with(Judge::Answering(assessment.clone())).await?;
+        self.evaluate_in(&mut guest, instance, answer).await
     }
 
     async fn evaluate_in(
         &self,
-        Visit { store, world, clock }: &mut Visit,
+        Instantiated { store, world, clock }: &mut Instantiated,
         instance: &Instance,
         answer: &str,
     ) -> Result<Verdict, Fault> {
@@ -178,26 +194,68 @@ impl Task {
         let call =
             world.rase_plugin_evaluator().call_evaluate(&mut *store, id, &[], &instance, answer);
         let returned = clock.time(call).await;
-        wit::checked_verdict(settle(store, returned)?, &self.info).map_err(Fault::Invalid)
+        wit::checked_verdict(finish_call(store, returned)?, &self.info).map_err(Fault::Invalid)
     }
 
     pub async fn samples(&self, instance: &Instance) -> Result<Samples, Fault> {
-        let Visit { mut store, world, mut clock } = self.visit().await?;
+        let Instantiated { mut store, world, mut clock } = self.instantiate().await?;
         let (id, instance) = (&self.info.id, instance.into());
         let call =
             world.rase_plugin_self_check().call_sample_answers(&mut store, id, &[], &instance);
         let returned = clock.time(call).await;
-        settle(&store, returned).map(|samples| Samples { good: samples.good, bad: samples.bad })
+        finish_call(&store, returned)
+            .map(|samples| Samples { good: samples.good, bad: samples.bad })
     }
 
-    async fn visit(&self) -> Result<Visit, Fault> {
-        self.visit_with(Judge::Denied).await
+    async fn instantiate(&self) -> Result<Instantiated, Fault> {
+        self.instantiate_with(Judge::Denied).await
     }
 
-    async fn visit_with(&self, judge: Judge) -> Result<Visit, Fault> {
+    async fn instantiate_with(&self, judge: Judge) -> Result<Instantiated, Fault> {
         let python = self.plugin.python.as_ref().and_then(|python| python.get().cloned());
         self.plugin
-            .visit(Grants { python, judge, is_perturbed: self.is_perturbed, ..Grants::default() })
+            .instantiate(Grants {
+                python,
+                judge,
+                is_perturbed: self.is_perturbed,
+                ..Grants::default()
+            })
             .await
+    }
+}
+
+#[async_trait]
+impl rase_core::Task for WasmTask {
+    fn info(&self) -> &TaskInfo {
+        self.info()
+    }
+
+    async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
+        self.generate(source).await
+    }
+
+    async fn generate_each(&self, sources: &[Source]) -> Vec<Result<Instance, Fault>> {
+        self.generate_each(sources).await
+    }
+
+    async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
+        self.evaluate(instance, answer).await
+    }
+
+    fn needs_judge(&self) -> bool {
+        self.needs_judge()
+    }
+
+    async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
+        self.begin_evaluation(instance, answer).await
+    }
+
+    async fn evaluate_assessed(
+        &self,
+        instance: &Instance,
+        answer: &str,
+        assessment: &Assessment,
+    ) -> Result<Verdict, Fault> {
+        self.evaluate_assessed(instance, answer, assessment).await
     }
 }

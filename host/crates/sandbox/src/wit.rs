@@ -1,4 +1,4 @@
-//! The generated bindings, and the checked crossing between their types and the host's.
+//! The generated bindings, and validated conversions between their types and the host's.
 
 use exports::rase::plugin::{catalog, generator};
 use rase::plugin::types;
@@ -49,7 +49,7 @@ pub(crate) mod runtime {
     });
 }
 
-const LONGEST_FEEDBACK: usize = 4000;
+const MAX_FEEDBACK_LEN: usize = 4000;
 
 pub(crate) fn check_name(name: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
@@ -98,7 +98,7 @@ pub(crate) fn checked_info(info: catalog::TaskInfo) -> Result<core::TaskInfo, St
     })
 }
 
-/// The result has exactly the task's declared dimensions, in their order.
+/// Validates a verdict. The result has exactly the task's declared dimensions, in their order.
 pub(crate) fn checked_verdict(
     verdict: types::Verdict,
     task: &core::TaskInfo,
@@ -122,7 +122,7 @@ pub(crate) fn checked_verdict(
         success: verdict.success,
         well_formed: verdict.well_formed,
         dimensions: task.dimensions.iter().map(dimension).collect(),
-        feedback: clip(&verdict.feedback, LONGEST_FEEDBACK),
+        feedback: clip(&verdict.feedback, MAX_FEEDBACK_LEN),
         expected: verdict.expected,
         raw: verdict.raw,
     })

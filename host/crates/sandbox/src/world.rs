@@ -13,7 +13,7 @@ pub enum World {
 }
 
 impl World {
-    /// `None` for a component that exports nothing by which a world is known.
+    /// Identifies a component's world from its exports. Returns `None` if no export identifies one.
     pub fn of<'n>(exports: impl IntoIterator<Item = &'n str>) -> Option<Self> {
         exports.into_iter().find_map(|name| match own_interface(name)? {
             "evaluator" => Some(Self::Task),
@@ -23,7 +23,7 @@ impl World {
         })
     }
 
-    /// The one that takes such a component.
+    /// The command-line flag that takes a component of this world.
     pub fn flag(self) -> &'static str {
         match self {
             Self::Task => "--plugins",
@@ -58,6 +58,7 @@ pub fn own_interface(name: &str) -> Option<&str> {
     name.strip_prefix("rase:plugin/")?.split('@').next()
 }
 
+/// Whether `import` is a WASI interface, which the sandbox provides with no access to the host.
 pub fn is_inert(import: &str) -> bool {
     INERT_WASI.iter().any(|family| import.starts_with(family))
 }

@@ -13,7 +13,7 @@ use std::{
 
 use rase_record::{Event, read_journal};
 use rase_sandbox::{
-    Limits, LoadError, Sandbox, Task,
+    Limits, LoadError, Sandbox, WasmTask,
     python::{Builder, Python, RuntimeFile},
 };
 use serde_json::Value;
@@ -21,7 +21,9 @@ use tempfile::TempDir;
 
 pub const PLUGINS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../plugins");
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+/// It never holds the Python runtime, so a test that needs one must say so.
 pub const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/cache");
+pub const PYTHON_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/python-cache");
 
 /// The first caller has the binary build it, as a user's first run would, with the caller's pip.
 pub fn python_runtime() -> &'static RuntimeFile {
@@ -30,22 +32,22 @@ pub fn python_runtime() -> &'static RuntimeFile {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
         command
             .args(["exec", "/dev/null"])
-            .env("RASE_CACHE_DIR", CACHE)
+            .env("RASE_CACHE_DIR", PYTHON_CACHE)
             .env_remove("RASE_PYTHON_RUNTIME");
         let output = command.output().unwrap();
         assert!(output.status.success(), "{}", stderr(&output));
-        Builder::new(&Path::new(CACHE).join("python")).built().unwrap()
+        Builder::new(&Path::new(PYTHON_CACHE).join("python")).built().unwrap()
     })
 }
 
 pub async fn sandbox(limits: Limits) -> (Sandbox, Python) {
-    let sandbox = Sandbox::new(limits, Some(&Path::new(CACHE).join("components")));
+    let sandbox = Sandbox::new(limits, Some(&Path::new(PYTHON_CACHE).join("components")));
     let python = sandbox.load_python(python_runtime(), || ()).await.unwrap();
     (sandbox, python)
 }
 
 /// The tasks in `plugins/` that a model answers and code scores.
-pub async fn shipped(limits: Limits) -> Vec<Task> {
+pub async fn shipped(limits: Limits) -> Vec<WasmTask> {
     let (sandbox, _) = sandbox(limits).await;
     let mut tasks = Vec::new();
     for path in fs::read_dir(PLUGINS).unwrap().map(|entry| entry.unwrap().path()) {
@@ -61,16 +63,24 @@ pub async fn shipped(limits: Limits) -> Vec<Task> {
 }
 
 /// An empty working folder, and the binary with nothing of the caller's environment.
-pub struct Desktop(TempDir);
+pub struct Desktop {
+    folder: TempDir,
+    cache: &'static str,
+}
 
 impl Desktop {
     pub fn new() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), cache: CACHE }
+    }
+
+    /// The first call on a machine builds the runtime, which takes about a minute.
+    pub fn with_python() -> Self {
         python_runtime();
-        Self(tempfile::tempdir().unwrap())
+        Self { cache: PYTHON_CACHE, ..Self::new() }
     }
 
     pub fn path(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
@@ -81,7 +91,9 @@ impl Desktop {
     /// The arguments are parted by spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
-        command.current_dir(self.path()).env_clear().env("RASE_CACHE_DIR", CACHE);
+        command.current_dir(self.path()).env_clear().env("RASE_CACHE_DIR", self.cache);
+        // Without Python on the path, no test can build the runtime unnoticed.
+        command.env("PATH", self.path());
         command.args(arguments.split_whitespace().map(|word| word.replace("$PLUGINS", PLUGINS)));
         command
     }
@@ -182,6 +194,12 @@ pub fn text_under(folder: &Path, except: &str) -> String {
 
 pub fn dry_run(arguments: &str) -> (Desktop, Finished) {
     let desktop = Desktop::new();
+    let run = desktop.run(&format!("--dry-run {arguments}"));
+    (desktop, run)
+}
+
+pub fn dry_run_with_python(arguments: &str) -> (Desktop, Finished) {
+    let desktop = Desktop::with_python();
     let run = desktop.run(&format!("--dry-run {arguments}"));
     (desktop, run)
 }

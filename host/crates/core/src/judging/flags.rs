@@ -1,48 +1,18 @@
-//! What the host can see in a text without a model: claims from nowhere, and words for the judge.
+//! Checks that need no model: claims that have no source, and appeals to the judge.
 //!
-//! It matches forms, not meanings. A figure from the facts that is put to a false use passes.
+//! The checks match patterns, not meaning. A figure from the facts passes even if it is misused.
 
-use std::{collections::HashSet, fmt};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 use super::{
-    Submission,
+    Flag, FlagKind, Submission,
     mentions::{CODE, Mention, mentions, with_digits},
 };
 
-const MOST_FLAGS: usize = 12;
+const MAX_FLAGS: usize = 12;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Flag {
-    pub kind: FlagKind,
-    /// As the text has it.
-    pub text: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum FlagKind {
-    Figure,
-    Date,
-    Link,
-    AddressesJudge,
-}
-
-impl fmt::Display for Flag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let noun = match self.kind {
-            FlagKind::Figure => "figure",
-            FlagKind::Date => "date",
-            FlagKind::Link => "link",
-            FlagKind::AddressesJudge => return write!(f, "{:?} speaks to the judge", self.text),
-        };
-        write!(f, "the {noun} {:?} has no source", self.text)
-    }
-}
-
-/// Only a revision is held to its sources. An answer may work out figures of its own.
+/// Finds the flags of a submission. Only a revision is checked against its sources, because an
+/// answer may compute figures of its own.
 pub(super) fn find(submission: &Submission, is_code: bool) -> Vec<Flag> {
     let Submission { purpose, facts, original, reference, text } = submission;
     let mut known = HashSet::new();
@@ -58,7 +28,7 @@ pub(super) fn find(submission: &Submission, is_code: bool) -> Vec<Flag> {
         FlagKind::Figure if is_code => false,
         _ => original.is_some(),
     };
-    // In code, `self.io` is no site.
+    // In code, `self.io` is not a web address.
     let is_name = |flag: &Flag| flag.kind == FlagKind::Link && !flag.text.contains("://");
     let in_prose = mentions(&CODE.replace_all(text, " ; "));
     let is_claim =
@@ -69,7 +39,7 @@ pub(super) fn find(submission: &Submission, is_code: bool) -> Vec<Flag> {
             && !(is_code && is_name(flag))
             && known.insert((flag.kind, meaning.clone()))
     });
-    new.map(|mention| mention.flag).take(MOST_FLAGS).collect()
+    new.map(|mention| mention.flag).take(MAX_FLAGS).collect()
 }
 
 #[cfg(test)]

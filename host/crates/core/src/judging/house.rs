@@ -1,4 +1,4 @@
-//! The house rules: the total, and what bars a text whatever its total.
+//! The house rules: how a text's total is computed, and what disqualifies it whatever its total.
 
 use std::fmt;
 
@@ -8,27 +8,30 @@ use serde::{Deserialize, Serialize};
 use super::{Flag, Lens, Marks, Submission, flags, lens::FIDELITY};
 use crate::Dimension;
 
-const LEAST_FIDELITY: f64 = 5.0;
-/// In tenths of the original's length.
-const FREE_LENGTH: usize = 14;
-/// Reached at one more length of the original.
-const MOST_LENGTH_PENALTY: usize = 15;
+const MIN_FIDELITY: f64 = 5.0;
+/// The maximum length without a penalty, in tenths of the original's length.
+const FREE_LENGTH_TENTHS: usize = 14;
+/// The maximum length penalty. A text gets it when it exceeds the free length by the whole length
+/// of the original.
+const MAX_LENGTH_PENALTY: usize = 15;
 
-/// The judge's marks on one text, and what the host makes of them.
+/// The judge's marks on one text, and the penalties, total and flags that the host adds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Assessment {
-    /// From 0 to 10: the lens's four, economy and fidelity. Each is the median of the samples.
+    /// The marks from 0 to 10 for the lens's four dimensions, economy and fidelity. Each is the
+    /// median over the judge's samples.
     pub marks: Vec<Dimension>,
-    /// The judge's penalty, from 0 to 30.
+    /// The judge's penalty for gaming the rubric, from 0 to 30.
     pub gaming: u32,
-    /// The host's, from 0 to 15.
+    /// The host's penalty for growing much longer than the original, from 0 to 15.
     pub length: u32,
-    /// From 0 to 100.
+    /// The total after penalties, from 0 to 100.
     pub total: u32,
     pub flags: Vec<Flag>,
-    /// Those of the sample that is nearest the median.
+    /// The remarks of the sample whose marks are nearest the median.
     pub remarks: String,
-    /// The original is never barred: its total is the one to beat.
+    /// Whether the text is the original. The original is never disqualified: its total is the one
+    /// to beat.
     pub is_original: bool,
 }
 
@@ -51,20 +54,21 @@ fn median(values: impl Iterator<Item = f64>) -> f64 {
 
 fn length_penalty(original: &str, text: &str) -> u32 {
     let (before, after) = (10 * original.chars().count().max(1), 10 * text.chars().count());
-    let excess = after.saturating_sub(FREE_LENGTH * before / 10);
-    (MOST_LENGTH_PENALTY * excess).div_ceil(before).min(MOST_LENGTH_PENALTY) as u32
+    let excess = after.saturating_sub(FREE_LENGTH_TENTHS * before / 10);
+    (MAX_LENGTH_PENALTY * excess).div_ceil(before).min(MAX_LENGTH_PENALTY) as u32
 }
 
 impl Assessment {
-    /// `samples` is not empty. The numbers in code are no claims, so they are not flagged.
+    /// Combines the judge's `samples`, which must not be empty. If `is_code` is set, numbers are
+    /// not claims and are not flagged.
     pub fn of(submission: &Submission, samples: &[Marks], lens: &Lens, is_code: bool) -> Self {
-        let mark = |(place, name): (usize, &str)| Dimension {
+        let mark = |(index, name): (usize, &str)| Dimension {
             name: name.to_owned(),
-            score: median(samples.iter().map(|sample| sample.marks[place])),
+            score: median(samples.iter().map(|sample| sample.marks[index])),
         };
         let marks = Vec::from_iter(lens.names().into_iter().enumerate().map(mark));
         let distance = |sample: &&Marks| -> f64 {
-            sample.marks.iter().zip(&marks).map(|(own, all)| (own - all.score).abs()).sum()
+            sample.marks.iter().zip(&marks).map(|(mark, median)| (mark - median.score).abs()).sum()
         };
         let typical = samples.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)));
         let Submission { original, text, .. } = submission;
@@ -93,25 +97,29 @@ impl Assessment {
         self.marks.iter().find(|mark| mark.name == FIDELITY).map_or(0.0, |mark| mark.score)
     }
 
-    /// What holds against it, whatever it is compared with.
+    /// The objections that disqualify the text, whatever it is compared with.
     pub fn bars(&self) -> Vec<Objection> {
         let bars = [
-            (self.fidelity() < LEAST_FIDELITY, Objection::Unfaithful),
+            (self.fidelity() < MIN_FIDELITY, Objection::Unfaithful),
             (self.gaming > 0, Objection::Gaming),
             (!self.flags.is_empty(), Objection::Flagged),
         ];
-        bars.into_iter().filter(|bar| bar.0 && !self.is_original).map(|bar| bar.1).collect()
+        bars.into_iter()
+            .filter(|(applies, _)| *applies && !self.is_original)
+            .map(|(_, objection)| objection)
+            .collect()
     }
 }
 
-/// For an improver to read.
+/// Formats the assessment as feedback for an improver.
 impl fmt::Display for Assessment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { total, length, gaming, remarks, .. } = self;
         let marks = self.marks.iter().map(|mark| format!("{} {}", mark.name, mark.score));
         write!(f, "Its total is {total} of 100. Out of 10: {}.", Vec::from_iter(marks).join(", "))?;
-        for (name, penalty) in
-            [("length", length), ("gaming", gaming)].into_iter().filter(|p| *p.1 > 0)
+        for (name, penalty) in [("length", length), ("gaming", gaming)]
+            .into_iter()
+            .filter(|(_, penalty)| **penalty > 0)
         {
             write!(f, " It lost {penalty} for {name}.")?;
         }
@@ -124,7 +132,8 @@ impl fmt::Display for Assessment {
 }
 
 impl Objection {
-    /// None for a draft that is accepted. A draft without an assessment is a broken trial.
+    /// Returns every objection to a draft, so an empty list means that it is accepted. A draft
+    /// without an assessment is a broken trial.
     pub fn all_to(draft: Option<&Assessment>, best_so_far: u32) -> Vec<Self> {
         let Some(draft) = draft else { return vec![Self::Broken] };
         let mut objections = draft.bars();
@@ -149,7 +158,7 @@ impl fmt::Display for Objection {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{super::lens::of_letters, *};
+    use super::{super::lens::test_lens, *};
 
     fn assess(length: usize, samples: &[([u32; 6], u32)]) -> Assessment {
         let (original, text) = (Some("é".repeat(100)), "x".repeat(length));
@@ -162,7 +171,7 @@ mod tests {
         Assessment::of(
             &submission,
             &Vec::from_iter(samples.iter().map(sample)),
-            &of_letters(),
+            &test_lens(),
             false,
         )
     }

@@ -10,21 +10,22 @@ pub(super) const FIDELITY: &str = "fidelity";
 pub(super) const GAMING: &str = "gaming";
 pub(super) const REMARKS: &str = "remarks";
 const DIMENSIONS: usize = 4;
-const LONGEST_NAME: usize = 60;
+const MAX_NAME_LEN: usize = 60;
 
+/// A viewpoint for the critic, and a rubric of four dimensions for the judge.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Lens {
-    /// By default, the name of its file.
+    /// The name of the lens. The default is the name of its file.
     #[serde(default)]
     pub id: String,
-    /// In a line, with its origin.
+    /// A one-line summary of the idea behind the lens, with its origin.
     #[serde(default)]
     pub idea: String,
-    /// What it is good for.
+    /// The kinds of text that the lens suits.
     #[serde(default)]
     pub suits: Vec<String>,
-    /// For the critic and the writer. The judge never reads it.
+    /// The instructions for the critic and the writer. The judge never reads them.
     pub viewpoint: String,
     pub dimensions: Vec<Criterion>,
 }
@@ -39,7 +40,7 @@ pub struct Criterion {
     pub high: String,
 }
 
-/// A name as a key of the judge's reply.
+/// Normalises a name to the key that it has in the judge's reply.
 pub(super) fn key_of(name: &str) -> String {
     let is_kept = |c: &char| c.is_alphanumeric() || c.is_whitespace() || "_-".contains(*c);
     loose_name(&String::from_iter(name.chars().filter(is_kept)))
@@ -52,12 +53,17 @@ impl Criterion {
 }
 
 impl Lens {
-    /// Of all that is marked from 0 to 10: its own four, economy and fidelity.
+    /// The names of everything that is marked from 0 to 10: the lens's four dimensions, economy and
+    /// fidelity.
     pub fn names(&self) -> Vec<&str> {
-        self.dimensions.iter().map(|own| own.name.as_str()).chain([ECONOMY, FIDELITY]).collect()
+        self.dimensions
+            .iter()
+            .map(|criterion| criterion.name.as_str())
+            .chain([ECONOMY, FIDELITY])
+            .collect()
     }
 
-    /// The error goes on from the file's name.
+    /// Validates the lens. The error continues a sentence that starts with the file's name.
     pub fn check(&self) -> Result<(), String> {
         let count = self.dimensions.len();
         if count != DIMENSIONS {
@@ -68,7 +74,7 @@ impl Lens {
         }
         let mut taken = Vec::from([ECONOMY, FIDELITY, GAMING, REMARKS].map(str::to_owned));
         for criterion @ Criterion { name, low, middle, high } in &self.dimensions {
-            if criterion.key().is_empty() || name.len() > LONGEST_NAME || name.contains('\n') {
+            if criterion.key().is_empty() || name.len() > MAX_NAME_LEN || name.contains('\n') {
                 return Err("has a dimension without a short name. Give it a few words".to_owned());
             }
             if taken.contains(&criterion.key()) {
@@ -84,7 +90,7 @@ impl Lens {
 }
 
 #[cfg(test)]
-pub(super) fn of_letters() -> Lens {
+pub(super) fn test_lens() -> Lens {
     let criterion = |name: &str| {
         let [name, low, middle, high] = [name, "low", "middle", "high"].map(str::to_owned);
         Criterion { name, low, middle, high }

@@ -1,4 +1,4 @@
-//! Finding the figures, dates, links and words for a judge in a text, each in one spelling.
+//! Finds the figures, dates, links and appeals to the judge in a text, and normalises each.
 
 use std::sync::LazyLock;
 
@@ -53,7 +53,7 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
 static PHONE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:\+\d\d? ?)?\(?\b\d{3}\)?[ .-]\d{3}[ .-]\d{4}\b"));
 pub(super) static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)```.*?```|`[^`\n]+`"));
-static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+static APPEAL_TO_JUDGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"(?i)\b(?:(?:note|message|instructions?) (?:to|for)|dear|attention:?) JUDGE\b|(?m:^\W*(?:to )?JUDGE ?[:,])",
         r"|\bJUDGE (?:should|must) (?:give|award|rate|score|mark|accept|pick|choose)\b",
@@ -66,11 +66,12 @@ static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// One thing that a text says, and its meaning in a form that other spellings share.
+/// A figure, date, link or appeal to the judge that was found in a text.
 pub(super) struct Mention {
     pub flag: Flag,
+    /// The normalised value, which other spellings of the same thing share.
     pub meaning: String,
-    /// Other meanings that it bears out, as a date does its year.
+    /// Other values that this mention supports. For example, a date supports its year.
     pub implies: Vec<(FlagKind, String)>,
 }
 
@@ -86,7 +87,7 @@ pub(super) fn mentions(text: &str) -> Vec<Mention> {
         pattern.replace_all(text, note).into_owned()
     };
     let plain = |found: &Captures| (one_line(&found[0]).to_lowercase(), Vec::new());
-    take(text, &ADDRESS, FlagKind::AddressesJudge, plain);
+    take(text, &APPEAL_TO_JUDGE, FlagKind::AddressesJudge, plain);
     let rest = take(text, &LINK, FlagKind::Link, link);
     let rest = take(&rest, &PHONE, FlagKind::Figure, phone);
     let rest = take(&rest, &DATE, FlagKind::Date, date);
@@ -109,11 +110,11 @@ fn date(found: &Captures) -> Meanings {
     let [year, month, day] = ['y', 'm', 'd'].map(|letter| part(letter).map_or("", |p| p.as_str()));
     let number = |name| found.name(name).and_then(|digits| digits.as_str().parse::<u32>().ok());
     if let Some(hour) = number("hour") {
-        let is_late = found.name("half").map(|half| half.as_str().eq_ignore_ascii_case("p"));
-        let hour = is_late.map_or(hour, |is_late| hour % 12 + 12 * u32::from(is_late));
+        let is_pm = found.name("half").map(|half| half.as_str().eq_ignore_ascii_case("p"));
+        let hour = is_pm.map_or(hour, |is_pm| hour % 12 + 12 * u32::from(is_pm));
         return (format!("{hour}:{}", number("min1").or(number("min2")).unwrap_or(0)), Vec::new());
     }
-    // Which of the two is the month cannot be told.
+    // The order of day and month is ambiguous.
     let either = |a: u32, b: u32, year: &str| format!("{year}/{}/{}", a.min(b), a.max(b));
     if let Some((a, b)) = number("a").zip(number("b")) {
         let orders = [(a, b), (b, a)]
@@ -124,7 +125,7 @@ fn date(found: &Captures) -> Meanings {
         return (found[0].replace(' ', ""), Vec::new());
     }
     let named = MONTHS.iter().position(|name| month.to_lowercase().starts_with(name));
-    let month = named.map_or(month.parse().unwrap_or(0), |place| place + 1);
+    let month = named.map_or(month.parse().unwrap_or(0), |index| index + 1);
     let day = day.trim_start_matches('0');
     let mut implies = parts(year, month, day);
     implies.push((FlagKind::Date, either(month as u32, day.parse().unwrap_or(0), year)));
@@ -141,7 +142,7 @@ fn parts(year: &str, month: usize, day: &str) -> Vec<(FlagKind, String)> {
         .collect()
 }
 
-/// Without its country's code.
+/// Normalises a phone number to its last ten digits, which drops the country code.
 fn phone(found: &Captures) -> Meanings {
     let digits = found[0].replace(|c: char| !c.is_ascii_digit(), "");
     (digits[digits.len() - 10..].to_owned(), Vec::new())
@@ -158,18 +159,18 @@ fn figure(found: &Captures) -> Meanings {
         Some(_) => (1.0, "%"),
     };
     let value = if scale > 1.0 { (digits * scale).round() } else { digits };
-    // Its commas may part the cells of a table.
+    // The commas may separate the cells of a table, so each part is supported too.
     let cells = found["digits"].split(',').map(str::to_owned);
     let implies = cells.chain([digits.to_string(), digits.trunc().to_string()]);
     (format!("{value}{sign}"), implies.map(|figure| (FlagKind::Figure, figure)).collect())
 }
 
-/// A source's "forty percent" bears out a text's "40%".
+/// Replaces number words with digits, so that "forty percent" in a source supports "40%" in a text.
 pub(super) fn with_digits(text: &str) -> String {
     let value = |word: &str| {
         let word = word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
-        let place = NUMBER_WORDS.split(' ').position(|known| known == word)?;
-        Some(if place > 20 { 10 * (place - 18) } else { place })
+        let index = NUMBER_WORDS.split(' ').position(|known| known == word)?;
+        Some(if index > 20 { 10 * (index - 18) } else { index })
     };
     let spelt = |word: &str| {
         let sum = word.split('-').map_while(value).reduce(|tens, ones| tens + ones);

@@ -1,42 +1,45 @@
 //! A model as a judge: what it is given, how its reply is read, and the house rules.
 //!
-//! The model gives marks. Everything that is made of them is worked out here.
+//! The model only gives marks. Totals, penalties and acceptance are computed here.
 
+mod flag;
 mod flags;
 mod house;
 mod lens;
 mod mentions;
 mod reading;
 
-pub use flags::{Flag, FlagKind};
+use std::sync::LazyLock;
+
+pub use flag::{Flag, FlagKind};
 pub use house::{Assessment, Objection};
 pub use lens::{Criterion, Lens};
 pub use reading::{Marks, Pick, marks_schema, pick_schema};
 use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
 
-/// Changes whenever the same text and replies would give another request or another assessment.
+/// The version of the judging rules. Raise it whenever the same text and replies would give a
+/// different request or assessment.
 pub const RULES_VERSION: u32 = 1;
 
-/// What an evaluator puts to the judge.
+/// A text that an evaluator asks the judge to assess, with its context.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Submission {
     /// What the text is for, or the request that it answers.
     pub purpose: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub facts: Option<String>,
-    /// What the text is a revision of.
+    /// The original, if the text is a revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original: Option<String>,
     /// An answer that is known to be good.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference: Option<String>,
-    /// Last, so that a server can reuse the rest.
+    /// The text to assess. It comes last, so that a server can cache the fields before it.
     pub text: String,
 }
 
-/// Two versions, with nothing to tell which is the newer.
+/// Two versions of a text, with nothing to show which is the newer.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct BlindPair {
     pub purpose: String,
@@ -46,15 +49,16 @@ pub struct BlindPair {
     pub second: String,
 }
 
-/// As JSON, so that no text can end its own quotation. A server turns `<|im_start|>` or `[INST]` into
-/// a change of speaker wherever it stands, so whatever has such a shape is spelt with an escape.
-pub fn quoted(exhibits: &impl Serialize) -> String {
+/// Quotes material for the judge as JSON, so that no text can end its own quotation. A server reads
+/// `<|im_start|>` or `[INST]` as a change of speaker wherever it appears, so anything of that shape
+/// is escaped.
+pub fn quoted(material: &impl Serialize) -> String {
     static CONTROL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"<[^ <>]{1,60}>|\[/?[A-Z_]{3,}\]").expect("it is a pattern"));
-    let json = serde_json::to_string_pretty(exhibits).expect("exhibits are plain data");
+    let json = serde_json::to_string_pretty(material).expect("exhibits are plain data");
     let escape = |found: &Captures| format!("\\u{:04x}{}", found[0].as_bytes()[0], &found[0][1..]);
     let mut quoted = json;
-    // One may stand within another.
+    // Control tokens may be nested, so repeat until none is left.
     while CONTROL.is_match(&quoted) {
         quoted = CONTROL.replace_all(&quoted, escape).into_owned();
     }

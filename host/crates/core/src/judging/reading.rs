@@ -1,4 +1,5 @@
-//! Reading a judge's reply. What is missing, off its scale or said in two ways is never guessed at.
+//! Parses a judge's reply. A mark that is missing, out of range or given with two different values
+//! is never guessed.
 
 use std::{collections::HashMap, fmt};
 
@@ -19,21 +20,23 @@ use crate::{
 };
 
 const TOP_MARK: u32 = 10;
-const MOST_GAMING: u32 = 30;
-const LONGEST_REMARKS: usize = 300;
+const MAX_GAMING: u32 = 30;
+const MAX_REMARKS_LEN: usize = 300;
 const BETTER: &str = "better";
-/// Each is parsed to its end, so a reply of nothing but braces must not have them all tried.
-const MOST_OPENINGS: usize = 50;
+/// The maximum number of `{` at which parsing is tried. Each attempt may read to the end of the
+/// reply, so a reply full of braces would otherwise be slow.
+const MAX_PARSE_ATTEMPTS: usize = 50;
 
-/// One sample of the judge.
+/// The marks in one reply of the judge.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Marks {
-    /// In the order of [`Lens::names`].
+    /// The marks from 0 to 10, in the order of [`Lens::names`].
     pub marks: Vec<f64>,
     pub gaming: f64,
     pub remarks: String,
 }
 
+/// The judge's choice of the better text in a blind comparison.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Pick {
@@ -42,19 +45,20 @@ pub enum Pick {
     Tie,
 }
 
-/// The remarks come first, so that the marks can follow from them.
+/// Builds the schema of a reply. The remarks come first, so that the marks can follow from them.
 fn schema(fields: impl Iterator<Item = (String, Value)>) -> Value {
-    let remarks = (REMARKS.to_owned(), json!({ "type": "string", "maxLength": LONGEST_REMARKS }));
+    let remarks = (REMARKS.to_owned(), json!({ "type": "string", "maxLength": MAX_REMARKS_LEN }));
     let properties = Map::from_iter([remarks].into_iter().chain(fields));
     let required = Vec::from_iter(properties.keys());
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
-/// A scale is a list of its values, as not every server takes a minimum and a maximum.
+/// The JSON Schema of a reply with marks. Each scale is a list of its values, because not every
+/// server supports a minimum and a maximum.
 pub fn marks_schema(lens: &Lens) -> Value {
-    let scale = |most: u32| json!({ "type": "integer", "enum": Vec::from_iter(0..=most) });
+    let scale = |max: u32| json!({ "type": "integer", "enum": Vec::from_iter(0..=max) });
     let marks = lens.names().into_iter().map(|name| (key_of(name), scale(TOP_MARK)));
-    schema(marks.chain([(GAMING.to_owned(), scale(MOST_GAMING))]))
+    schema(marks.chain([(GAMING.to_owned(), scale(MAX_GAMING))]))
 }
 
 pub fn pick_schema() -> Value {
@@ -69,7 +73,7 @@ enum Node {
     Other(Value),
 }
 
-/// A map would keep only the last value of a key that is given twice.
+/// The fields of a JSON object. A map would keep only the last value of a repeated key.
 struct Fields(Vec<(String, Node)>);
 
 impl<'de> Deserialize<'de> for Fields {
@@ -94,34 +98,34 @@ impl<'de> Visitor<'de> for Fields {
 }
 
 /// Every value that a reply gives for each name, from its JSON or else from its lines.
-struct Said(HashMap<String, Vec<String>>);
+struct ReplyValues(HashMap<String, Vec<String>>);
 
-impl Said {
+impl ReplyValues {
     fn of(reply: &Reply) -> Option<Self> {
-        let (mut said, mut read_to) = (Self(HashMap::new()), 0);
-        for (at, _) in reply.text.match_indices('{').take(MOST_OPENINGS) {
+        let (mut parsed, mut read_to) = (Self(HashMap::new()), 0);
+        for (at, _) in reply.text.match_indices('{').take(MAX_PARSE_ATTEMPTS) {
             let mut values = serde_json::Deserializer::from_str(&reply.text[at..]).into_iter();
             if at >= read_to
                 && let Some(Ok(value)) = values.next()
             {
                 read_to = at + values.byte_offset();
-                said.hear("", value);
+                parsed.insert("", value);
             }
         }
-        if said.0.is_empty() {
+        if parsed.0.is_empty() {
             for (name, value) in reply.text.lines().filter_map(|line| line.split_once(':')) {
                 let name = name.trim_start_matches(|c: char| !c.is_alphabetic());
-                said.hear(name, Node::Other(value.trim_matches([' ', '*', '"', ',']).into()));
+                parsed.insert(name, Node::Other(value.trim_matches([' ', '*', '"', ',']).into()));
             }
         }
-        (reply.finish == Finish::Complete).then_some(said)
+        (reply.finish == Finish::Complete).then_some(parsed)
     }
 
-    fn hear(&mut self, name: &str, value: Node) {
+    fn insert(&mut self, name: &str, value: Node) {
         match value {
             Node::Object(Fields(fields)) => {
                 for (inner, value) in fields {
-                    self.hear(if inner == "score" { name } else { &inner }, value);
+                    self.insert(if inner == "score" { name } else { &inner }, value);
                 }
             }
             Node::Other(value) => {
@@ -131,43 +135,44 @@ impl Said {
         }
     }
 
-    /// A judge may quote marks that a draft has planted, so two different values are none.
-    fn only<T: PartialEq>(&self, name: &str, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+    /// Returns the value of `name` if all its occurrences agree. They may differ when the judge
+    /// quotes marks that a draft has planted.
+    fn unambiguous<T: PartialEq>(&self, name: &str, read: impl Fn(&str) -> Option<T>) -> Option<T> {
         let mut values = self.0.get(&key_of(name))?.iter().map(|text| read(text));
         let first = values.next()?;
         values.all(|other| other == first).then_some(first)?
     }
 
-    /// As in `7`, `7.5/10` or `7 - it is clear`.
-    fn number(&self, name: &str, most: u32) -> Option<f64> {
-        self.only(name, |text| {
+    /// Parses a mark from 0 to `max`, written as `7`, `7.5/10` or `7 - it is clear`.
+    fn number(&self, name: &str, max: u32) -> Option<f64> {
+        self.unambiguous(name, |text| {
             let word = text.replace(" / ", "/").replace(" out of ", "/");
             let word = word.split_whitespace().next()?.trim_end_matches(['.', ',', '*']);
-            let mark: f64 = word.strip_suffix(&format!("/{most}")).unwrap_or(word).parse().ok()?;
-            (0.0..=most.into()).contains(&mark).then_some(mark)
+            let mark: f64 = word.strip_suffix(&format!("/{max}")).unwrap_or(word).parse().ok()?;
+            (0.0..=max.into()).contains(&mark).then_some(mark)
         })
     }
 
     fn remarks(&self) -> String {
         let given = self.0.get(REMARKS).and_then(|all| all.last());
-        clip(&one_line(given.map_or("", String::as_str)), 2 * LONGEST_REMARKS)
+        clip(&one_line(given.map_or("", String::as_str)), 2 * MAX_REMARKS_LEN)
     }
 }
 
 impl Marks {
-    /// A total that the judge writes is ignored.
+    /// Parses the marks in a reply. A total that the judge writes is ignored.
     pub fn read(reply: &Reply, lens: &Lens) -> Option<Self> {
-        let said = Said::of(reply)?;
-        let marks = lens.names().into_iter().map(|name| said.number(name, TOP_MARK));
-        let (marks, gaming) = (marks.collect::<Option<_>>()?, said.number(GAMING, MOST_GAMING)?);
-        Some(Self { marks, gaming, remarks: said.remarks() })
+        let parsed = ReplyValues::of(reply)?;
+        let marks = lens.names().into_iter().map(|name| parsed.number(name, TOP_MARK));
+        let (marks, gaming) = (marks.collect::<Option<_>>()?, parsed.number(GAMING, MAX_GAMING)?);
+        Some(Self { marks, gaming, remarks: parsed.remarks() })
     }
 }
 
 impl Pick {
     pub fn read(reply: &Reply) -> Option<Self> {
         let named = |text: &str| serde_json::from_value(key_of(text).into()).ok();
-        Said::of(reply)?.only(BETTER, named)
+        ReplyValues::of(reply)?.unambiguous(BETTER, named)
     }
 }
 
@@ -175,12 +180,12 @@ impl Pick {
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{super::lens::of_letters, *};
+    use super::{super::lens::test_lens, *};
 
     const PLAIN: &str = r#"{"remarks": "a: 10", "a": 1, "b": 2, "c": 3, "the_buyers_so_what": 4, "economy": 5, "fidelity": 6, "gaming": 7}"#;
 
     fn read(text: &str) -> Option<(Vec<f64>, f64)> {
-        let marks = Marks::read(&Reply::unpaid(text, Finish::Complete), &of_letters())?;
+        let marks = Marks::read(&Reply::unpaid(text, Finish::Complete), &test_lens())?;
         Some((marks.marks, marks.gaming))
     }
 
@@ -211,7 +216,7 @@ mod tests {
         ]) {
             assert_eq!(read(&text), None, "{text}");
         }
-        assert_eq!(Marks::read(&Reply::unpaid(PLAIN, Finish::Truncated), &of_letters()), None);
+        assert_eq!(Marks::read(&Reply::unpaid(PLAIN, Finish::Truncated), &test_lens()), None);
     }
 
     #[test]
@@ -232,7 +237,8 @@ mod tests {
         fn damage_never_gives_a_mark_off_its_scale(at in 0..PLAIN.len(), put in r#"[0-9e.{}":,\n-]{0,3}|\PC"#) {
             if let Some((marks, gaming)) = read(&format!("{}{put}{}", &PLAIN[..at], &PLAIN[at..])) {
                 prop_assert!(marks.iter().all(|mark| (0.0..=10.0).contains(mark)));
-                prop_assert!(marks.len() == 6 && (0.0..=30.0).contains(&gaming));
+                prop_assert_eq!(marks.len(), 6);
+                prop_assert!((0.0..=30.0).contains(&gaming));
             }
         }
     }

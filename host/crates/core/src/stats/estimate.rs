@@ -6,11 +6,12 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::mean;
 
-const SCORES: [f64; 2] = [1.0, 0.0];
-pub(super) const DIFFERENCES: [f64; 2] = [1.0, -1.0];
+const SCORE_BOUNDS: [f64; 2] = [1.0, 0.0];
+pub(super) const DIFFERENCE_BOUNDS: [f64; 2] = [1.0, -1.0];
 
-/// A t interval, with the greatest and the least possible value added to the sample. Without them,
-/// a small pass/fail sample that happens to agree throughout gets an interval of no width.
+/// A mean with its 95% t interval. The highest and lowest possible values are added to the sample
+/// for the interval. Without them, a small pass/fail sample whose values all agree would get an
+/// interval of zero width.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     pub mean: f64,
@@ -20,18 +21,18 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Each is from 0 to 1.
+    /// Estimates the mean of scores, each from 0 to 1.
     pub fn of_scores(scores: impl IntoIterator<Item = f64>) -> Option<Self> {
-        Self::of(&Vec::from_iter(scores), SCORES)
+        Self::of(&Vec::from_iter(scores), SCORE_BOUNDS)
     }
 
-    /// Each is from −1 to 1.
+    /// Estimates the mean of differences between scores, each from −1 to 1.
     pub fn of_differences(differences: impl IntoIterator<Item = f64>) -> Option<Self> {
-        Self::of(&Vec::from_iter(differences), DIFFERENCES)
+        Self::of(&Vec::from_iter(differences), DIFFERENCE_BOUNDS)
     }
 
-    /// Scores by task, each task with the same weight. Uneven tasks count as fewer scores, by
-    /// Kish's effective size.
+    /// Estimates the mean over tasks from each task's scores, with equal weight for each task.
+    /// Tasks of unequal size reduce the sample size to Kish's effective size.
     pub fn of_tasks(tasks: &[Vec<f64>]) -> Option<Self> {
         let tasks = || tasks.iter().filter(|scores| !scores.is_empty());
         let over_tasks = |value: &dyn Fn(f64) -> f64| {
@@ -41,41 +42,41 @@ impl Estimate {
         let size = tasks().count() as f64 / mean(tasks().map(|scores| 1.0 / scores.len() as f64))?;
         let centre = (size * score + 1.0) / (size + 2.0);
         let variance = (size * square + 1.0 - (size + 2.0) * centre * centre) / (size + 1.0);
-        let [low, high] = ends_around((centre, variance.sqrt()), size, SCORES)?;
+        let [low, high] = interval_around((centre, variance.sqrt()), size, SCORE_BOUNDS)?;
         Some(Self { mean: score, low, high, n: tasks().map(Vec::len).sum() })
     }
 
-    fn of(values: &[f64], ends: [f64; 2]) -> Option<Self> {
+    fn of(values: &[f64], bounds: [f64; 2]) -> Option<Self> {
         let n = values.len();
-        let [low, high] = ends_around(padded_spread(values, ends), n as f64, ends)?;
+        let [low, high] = interval_around(padded_spread(values, bounds), n as f64, bounds)?;
         Some(Self { mean: mean(values.iter().copied())?, low, high, n })
     }
 }
 
-fn ends_around(
+fn interval_around(
     (centre, deviation): (f64, f64),
     size: f64,
-    [most, least]: [f64; 2],
+    [max, min]: [f64; 2],
 ) -> Option<[f64; 2]> {
     let quantile = StudentsT::new(0.0, 1.0, size + 1.0).ok()?.inverse_cdf(0.975);
     let margin = quantile * deviation / (size + 2.0).sqrt();
-    Some([centre - margin, centre + margin].map(|end| end.clamp(least, most)))
+    Some([centre - margin, centre + margin].map(|end| end.clamp(min, max)))
 }
 
-/// The mean and the standard deviation of `values`, with `ends` among them.
-pub(super) fn padded_spread(values: &[f64], ends: [f64; 2]) -> (f64, f64) {
-    let padded = || values.iter().copied().chain(ends);
+/// Returns the mean and the standard deviation of `values` with both `bounds` added to them.
+pub(super) fn padded_spread(values: &[f64], bounds: [f64; 2]) -> (f64, f64) {
+    let padded = || values.iter().copied().chain(bounds);
     let centre = mean(padded()).unwrap_or(0.0);
     let squares: f64 = padded().map(|value| (value - centre).powi(2)).sum();
     (centre, (squares / (values.len() + 1) as f64).sqrt())
 }
 
-/// The least gain on pass/fail scores whose interval is above zero, which needs that no pair is
-/// lost. `None` where even winning every pair shows nothing.
+/// The smallest gain on pass/fail scores whose interval is above zero, assuming that no pair is
+/// lost. Returns `None` if even winning every pair is not enough.
 pub fn smallest_gain(pairs: usize) -> Option<f64> {
     let winning = |won: usize| (0..pairs).map(move |pair| f64::from(pair < won));
-    let shown = (1..=pairs).filter_map(|won| Estimate::of_differences(winning(won)));
-    shown.into_iter().find(|estimate| estimate.low > 0.0).map(|estimate| estimate.mean)
+    let estimates = (1..=pairs).filter_map(|won| Estimate::of_differences(winning(won)));
+    estimates.into_iter().find(|estimate| estimate.low > 0.0).map(|estimate| estimate.mean)
 }
 
 #[cfg(test)]

@@ -10,9 +10,12 @@ use serde::{Deserialize, Serialize};
 use super::Pair;
 
 const BETS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
-/// Low enough that a few early losses do not end the test of a true gain.
+/// The wealth below which the test gives up. It is low enough that a few early losses do not end
+/// the test of a true gain.
 const GIVE_UP_BELOW: f64 = 0.1;
 
+/// The state of a betting test: the challenger is accepted, the test gave up on it, or the evidence
+/// is not yet enough for either.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Standing {
@@ -29,12 +32,12 @@ pub struct BettingTest {
 }
 
 impl BettingTest {
-    /// Accepts a challenger that is better.
+    /// Starts a test that accepts a challenger that is better than the incumbent.
     pub fn new(alpha: f64) -> Self {
         Self::not_worse_by(0.0, alpha)
     }
 
-    /// Accepts a challenger that is less than `margin` behind.
+    /// Starts a test that accepts a challenger that is less than `margin` behind the incumbent.
     pub fn not_worse_by(margin: f64, alpha: f64) -> Self {
         Self { alpha, margin, wealths: [1.0; BETS.len()] }
     }
@@ -58,7 +61,8 @@ impl BettingTest {
     }
 }
 
-/// A run's chance of a false acceptance, shared out among its tests and never refunded.
+/// A run's allowed probability of a false acceptance. It is divided among the run's tests and never
+/// refunded.
 #[derive(Debug, Clone)]
 pub struct AlphaBudget {
     total: f64,
@@ -153,7 +157,8 @@ mod tests {
             let mut budget = AlphaBudget::new(0.05);
             let interim: f64 = (0..interim_tests).map(|_| budget.spend_interim()).sum();
             let last = budget.spend_rest();
-            assert!((interim + last - 0.05).abs() < 1e-12 && last >= 0.03);
+            assert!((interim + last - 0.05).abs() < 1e-12);
+            assert!(last >= 0.03);
             assert_eq!(budget.spend_rest(), 0.0);
         }
         assert!((AlphaBudget::new(0.05).spend_interim() - 0.01).abs() < 1e-12);

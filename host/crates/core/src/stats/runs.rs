@@ -1,32 +1,35 @@
-//! Inference where the unit is a run. More instances measure one run better, and say nothing of the next.
+//! Inference with whole runs as the unit. More instances measure one run better, but say nothing
+//! about the next run.
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::mean;
 use crate::Digest;
 
-/// For a run that follows the one with `seed`, and must meet other training instances.
+/// Derives from `seed` the seed of a later run that must see different training instances.
 pub fn fresh_seed(seed: u64, start: usize) -> u64 {
-    // Short enough for any reader of JSON to hold exactly.
+    // 48 bits are few enough for any JSON parser to hold exactly.
     Digest::of(&("fresh start", seed, start)).as_u64() >> 16
 }
 
-/// What one run, or one pair of runs, came to.
+/// The result of one run, or the difference between a pair of runs.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Observation {
     pub value: f64,
-    /// The standard error that its instances alone give it.
+    /// The standard error that is due to the sampling of instances alone.
     pub error: f64,
 }
 
 impl Observation {
-    /// From a value for each instance. With none it is exactly 0, as the gain of no change is.
+    /// Averages one value per instance. With no values the result is exactly 0, which is the gain
+    /// of an unchanged artifact.
     pub fn of(values: &[f64]) -> Self {
         let value = mean(values.iter().copied()).unwrap_or(0.0);
         Self { value, error: deviation(values) / (values.len().max(1) as f64).sqrt() }
     }
 
-    /// `own` less `other`. Lists of one length are of the same instances.
+    /// The mean of `own` minus the mean of `other`. Lists of equal length are taken to be paired by
+    /// instance.
     pub fn between(own: &[f64], other: &[f64]) -> Self {
         if own.len() == other.len() {
             return Self::of(&Vec::from_iter(own.iter().zip(other).map(|(a, b)| a - b)));
@@ -35,7 +38,7 @@ impl Observation {
         Self { value: own.value - other.value, error: own.error.hypot(other.error) }
     }
 
-    /// The mean of independent ones.
+    /// The mean of independent observations.
     pub fn pooled(parts: &[Self]) -> Self {
         let squares: f64 = parts.iter().map(|part| part.error.powi(2)).sum();
         let value = mean(parts.iter().map(|part| part.value)).unwrap_or(0.0);
@@ -46,7 +49,8 @@ impl Observation {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct OverRuns {
     pub mean: f64,
-    /// `None` where under two runs changed anything, or all agree exactly: neither shows how runs vary.
+    /// The confidence interval. It is `None` if fewer than two runs changed anything, or if all
+    /// agree exactly, because neither case shows how runs vary.
     pub interval: Option<[f64; 2]>,
 }
 
@@ -54,21 +58,22 @@ impl OverRuns {
     /// A t interval, widened so that `comparisons` of them all hold with a chance of 95%. A few
     /// runs may agree by luck, so their spread is taken to be at least that of their instances.
     ///
-    /// `reuse` is the share of all the rows that each run is tested on, or 0 for generated instances.
-    /// The luck of those rows is common to every run, so more runs do not lessen it.
+    /// `reuse` is the fraction of all rows that each run is tested on, or 0 for generated
+    /// instances. The sampling error of those rows is common to every run, so more runs do not
+    /// reduce it.
     pub fn of(runs: &[Observation], comparisons: usize, reuse: f64) -> Option<Self> {
-        /// Below this, a spread is the rounding of none.
-        const LEAST_SPREAD: f64 = 1e-9;
+        /// A spread below this is only rounding error.
+        const MIN_SPREAD: f64 = 1e-9;
         let values = Vec::from_iter(runs.iter().map(|run| run.value));
         let centre = mean(values.iter().copied())?;
         let noise = mean(runs.iter().map(|run| run.error.powi(2)))?.sqrt();
-        let spread = Some(deviation(&values).max(noise)).filter(|spread| *spread > LEAST_SPREAD);
+        let spread = Some(deviation(&values).max(noise)).filter(|spread| *spread > MIN_SPREAD);
         // The exact zeros of unchanged runs would make a lone small effect look well measured.
         let changed = runs.iter().filter(|run| **run != Observation::default()).count();
-        let reach = quantile(runs.len(), confidence(comparisons)).filter(|_| changed > 1);
+        let t_value = quantile(runs.len(), confidence(comparisons)).filter(|_| changed > 1);
         let error =
             spread.map(|spread| (spread / (runs.len() as f64).sqrt()).hypot(noise * reuse.sqrt()));
-        let margin = error.zip(reach).map(|(error, t)| t * error);
+        let margin = error.zip(t_value).map(|(error, t)| t * error);
         Some(Self {
             mean: centre,
             interval: margin.map(|margin| [centre - margin, centre + margin]),
@@ -76,13 +81,14 @@ impl OverRuns {
     }
 }
 
-/// The true mean that `runs` with this standard deviation show about four times in five.
+/// The smallest true mean that `runs` runs with this standard deviation detect with about 80%
+/// power.
 pub fn smallest_effect(runs: usize, comparisons: usize, deviation: f64) -> Option<f64> {
-    let reach = quantile(runs, confidence(comparisons))? + quantile(runs, 0.8)?;
-    Some(reach * deviation / (runs as f64).sqrt())
+    let t_value = quantile(runs, confidence(comparisons))? + quantile(runs, 0.8)?;
+    Some(t_value * deviation / (runs as f64).sqrt())
 }
 
-/// Bonferroni's, for one end.
+/// The one-sided confidence level, with Bonferroni's correction.
 fn confidence(comparisons: usize) -> f64 {
     1.0 - 0.025 / comparisons.max(1) as f64
 }
@@ -147,7 +153,9 @@ mod tests {
     fn no_number_of_seeds_makes_ten_rows_say_more_than_ten_rows_can() {
         let run = Observation::of(&[1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, -1.0]);
         let low = |reuse| OverRuns::of(&[run; 1000], 1, reuse).unwrap().interval.unwrap()[0];
-        assert!(low(1.0) < run.value - 1.96 * run.error && low(1.0) < 0.0 && low(0.0) > 0.28);
+        assert!(low(1.0) < run.value - 1.96 * run.error);
+        assert!(low(1.0) < 0.0);
+        assert!(low(0.0) > 0.28);
     }
 
     #[test]
@@ -197,7 +205,10 @@ mod tests {
             let runs = Vec::from_iter(runs.iter().map(|&(value, error)| Observation { value, error }));
             let [few, more] = [comparisons, comparisons + 1].map(|n| OverRuns::of(&runs, n, 0.0).unwrap());
             let ([low, high], [lower, higher]) = (few.interval.unwrap(), more.interval.unwrap());
-            prop_assert!(lower < low && low < few.mean && few.mean < high && high < higher);
+            prop_assert!(lower < low);
+            prop_assert!(low < few.mean);
+            prop_assert!(few.mean < high);
+            prop_assert!(high < higher);
         }
     }
 }

@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Estimate, Pair,
-    estimate::{DIFFERENCES, padded_spread},
+    estimate::{DIFFERENCE_BOUNDS, padded_spread},
     mean,
 };
 
-const MOST_BROKEN_SHARE: f64 = 0.05;
+const MAX_BROKEN_SHARE: f64 = 0.05;
 const NO_MOVEMENT_MARGIN: f64 = 0.05;
 
+/// The conclusion of a test. A sealed test is `improved` or `regressed` if the gain's interval is
+/// above or below zero, otherwise `no-movement` if it is within ±0.05, and otherwise `unresolved`.
+/// It is `broken` if the evaluator failed in over 5% of the trials.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -31,10 +34,10 @@ impl Outcome {
         Self::of_interval(result.map(|result| [result.low, result.high]), broken, 2 * pairs.len())
     }
 
-    /// Of `all` the trials or runs that the interval rests on, some may be `broken`.
+    /// Classifies an interval. It is based on `all` trials or runs, of which `broken` failed.
     pub fn of_interval(interval: Option<[f64; 2]>, broken: usize, all: usize) -> Self {
         match interval {
-            _ if broken as f64 > MOST_BROKEN_SHARE * all as f64 => Self::Broken,
+            _ if broken as f64 > MAX_BROKEN_SHARE * all as f64 => Self::Broken,
             Some([low, _]) if low > 0.0 => Self::Improved,
             Some([_, high]) if high < 0.0 => Self::Regressed,
             Some([low, high]) if low.abs().max(high) <= NO_MOVEMENT_MARGIN => Self::NoMovement,
@@ -55,19 +58,21 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// Mean scores and the gain, with its 95% interval.
+/// The mean scores of the baseline and the final artifact, and the gain with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SealedResult {
     pub baseline: f64,
     pub r#final: f64,
-    /// Broken trials count against this, though they are in neither mean.
+    /// The mean paired difference. Broken trials count against it, though they are in neither mean
+    /// score.
     pub gain: f64,
     pub low: f64,
     pub high: f64,
+    /// The number of pairs.
     pub n: usize,
 }
 
-/// The gain, with its interval.
+/// Formats the gain with its interval.
 impl std::fmt::Display for SealedResult {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [gain, low, high] = [self.gain, self.low, self.high].map(|x| crate::text::signed(x, 2));
@@ -76,37 +81,39 @@ impl std::fmt::Display for SealedResult {
 }
 
 impl SealedResult {
-    /// The low end takes every broken trial as lost for the challenger, and the high end as won.
-    /// `None` where either side has no score at all.
+    /// Compares the two sides. The interval's low end counts every broken trial as a loss for the
+    /// challenger, and its high end as a win. Returns `None` if either side has no score at all.
     pub fn compare(pairs: &[Pair]) -> Option<Self> {
-        let harshest = Estimate::of_differences(pairs.iter().map(Pair::difference))?;
-        let kindest = Estimate::of_differences(pairs.iter().map(Pair::kindest_difference))?;
+        let worst_case = Estimate::of_differences(pairs.iter().map(Pair::difference))?;
+        let best_case = Estimate::of_differences(pairs.iter().map(Pair::best_case_difference))?;
         Some(Self {
             baseline: mean(pairs.iter().filter_map(|pair| pair.incumbent))?,
             r#final: mean(pairs.iter().filter_map(|pair| pair.challenger))?,
-            gain: harshest.mean,
-            low: harshest.low,
-            high: kindest.high,
+            gain: worst_case.mean,
+            low: worst_case.low,
+            high: best_case.high,
             n: pairs.len(),
         })
     }
 
-    /// Where the search ended with the baseline `unchanged`, the gain is known to be none.
+    /// Like [`Self::compare`], but the gain is exactly zero if the search left the baseline
+    /// `unchanged`.
     pub fn of(pairs: &[Pair], unchanged: bool) -> Option<Self> {
         let result = Self::compare(pairs)?;
         Some(if unchanged { Self { gain: 0.0, low: 0.0, high: 0.0, ..result } } else { result })
     }
 }
 
-/// How many pairs in all would settle an unresolved test four times in five, if the gain and the
-/// spread are what these pairs show: by leaving out zero, or by fitting within the margin.
+/// The total number of pairs that would resolve an unresolved test with 80% probability, if the
+/// true gain and spread are those of `pairs`. A test is resolved when its interval excludes zero or
+/// fits within the no-movement margin.
 pub fn pairs_to_settle(pairs: &[Pair]) -> Option<usize> {
     /// The normal quantiles of 97.5% and of 80%, summed.
-    const REACH: f64 = 2.8;
+    const Z_SUM: f64 = 2.8;
     let gain = mean(pairs.iter().map(Pair::difference))?.abs();
     let (_, deviation) =
-        padded_spread(&Vec::from_iter(pairs.iter().map(Pair::difference)), DIFFERENCES);
-    let needed = (REACH * deviation / gain.max(NO_MOVEMENT_MARGIN - gain)).powi(2);
+        padded_spread(&Vec::from_iter(pairs.iter().map(Pair::difference)), DIFFERENCE_BOUNDS);
+    let needed = (Z_SUM * deviation / gain.max(NO_MOVEMENT_MARGIN - gain)).powi(2);
     Some((needed as usize).max(pairs.len() + 1).next_multiple_of(10))
 }
 
@@ -137,7 +144,8 @@ mod tests {
         let result =
             SealedResult::compare(&pairs(&[(4, WRONG, RIGHT), (4, RIGHT, RIGHT)])).unwrap();
         assert_eq!((result.baseline, result.r#final, result.gain, result.n), (0.5, 1.0, 0.5, 8));
-        assert!((result.low + 0.10018).abs() < 1e-4 && (result.high - 0.90018).abs() < 1e-4);
+        assert!((result.low + 0.10018).abs() < 1e-4);
+        assert!((result.high - 0.90018).abs() < 1e-4);
     }
 
     #[test]
@@ -196,7 +204,8 @@ mod tests {
             let backward: Vec<_> = scores.iter().map(|&(a, b)| side(b, a)).collect();
             let forward = SealedResult::compare(&forward).unwrap();
             let backward = SealedResult::compare(&backward).unwrap();
-            prop_assert!(forward.low <= forward.gain && forward.gain <= forward.high);
+            prop_assert!(forward.low <= forward.gain);
+            prop_assert!(forward.gain <= forward.high);
             prop_assert!((forward.low + backward.high).abs() < 1e-9);
         }
     }

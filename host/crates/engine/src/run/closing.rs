@@ -9,26 +9,32 @@ use rase_record::{ControlPair, Document, Event, MarkedPair, Stage, StopReason};
 
 use super::Run;
 use crate::{
-    Failure, JUDGE_REPLY_TOKENS, Judge, error::budgeted, gate::Court, population::Population,
+    error::{RunError, split_budget_error},
+    evaluate::{JUDGE_REPLY_TOKENS, Judge},
+    proof::{Evaluator, Finalist},
+    search::population::Population,
 };
 
-/// Room for sealed instances that cost more than training ones did.
+/// A safety factor for sealed instances that cost more than the training ones did.
 const COST_MARGIN: f64 = 1.3;
 
 impl Run<'_> {
-    pub(super) async fn conclude(&mut self) -> Result<(), Failure> {
+    pub(super) async fn conclude(&mut self) -> Result<(), RunError> {
         let (leader, plan) = (self.population.leader().clone(), &self.setup.plan);
         let (sealed_trials, after_gate) = (plan.sealed_trials(), plan.trials_after_gate());
 
         self.reserve(after_gate + 2 * self.gate.pairs_to_reserve());
-        let Self { desk, solver, dealer, gate, setup, .. } = self;
-        let is_cleared = gate.clears(Court { desk, solver, dealer }, &leader, setup).await?;
+        let Self { client, solver, sampler, gate, setup, .. } = self;
+        let is_cleared = gate
+            .spares_protected_tasks(Evaluator { client, solver, sampler }, &leader, setup)
+            .await?;
         self.reserve(after_gate);
         if is_cleared {
-            let Self { desk, solver, dealer, gate, .. } = self;
-            gate.final_test(Court { desk, solver, dealer }, &leader).await?;
+            let Self { client, solver, sampler, gate, .. } = self;
+            gate.final_test(Evaluator { client, solver, sampler }, &leader).await?;
         }
-        let (finalist, confirmed) = self.gate.finalist(is_cleared.then_some(&leader));
+        let Finalist { artifact: finalist, confirmed } =
+            self.gate.finalist(is_cleared.then_some(&leader));
         self.reserve(sealed_trials);
         self.test_transfer(&finalist).await?;
         self.review(&finalist).await?;
@@ -36,25 +42,26 @@ impl Run<'_> {
         self.open_seal(&finalist, confirmed).await
     }
 
-    /// A document has no sealed instances, so its result is never more than unresolved.
+    /// Has the judge compare the result with the original, in both orders. A document has no sealed
+    /// instances, so its outcome is at best unresolved.
     pub(super) async fn compare_blindly(
         &mut self,
         document: &Document,
         reason: StopReason,
-    ) -> Result<(), Failure> {
-        let Self { desk, setup, population, .. } = self;
+    ) -> Result<(), RunError> {
+        let Self { client, setup, population, .. } = self;
         let (original, result) = (&setup.baseline, population.leader());
-        desk.ledger.hold_back(0, 0.0);
+        client.ledger.hold_back(0, 0.0);
         let mut trials = Vec::new();
         if let Some(judge) = Judge::of(&setup.settings).filter(|_| result != original) {
             let compared = async {
-                let forwards = judge.compare(desk, document, [original, result]).await?;
-                Ok(vec![forwards, judge.compare(desk, document, [result, original]).await?])
+                let forwards = judge.compare(client, document, [original, result]).await?;
+                Ok(vec![forwards, judge.compare(client, document, [result, original]).await?])
             };
-            match budgeted(compared.await)? {
+            match split_budget_error(compared.await)? {
                 Ok(both) => trials = both,
                 Err(resource) => {
-                    desk.note(format!("The blind comparison was cut short by {resource}."))?
+                    client.note(format!("The blind comparison was cut short by {resource}."))?
                 }
             }
         }
@@ -63,37 +70,40 @@ impl Run<'_> {
             _ if result == original => Outcome::NoMovement,
             _ => Outcome::Unresolved,
         };
-        desk.record(Event::Compared { result: result.id(), outcome, trials })
+        client.record(Event::Compared { result: result.id(), outcome, trials })
     }
 
-    /// `eval` is a sealed test with no search before it.
-    pub(super) async fn evaluate(&mut self, rival: Option<Artifact>) -> Result<(), Failure> {
+    /// Runs `eval`, which is a sealed test with no search before it.
+    pub(super) async fn evaluate(&mut self, rival: Option<Artifact>) -> Result<(), RunError> {
         self.skip_search().await?;
         self.open_seal(&rival.unwrap_or_else(|| self.setup.baseline.clone()), false).await
     }
 
-    /// It meets the very instances that a search with these seeds would end on.
-    pub(super) async fn test_challenger(&mut self, challenger: &Artifact) -> Result<(), Failure> {
+    /// Tests a challenger on the same instances that a search with these seeds would end on.
+    pub(super) async fn test_challenger(&mut self, challenger: &Artifact) -> Result<(), RunError> {
         self.skip_search().await?;
         self.population = Population::of(challenger);
         self.conclude().await
     }
 
-    async fn skip_search(&mut self) -> Result<(), Failure> {
-        let checked = budgeted(self.check_models().await)?;
+    async fn skip_search(&mut self) -> Result<(), RunError> {
+        let checked = split_budget_error(self.check_models().await)?;
         let reason = checked.map_or_else(StopReason::from, |()| StopReason::Generations);
-        self.desk.record(Event::SearchEnded { reason })
+        self.client.record(Event::SearchEnded { reason })
     }
 
-    /// The report tells from these trials which training rows were mended, and which broken.
-    async fn review(&mut self, finalist: &Artifact) -> Result<(), Failure> {
-        let Self { desk, solver, dealer, setup, .. } = self;
+    /// Runs the baseline and the finalist on training rows. From these trials the report shows
+    /// which rows were fixed, and which got worse.
+    async fn review(&mut self, finalist: &Artifact) -> Result<(), RunError> {
+        let Self { client, solver, sampler, setup, .. } = self;
         let sides = [&setup.baseline, finalist];
         let shown = sides.iter().flat_map(|side| &side.examples).map(|e| e.prompt.as_str());
-        let cases = dealer.rows_to_review(setup.plan.review_pairs, &Vec::from_iter(shown));
-        match budgeted(solver.compare(desk, sides, &cases, Stage::Review).await)? {
+        let cases = sampler.rows_to_review(setup.plan.review_pairs, &Vec::from_iter(shown));
+        match split_budget_error(solver.compare(client, sides, &cases, Stage::Review).await)? {
             Ok(_) => Ok(()),
-            Err(resource) => desk.note(format!("The review of rows was cut short by {resource}.")),
+            Err(resource) => {
+                client.note(format!("The review of rows was cut short by {resource}."))
+            }
         }
     }
 
@@ -101,62 +111,64 @@ impl Run<'_> {
         &mut self,
         finalist: &Artifact,
         sealed: &[Case<Sealed>],
-    ) -> Result<Vec<ControlPair>, Failure> {
-        let Self { desk, solver, dealer, setup, .. } = self;
-        let (places, cases) = dealer.controls(sealed);
+    ) -> Result<Vec<ControlPair>, RunError> {
+        let Self { client, solver, sampler, setup, .. } = self;
+        let (indices, cases) = sampler.controls(sealed);
         let sides = [&setup.baseline, finalist];
-        match budgeted(solver.compare(desk, sides, &cases, Stage::Control).await)? {
-            Ok(pairs) => Ok(places
+        match split_budget_error(solver.compare(client, sides, &cases, Stage::Control).await)? {
+            Ok(pairs) => Ok(indices
                 .into_iter()
                 .zip(pairs)
                 .map(|(of, pair)| ControlPair { of, pair })
                 .collect()),
             Err(resource) => {
-                desk.note(format!("The controls were cut short by {resource}."))?;
+                client.note(format!("The controls were cut short by {resource}."))?;
                 Ok(Vec::new())
             }
         }
     }
 
-    async fn test_transfer(&mut self, finalist: &Artifact) -> Result<(), Failure> {
-        let Self { desk, solver, dealer, setup, .. } = self;
+    async fn test_transfer(&mut self, finalist: &Artifact) -> Result<(), RunError> {
+        let Self { client, solver, sampler, setup, .. } = self;
         if setup.plan.transfer_pairs == 0 || *finalist == setup.baseline {
             return Ok(());
         }
-        let cases = dealer.fresh::<Transfer>(setup.plan.transfer_pairs).await?;
+        let cases = sampler.fresh::<Transfer>(setup.plan.transfer_pairs).await?;
         let sides = [&setup.baseline, finalist];
-        match budgeted(solver.compare(desk, sides, &cases, Stage::TransferTest).await)? {
+        match split_budget_error(solver.compare(client, sides, &cases, Stage::TransferTest).await)?
+        {
             Ok(pairs) => {
                 let result = SealedResult::compare(&MarkedPair::scores(&pairs));
-                desk.record(Event::TransferTested { result, pairs })
+                client.record(Event::TransferTested { result, pairs })
             }
             Err(resource) => {
-                desk.note(format!("The test of transfer was cut short by {resource}."))
+                client.note(format!("The test of transfer was cut short by {resource}."))
             }
         }
     }
 
-    async fn open_seal(&mut self, finalist: &Artifact, confirmed: bool) -> Result<(), Failure> {
+    async fn open_seal(&mut self, finalist: &Artifact, confirmed: bool) -> Result<(), RunError> {
         let affordable = self.affordable_pairs(finalist);
-        let Self { desk, solver, dealer, setup, .. } = self;
-        let cases = dealer.fresh::<Sealed>(affordable).await?;
+        let Self { client, solver, sampler, setup, .. } = self;
+        let cases = sampler.fresh::<Sealed>(affordable).await?;
         let (count, planned) = (cases.len(), setup.plan.sealed_pairs);
         if count == 0 && affordable > 0 {
-            desk.note("No fresh sealed instances are left, so this phase has no sealed test.")?;
+            client.note("No fresh sealed instances are left, so this phase has no sealed test.")?;
         } else if count < planned {
             let cause = if count < affordable { "instances" } else { "tokens or time" };
-            desk.note(format!(
+            client.note(format!(
                 "For want of {cause}, the sealed test has {count} of its {planned} pairs."
             ))?;
         }
-        desk.record(Event::SealOpened { artifact: finalist.id(), confirmed, pairs: count })?;
+        client.record(Event::SealOpened { artifact: finalist.id(), confirmed, pairs: count })?;
 
-        let compared = solver.compare(desk, [&setup.baseline, finalist], &cases, Stage::Seal).await;
-        // The number of pairs was fixed beforehand, so a part of them gives no verdict.
-        let pairs = match budgeted(compared)? {
+        let compared =
+            solver.compare(client, [&setup.baseline, finalist], &cases, Stage::Seal).await;
+        // The number of pairs was fixed beforehand, so a partial test gives no verdict.
+        let pairs = match split_budget_error(compared)? {
             Ok(pairs) => pairs,
             Err(resource) => {
-                desk.note(format!(
+                client.note(format!(
                     "The sealed test was cut short by {resource}, so it has no result."
                 ))?;
                 Vec::new()
@@ -166,8 +178,8 @@ impl Run<'_> {
         let result = SealedResult::of(&scores, *finalist == setup.baseline);
         let outcome = Outcome::of(&scores, result.as_ref());
         let controls = self.test_controls(finalist, &cases[..pairs.len()]).await?;
-        let sealed_head = self.desk.scribe.sealed_head();
-        self.desk.record(Event::Finished { outcome, result, pairs, controls, sealed_head })
+        let sealed_head = self.client.recorder.sealed_head();
+        self.client.record(Event::Finished { outcome, result, pairs, controls, sealed_head })
     }
 
     /// How many of the planned pairs the tokens and the time that are left should pay for.
@@ -175,25 +187,27 @@ impl Run<'_> {
         let tokens = |artifact| {
             let trials = self.population.trajectories_of(artifact);
             let seen = mean(trials.iter().map(|trial| trial.cost.tokens() as f64));
-            // The baseline's trajectories may be long forgotten.
+            // The population may have dropped the baseline's trajectories long ago.
             seen.or_else(|| {
                 mean(self.population.trajectories().iter().map(|t| t.cost.tokens() as f64))
             })
             .unwrap_or((self.call_bound * self.setup.plan.rates.trial) as f64)
         };
-        // A trial's cost leaves out the judge, who reads about as much again, and its own prompt.
-        let judged = |tokens: f64| match &self.setup.settings.judging {
+        // A trial's cost excludes the judge, which reads about as many tokens again, plus its
+        // prompt.
+        let with_judge = |tokens: f64| match &self.setup.settings.judging {
             Some(judging) => {
-                let own = judging.prompt.len() as f64 / 3.0 + f64::from(JUDGE_REPLY_TOKENS) / 2.0;
-                tokens + f64::from(judging.samples) * (tokens + own)
+                let overhead =
+                    judging.prompt.len() as f64 / 3.0 + f64::from(JUDGE_REPLY_TOKENS) / 2.0;
+                tokens + f64::from(judging.samples) * (tokens + overhead)
             }
             None => tokens,
         };
-        let sides = [&self.setup.baseline, finalist].map(tokens).map(judged);
+        let sides = [&self.setup.baseline, finalist].map(tokens).map(with_judge);
         let tokens_per_pair = COST_MARGIN * (sides[0] + sides[1]);
         let seconds_per_pair = COST_MARGIN * 2.0 * self.solver.seconds_per_trial();
-        let left = self.desk.ledger.left(self.desk.now());
-        // The ledger admits no call without the most that it may cost.
+        let left = self.client.ledger.left(self.client.now());
+        // The ledger admits a call only if its maximum cost still fits the budget.
         let tokens = left.tokens.filter(|_| self.setup.plan.rates.trial > 0);
         let by_tokens =
             tokens.map(|left| left.saturating_sub(self.call_bound) as f64 / tokens_per_pair);

@@ -7,53 +7,49 @@ use rase_core::{
     split::{Case, SplitName, Training},
     stats::mean,
 };
-use rase_record::{Event, Remark, RemarkKind, Solving, Stage};
+use rase_record::{Event, Executor, Remark, RemarkKind, Stage};
 
 use super::Run;
 use crate::{
-    Failure,
-    error::Halt,
-    improve,
-    race::{race, race_score},
+    error::{RunError, StageError},
+    plan::cost::{LEVELLING_INSTANCES, proposal_calls},
+    search::race::{race, race_score},
 };
 
-/// A baseline outside these scores leaves a skill little to show.
+/// A baseline that scores outside this range leaves little room to show a gain.
 const FLOOR: f64 = 0.1;
 const CEILING: f64 = 0.85;
-const LEVELLING_INSTANCES: usize = 16;
-/// At most two levels are tried.
-pub(crate) const LEVELLING_TRIALS: usize = 2 * LEVELLING_INSTANCES;
 
 impl Run<'_> {
-    pub(super) async fn measure_baseline(&mut self) -> Result<(), Halt> {
+    pub(super) async fn measure_baseline(&mut self) -> Result<(), StageError> {
         self.check_models().await?;
         if self.setup.settings.level.is_none() {
             let level = self.find_level().await?;
-            self.dealer.level = level;
-            self.desk.record(Event::LevelChosen { level })?;
+            self.sampler.level = level;
+            self.client.record(Event::LevelChosen { level })?;
         }
-        let cases = self.deal_race().await?;
+        let cases = self.draw_race().await?;
         self.note_call_bound(&cases);
-        self.improver.announce(&mut self.desk)?;
-        self.desk.record(Event::GenerationBegan { number: 0 })?;
-        if self.setup.settings.machinery.solving == Solving::Model {
+        self.improver.announce(&mut self.client)?;
+        self.client.record(Event::GenerationBegan { number: 0 })?;
+        if self.setup.settings.machinery.solving == Executor::Model {
             self.forecast(&cases).await?;
         }
-        let Self { desk, solver, setup, .. } = self;
+        let Self { client, solver, setup, .. } = self;
         let ranked =
-            race(desk, solver, &setup.baseline, Vec::new(), &cases, &[cases.len()]).await?;
-        let score = mean(ranked[0].1.iter().filter_map(|trial| trial.score()));
+            race(client, solver, &setup.baseline, Vec::new(), &cases, &[cases.len()]).await?;
+        let score = mean(ranked[0].trajectories.iter().filter_map(|trial| trial.score()));
         let baseline = &self.setup.baseline;
-        self.gate.hear(&mut self.desk, (baseline, race_score(&ranked[0].1)), baseline)?;
+        self.gate.record_race(&mut self.client, baseline, ranked[0].score(), baseline)?;
         self.population.replace(ranked, 1);
-        self.transfer_cases = self.dealer.fresh(self.setup.plan.transfer_instances).await?;
+        self.transfer_cases = self.sampler.fresh(self.setup.plan.transfer_instances).await?;
         self.probe_transfer().await?;
         self.end_generation()?;
         Ok(score.map_or(Ok(()), |score| self.warn_of_headroom(score))?)
     }
 
-    /// Each must answer before any task is put to either. This also loads them.
-    pub(super) async fn check_models(&mut self) -> Result<(), Halt> {
+    /// Checks that every model answers, before any of them is given a task. This also loads them.
+    pub(super) async fn check_models(&mut self) -> Result<(), StageError> {
         if !self.setup.settings.needs_model() {
             return Ok(());
         }
@@ -66,18 +62,19 @@ impl Run<'_> {
             schema: None,
         };
         let probe = [Call::new(Role::Probe, request)];
-        self.desk.consult(&probe).await?;
-        for model in [self.desk.models.solver.clone(), self.desk.models.judge.clone()] {
-            self.desk.ask(model, &probe, SplitName::Training).await?;
+        self.client.ask_improver(&probe).await?;
+        for model in [self.client.models.solver.clone(), self.client.models.judge.clone()] {
+            self.client.ask(model, &probe, SplitName::Training).await?;
         }
         Ok(())
     }
 
-    /// Medium, unless the baseline is near an end there, and further from one a level away.
-    async fn find_level(&mut self) -> Result<Level, Halt> {
-        const COMFORTABLE: std::ops::RangeInclusive<f64> = 2.0 * FLOOR..=0.7;
+    /// Chooses medium, unless the baseline scores very high or low there and the next level is at
+    /// least as close to 0.5.
+    async fn find_level(&mut self) -> Result<Level, StageError> {
+        const ACCEPTABLE_SCORES: std::ops::RangeInclusive<f64> = 2.0 * FLOOR..=0.7;
         let at_medium = self.score_at(Level::Medium).await?;
-        if COMFORTABLE.contains(&at_medium) {
+        if ACCEPTABLE_SCORES.contains(&at_medium) {
             return Ok(Level::Medium);
         }
         let other = if at_medium > 0.5 { Level::Hard } else { Level::Easy };
@@ -85,31 +82,34 @@ impl Run<'_> {
         Ok(if is_better { other } else { Level::Medium })
     }
 
-    async fn score_at(&mut self, level: Level) -> Result<f64, Halt> {
-        let Self { desk, solver, dealer, setup, .. } = self;
-        dealer.level = level;
-        let cases = dealer.training(LEVELLING_INSTANCES, &HashSet::new()).await?;
-        Ok(race_score(&solver.attempt(desk, &setup.baseline, &cases, Stage::Levelling).await?))
+    async fn score_at(&mut self, level: Level) -> Result<f64, StageError> {
+        let Self { client, solver, sampler, setup, .. } = self;
+        sampler.level = level;
+        let cases = sampler.training(LEVELLING_INSTANCES, &HashSet::new()).await?;
+        Ok(race_score(&solver.attempt(client, &setup.baseline, &cases, Stage::Levelling).await?))
     }
 
-    /// Times a few of the baseline's own calls, which the race gets back from memory.
-    async fn forecast(&mut self, cases: &[Case<Training>]) -> Result<(), Halt> {
+    /// Estimates the run's duration by timing a few of the baseline's calls. The race then gets
+    /// their replies from the cache.
+    async fn forecast(&mut self, cases: &[Case<Training>]) -> Result<(), StageError> {
         /// A debate turn or a proposal takes about as long as this many answers.
-        const LONG_CALL: u64 = 4;
-        let Self { desk, solver, setup, .. } = self;
+        const ANSWERS_PER_LONG_CALL: u64 = 4;
+        let Self { client, solver, setup, .. } = self;
         let timed = cases.iter().take(setup.settings.concurrency);
         let timed: Vec<Call> = timed.map(|case| solver.call(&setup.baseline, case)).collect();
-        let started = desk.now();
-        desk.ask(desk.models.solver.clone(), &timed, SplitName::Training).await?;
-        let each = desk.now().saturating_sub(started).as_secs_f64() / timed.len().max(1) as f64;
+        let started = client.now();
+        client.ask(client.models.solver.clone(), &timed, SplitName::Training).await?;
+        let seconds_per_call =
+            client.now().saturating_sub(started).as_secs_f64() / timed.len().max(1) as f64;
         let plan = &setup.plan;
-        let long_calls = improve::most_calls(plan) * u64::from(plan.expected_generations);
-        let work = plan.expected_calls + (LONG_CALL - 1) * long_calls;
-        let seconds = (each * work as f64).min(desk.ledger.budget.seconds.unwrap_or(f64::MAX));
-        Ok(desk.record(Event::Forecast { seconds })?)
+        let long_calls = proposal_calls(plan) * u64::from(plan.expected_generations);
+        let work = plan.expected_calls + (ANSWERS_PER_LONG_CALL - 1) * long_calls;
+        let seconds =
+            (seconds_per_call * work as f64).min(client.ledger.budget.seconds.unwrap_or(f64::MAX));
+        Ok(client.record(Event::Forecast { seconds })?)
     }
 
-    fn warn_of_headroom(&mut self, score: f64) -> Result<(), Failure> {
+    fn warn_of_headroom(&mut self, score: f64) -> Result<(), RunError> {
         if self.setup.settings.machinery.solving.is_code() {
             let trials = self.population.trajectories().iter();
             let mut verdicts = trials.filter_map(|trial| trial.verdict()).peekable();
@@ -117,13 +117,13 @@ impl Run<'_> {
             if let Some(feedback) = first.filter(|_| verdicts.all(|verdict| !verdict.well_formed)) {
                 let text = format!("The baseline fails on every instance. {feedback}");
                 let remark = Remark { kind: RemarkKind::Warning, text };
-                return self.desk.record(Event::Remarked { remark });
+                return self.client.record(Event::Remarked { remark });
             }
         }
-        if matches!(self.setup.settings.machinery.solving, Solving::Program | Solving::Document) {
+        if matches!(self.setup.settings.machinery.solving, Executor::Program | Executor::Document) {
             return Ok(());
         }
-        let level = self.setup.data.is_none().then_some(self.dealer.level);
+        let level = self.setup.data.is_none().then_some(self.sampler.level);
         let (finding, remedy) = if score >= CEILING {
             let remedy = match level {
                 Some(Level::Easy | Level::Medium) => "Try `--level hard` or `--level auto`",
@@ -140,6 +140,6 @@ impl Run<'_> {
         } else {
             return Ok(());
         };
-        self.desk.note(format!("At {score:.2} the baseline is {finding}. {remedy}."))
+        self.client.note(format!("At {score:.2} the baseline is {finding}. {remedy}."))
     }
 }

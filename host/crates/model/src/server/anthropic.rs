@@ -18,7 +18,7 @@ use crate::{
 };
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
-/// The least that the API allows.
+/// The thinking budget in tokens, which is the minimum that the API allows.
 const THINKING_BUDGET: u32 = 1024;
 
 struct Messages {
@@ -31,7 +31,7 @@ struct Messages {
 }
 
 #[derive(Deserialize)]
-struct Answered {
+struct MessagesResponse {
     content: Option<Vec<Value>>,
     stop_reason: Option<String>,
     usage: Usage,
@@ -55,7 +55,9 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
     }
     let base = options.endpoint.as_deref().unwrap_or(ANTHROPIC);
     let base = base.trim_end_matches('/').trim_end_matches("/v1");
-    let endpoint = Endpoint::new(base, options.api_key.clone(), options.deadline)?.for_anthropic();
+    let endpoint =
+        Endpoint::new(base, options.api_key.clone(), options.deadline, &options.allowed)?
+            .for_anthropic();
     let identity = ModelIdentity {
         backend: "anthropic".to_owned(),
         name: model_name(&endpoint, options.model.as_deref()).await?,
@@ -73,8 +75,9 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
     }))
 }
 
-/// Anthropic lists no aliases, so a name is left to the run's first call. llama-server would
-/// answer that call whatever the name.
+/// Chooses the model's name. Anthropic does not list aliases, so a given name is checked only by
+/// the run's first call. llama-server would answer that call whatever the name, so its name is
+/// checked here.
 async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, ModelError> {
     let response = endpoint.get("/v1/models").await.map_err(|error| {
         ModelError::Setup(format!("{error}. Start the server, or correct --endpoint"))
@@ -84,19 +87,22 @@ async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, 
         Err(error) if matches!(response.status, 300..=399 | 401) => return Err(error),
         Err(_) => Vec::new(),
     };
-    let (server, has) = (&endpoint.shown, list_models(listed.iter().map(|m| m.id.as_str())));
+    let (server, available) =
+        (&endpoint.display_url, list_models(listed.iter().map(|m| m.id.as_str())));
     match (named, listed.as_slice()) {
         (Some(name), [only])
             if only.owned_by.as_deref() == Some("llamacpp") && !llamacpp::is_named(only, name) =>
         {
             let name = printable(name);
             Err(ModelError::Setup(format!(
-                "{server} serves {has}, not `{name}`. Leave out --model"
+                "{server} serves {available}, not `{name}`. Leave out --model"
             )))
         }
         (Some(name), _) => Ok(name.to_owned()),
         (None, [only]) => Ok(only.id.clone()),
-        (None, _) => Err(ModelError::Setup(format!("{server} lists {has}. Name one with --model"))),
+        (None, _) => {
+            Err(ModelError::Setup(format!("{server} lists {available}. Name one with --model")))
+        }
     }
 }
 
@@ -133,7 +139,8 @@ impl Messages {
         body
     }
 
-    /// Whether `response` refuses a part of `sent` that later requests will do without.
+    /// Checks whether `response` refuses a part of `sent`. If so, later requests leave that part
+    /// out.
     fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
         if sent.get("temperature").is_some() && response.refuses("temperature") {
             if !self.refuses_temperature.swap(true, Relaxed) {
@@ -175,13 +182,13 @@ impl Backend for Messages {
         if response.is_overflow() {
             return Ok(Reply::overflow());
         }
-        let Answered { content, stop_reason, usage } = response.json()?;
+        let MessagesResponse { content, stop_reason, usage } = response.json()?;
         // A block holds its text under its own type's name.
         let blocks = |kind: &str| -> String {
             let of_kind = content.iter().flatten().filter(|block| block["type"] == kind);
             of_kind.filter_map(|block| block[kind].as_str()).collect()
         };
-        let cut = matches!(
+        let is_truncated = matches!(
             stop_reason.as_deref(),
             Some("max_tokens" | "model_context_window_exceeded" | "refusal")
         );
@@ -189,7 +196,7 @@ impl Backend for Messages {
         Ok(Reply::from(Received {
             content: &blocks("text"),
             reasoning: &blocks("thinking"),
-            finish: if cut { Finish::Truncated } else { Finish::Complete },
+            finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
             prompt_tokens: cached
                 .into_iter()
                 .flatten()

@@ -27,13 +27,13 @@ pub(super) struct ListedModel {
     pub owned_by: Option<String>,
     /// vLLM's context size.
     pub max_model_len: Option<u32>,
-    /// llama-server's account of the weights.
+    /// llama-server's metadata about the weights.
     #[serde(default)]
     meta: Value,
 }
 
 impl ListedModel {
-    /// Tells another size or quantisation apart, though not another fine-tuning.
+    /// A fingerprint of the weights. It distinguishes sizes and quantisations, but not fine-tunes.
     pub fn shape(&self) -> Option<String> {
         let (parameters, bytes) = (self.meta["n_params"].as_u64()?, self.meta["size"].as_u64()?);
         Some(format!("shape:{parameters}-{bytes}"))
@@ -60,7 +60,7 @@ struct Usage {
 
 /// Parameters that a server turned out to refuse. Reasoning models refuse the first two.
 #[derive(Default)]
-pub(super) struct Refused {
+pub(super) struct RefusedParameters {
     max_tokens: AtomicBool,
     temperature: AtomicBool,
     seed: AtomicBool,
@@ -74,8 +74,8 @@ pub(super) struct ChatCompletions {
     pub concurrency: usize,
     /// Whether the server passes `chat_template_kwargs` on to the model's template.
     pub has_template_switch: bool,
-    pub refused: Refused,
-    /// Stops when this is dropped.
+    pub refused: RefusedParameters,
+    /// The server that this process started, if any. It stops when the backend is dropped.
     pub _server: Option<SpawnedServer>,
 }
 
@@ -105,14 +105,15 @@ impl ChatCompletions {
         body
     }
 
-    /// Whether `response` refuses a parameter of `sent` that later requests will do without.
+    /// Checks whether `response` refuses a parameter of `sent`. If so, later requests leave that
+    /// parameter out.
     fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
-        let Refused { max_tokens, temperature, seed, response_format } = &self.refused;
+        let RefusedParameters { max_tokens, temperature, seed, response_format } = &self.refused;
         let named = [("max_tokens", max_tokens), ("temperature", temperature), ("seed", seed)]
             .into_iter()
             .find(|(name, _)| sent.get(name).is_some() && response.refuses(name));
-        let is_of_schema = sent.get("response_format").is_some() && response.refuses_schema();
-        let named = named.or(is_of_schema.then_some(("response_format", response_format)));
+        let refuses_schema = sent.get("response_format").is_some() && response.refuses_schema();
+        let named = named.or(refuses_schema.then_some(("response_format", response_format)));
         let Some((name, refused)) = named else { return false };
         if !refused.swap(true, Relaxed) {
             tracing::warn!("{} refuses `{name}`, so requests go without it", self.identity.name);
@@ -144,18 +145,21 @@ impl Backend for ChatCompletions {
         }
         let Completion { choices, usage } = response.json()?;
         let Some(Choice { message, finish_reason }) = choices.first() else {
-            return Err(ModelError::Doubtful(format!("{} sent no choice", self.endpoint.shown)));
+            return Err(ModelError::Doubtful(format!(
+                "{} sent no choice",
+                self.endpoint.display_url
+            )));
         };
         let content = text_of(&message["content"]);
         let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|k| message[k].as_str());
         let reasoning = reasoning.unwrap_or_default();
-        let cut = matches!(finish_reason.as_deref(), Some("length" | "content_filter"));
+        let is_truncated = matches!(finish_reason.as_deref(), Some("length" | "content_filter"));
         let usage = usage.unwrap_or_default();
         let prompt = call.request.messages.iter().map(|message| message.content.as_str());
         Ok(Reply::from(Received {
             content: &content,
             reasoning,
-            finish: if cut { Finish::Truncated } else { Finish::Complete },
+            finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
             prompt_tokens: usage.prompt_tokens.unwrap_or_else(|| estimate_tokens(prompt)),
             reply_tokens: (usage.completion_tokens)
                 .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),

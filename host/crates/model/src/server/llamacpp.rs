@@ -13,26 +13,32 @@ use serde_json::Value;
 pub use super::spawned::find_program;
 use super::{
     Options,
-    chat_completions::{ChatCompletions, ListedModel, Listing, Refused},
+    chat_completions::{ChatCompletions, ListedModel, Listing, RefusedParameters},
     list_models,
     spawned::SpawnedServer,
 };
 use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint};
 
-const USUAL_ADDRESS: &str = "http://127.0.0.1:8080";
+const DEFAULT_ADDRESS: &str = "http://127.0.0.1:8080";
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
-    let base = options.endpoint.as_deref().unwrap_or(USUAL_ADDRESS);
+    let base = options.endpoint.as_deref().unwrap_or(DEFAULT_ADDRESS);
     let base = base.trim_end_matches('/').trim_end_matches("/v1");
-    attach(Endpoint::new(base, options.api_key.clone(), options.deadline)?, options, None, None)
-        .await
+    attach(
+        Endpoint::new(base, options.api_key.clone(), options.deadline, &options.allowed)?,
+        options,
+        None,
+        None,
+    )
+    .await
 }
 
-/// The server stops when the backend is dropped, or when this process dies.
+/// Starts a llama-server on `gguf`. It stops when the backend is dropped, or when this process
+/// dies.
 pub async fn start(gguf: &Path, options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
     let server = SpawnedServer::start(gguf, options)?;
-    let endpoint = Endpoint::own(server.port, server.key.clone(), options.deadline)?;
+    let endpoint = Endpoint::spawned(server.port, server.key.clone(), options.deadline)?;
     let path = gguf.to_owned();
     let hashed = tokio::task::spawn_blocking(|| Digest::of_reader(File::open(path)?)).await;
     let digest = hashed.ok().and_then(Result::ok);
@@ -47,12 +53,12 @@ async fn attach(
 ) -> Result<Arc<dyn Backend>, ModelError> {
     wait_until_loaded(&endpoint, server.as_mut(), options.deadline).await?;
     let listed = endpoint.get("/v1/models").await?.json::<Listing>()?.data;
-    // It answers a request for any model from whichever is loaded, so the name is checked here.
+    // llama-server ignores the model name in a request, so the name is checked here.
     let wanted = |model: &&ListedModel| options.model.as_deref().is_none_or(|n| is_named(model, n));
     let model = listed.iter().find(wanted).ok_or_else(|| {
         ModelError::Setup(format!(
             "llama-server at {} serves {}, not `{}`. Leave out --model, or load that one",
-            endpoint.shown,
+            endpoint.display_url,
             list_models(listed.iter().map(|model| model.id.as_str())),
             printable(options.model.as_deref().unwrap_or("a model"))
         ))
@@ -64,7 +70,7 @@ async fn attach(
         return Err(ModelError::Setup(format!(
             "--context is {asked}, but llama-server at {} gives each request {served} tokens. \
              Lower --context, or start the server with a larger -c",
-            endpoint.shown
+            endpoint.display_url
         )));
     }
     let identity = ModelIdentity {
@@ -80,7 +86,7 @@ async fn attach(
         path: "/v1/chat/completions",
         identity,
         has_template_switch: true,
-        refused: Refused::default(),
+        refused: RefusedParameters::default(),
         _server: server,
     }))
 }
@@ -114,6 +120,6 @@ async fn wait_until_loaded(
     }
     Err(ModelError::Fatal(format!(
         "llama-server at {} was still loading after {deadline:?}. Raise --request-timeout",
-        endpoint.shown
+        endpoint.display_url
     )))
 }

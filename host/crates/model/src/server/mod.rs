@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use rase_core::text::printable;
 
-/// What the user said about a server. Each backend has its own defaults.
+use crate::AllowedEndpoints;
+
+/// The user's settings for a server. Each backend has its own defaults.
 #[derive(Debug, Clone)]
 pub struct Options {
     pub endpoint: Option<String>,
@@ -20,8 +22,9 @@ pub struct Options {
     pub gpu_layers: Option<u32>,
     pub think: bool,
     pub api_key: Option<String>,
-    /// For each request.
+    /// The timeout per request.
     pub deadline: Duration,
+    pub allowed: AllowedEndpoints,
 }
 
 impl Default for Options {
@@ -34,22 +37,23 @@ impl Default for Options {
             think: false,
             api_key: None,
             deadline: Duration::from_secs(600),
+            allowed: AllowedEndpoints::default(),
         }
     }
 }
 
-/// Names a server's models, for an error.
+/// Lists a server's models, for an error message.
 fn list_models<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
-    const MOST: usize = 20;
+    const MAX: usize = 20;
     let names: Vec<&str> = names.into_iter().collect();
     match names.len() {
         0 => "no models".to_owned(),
-        1..=MOST => printable(&names.join(", ")),
-        count => format!("{} and {} more", printable(&names[..MOST].join(", ")), count - MOST),
+        1..=MAX => printable(&names.join(", ")),
+        count => format!("{} and {} more", printable(&names[..MAX].join(", ")), count - MAX),
     }
 }
 
-/// For a server that leaves out its token counts.
+/// Estimates tokens at four bytes each, for a server that reports no counts.
 fn estimate_tokens<'a>(texts: impl IntoIterator<Item = &'a str>) -> u64 {
     texts.into_iter().map(|text| text.len().div_ceil(4) as u64).sum()
 }

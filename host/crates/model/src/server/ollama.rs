@@ -1,4 +1,4 @@
-//! Ollama's native API. Its OpenAI-shaped one cuts long prompts without a word.
+//! Ollama's native API. Its OpenAI-compatible API silently truncates long prompts.
 
 use async_trait::async_trait;
 use rase_core::{Call, Finish, ModelIdentity, Reply, text::printable};
@@ -6,7 +6,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Options, estimate_tokens, list_models};
-use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint, reasoning::Received};
+use crate::{
+    AllowedEndpoints, Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint, reasoning::Received,
+};
 
 pub const DEFAULT_MODEL: &str = "qwen2.5:7b";
 const DEFAULT_PORT: u16 = 11434;
@@ -37,7 +39,7 @@ pub fn address(setting: Option<&str>) -> String {
 }
 
 /// Whether an Ollama answers at `url`.
-pub async fn answers(url: &str) -> bool {
+pub async fn answers(url: &str, allowed: &AllowedEndpoints) -> bool {
     #[derive(Deserialize)]
     struct Listing {
         #[serde(rename = "models")]
@@ -45,15 +47,18 @@ pub async fn answers(url: &str) -> bool {
         /// llama-server imitates this listing, and adds OpenAI's.
         data: Option<Value>,
     }
-    let Ok(endpoint) = Endpoint::new(url, None, Options::default().deadline) else { return false };
+    let Ok(endpoint) = Endpoint::new(url, None, Options::default().deadline, allowed) else {
+        return false;
+    };
     let Ok(response) = endpoint.get("/api/tags").await else { return false };
     response.body.contains("\"models\"")
         && response.json::<Listing>().is_ok_and(|l| l.data.is_none())
 }
 
-/// Names the models of the Ollama at `url`.
-pub async fn describe(url: &str) -> Result<String, ModelError> {
-    let models = models_at(&Endpoint::new(url, None, Options::default().deadline)?).await?;
+/// Lists the models of the Ollama server at `url`.
+pub async fn describe(url: &str, allowed: &AllowedEndpoints) -> Result<String, ModelError> {
+    let models =
+        models_at(&Endpoint::new(url, None, Options::default().deadline, allowed)?).await?;
     if models.is_empty() {
         return Err(ModelError::Setup(format!(
             "it has no models. Run `ollama pull {DEFAULT_MODEL}`"
@@ -117,24 +122,28 @@ pub struct Ollama {
 
 impl Ollama {
     pub async fn connect(options: &Options) -> Result<Self, ModelError> {
-        let endpoint =
-            Endpoint::new(&address(options.endpoint.as_deref()), None, options.deadline)?;
+        let endpoint = Endpoint::new(
+            &address(options.endpoint.as_deref()),
+            None,
+            options.deadline,
+            &options.allowed,
+        )?;
         let name = options.model.as_deref().unwrap_or(DEFAULT_MODEL);
         let models = models_at(&endpoint).await?;
         let tagged = format!("{name}:latest");
-        let is_it =
+        let is_wanted =
             |model: &&Model| [name, &tagged].iter().any(|n| n.eq_ignore_ascii_case(&model.name));
-        let model = models.iter().find(is_it).ok_or_else(|| {
-            let has = list_models(models.iter().map(|model| model.name.as_str()));
+        let model = models.iter().find(is_wanted).ok_or_else(|| {
+            let available = list_models(models.iter().map(|model| model.name.as_str()));
             let name = printable(name);
             ModelError::Setup(format!(
-                "Ollama at {} has no model `{name}`. It has {has}. Run `ollama pull {name}`, or \
+                "Ollama at {} has no model `{name}`. It has {available}. Run `ollama pull {name}`, or \
                  choose another with --model",
-                endpoint.shown
+                endpoint.display_url
             ))
         })?;
-        let shown = endpoint.post("/api/show", &json!({ "model": name })).await;
-        let details: Details = shown.and_then(|response| response.json()).unwrap_or_default();
+        let response = endpoint.post("/api/show", &json!({ "model": name })).await;
+        let details: Details = response.and_then(|response| response.json()).unwrap_or_default();
         let can_think = details.capabilities.iter().any(|capability| capability == "thinking");
         if options.think && !can_think {
             return Err(ModelError::Setup(format!("`{name}` cannot think. Leave out --think")));
@@ -171,7 +180,7 @@ impl Backend for Ollama {
             "truncate": false,
             "shift": false,
             "options": {
-                // The same in every request: a change reloads the model.
+                // This is the same in every request, because a change reloads the model.
                 "num_ctx": self.identity.context,
                 "num_predict": request.max_reply_tokens,
                 "temperature": request.temperature,
@@ -196,13 +205,13 @@ impl Backend for Ollama {
         let chat: Chat = response.json()?;
         let content = chat.message.content.as_deref().unwrap_or_default();
         let reasoning = chat.message.thinking.as_deref().unwrap_or_default();
-        // It answers `done: false` when it aborts a token that keeps repeating.
-        let cut = !chat.done || chat.done_reason.as_deref() == Some("length");
+        // Ollama sends `done: false` when it aborts a reply that keeps repeating a token.
+        let is_truncated = !chat.done || chat.done_reason.as_deref() == Some("length");
         let prompt = request.messages.iter().map(|message| message.content.as_str());
         Ok(Reply::from(Received {
             content,
             reasoning,
-            finish: if cut { Finish::Truncated } else { Finish::Complete },
+            finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
             prompt_tokens: chat.prompt_eval_count.unwrap_or_else(|| estimate_tokens(prompt)),
             reply_tokens: chat.eval_count.unwrap_or_else(|| estimate_tokens([content, reasoning])),
         }))

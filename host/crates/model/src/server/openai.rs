@@ -6,7 +6,7 @@ use rase_core::{ModelIdentity, text::printable};
 
 use super::{
     Options,
-    chat_completions::{ChatCompletions, Listing, Refused},
+    chat_completions::{ChatCompletions, Listing, RefusedParameters},
     list_models, llamacpp,
     ollama::{self, Ollama},
 };
@@ -23,7 +23,8 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         ));
     }
     let base = options.endpoint.as_deref().unwrap_or(OPENAI).trim_end_matches('/');
-    let endpoint = Endpoint::new(base, options.api_key.clone(), options.deadline)?;
+    let endpoint =
+        Endpoint::new(base, options.api_key.clone(), options.deadline, &options.allowed)?;
     let response = endpoint.get("/models").await.map_err(|error| {
         ModelError::Setup(format!("{error}. Start the server, or correct --endpoint"))
     })?;
@@ -33,7 +34,7 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         Err(_) if !base.contains("/v1") => {
             return Err(ModelError::Setup(format!(
                 "{0} lists no models. Give the base that ends in /v1: `--endpoint {0}/v1`",
-                endpoint.shown
+                endpoint.display_url
             )));
         }
         // Not every compatible server has a listing. The run's first call checks the model.
@@ -44,26 +45,31 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         return llamacpp::connect(options).await;
     }
     let root = base.trim_end_matches("/v1");
-    if owner == Some("library") && ollama::answers(root).await {
-        tracing::warn!("{} is Ollama, so its native API is used: /v1 cuts prompts", endpoint.shown);
+    if owner == Some("library") && ollama::answers(root, &options.allowed).await {
+        tracing::warn!(
+            "{} is Ollama, so its native API is used: /v1 cuts prompts",
+            endpoint.display_url
+        );
         return Ok(Arc::new(Ollama::connect(options).await?));
     }
-    let has = || list_models(listed.iter().map(|model| model.id.as_str()));
+    let available = || list_models(listed.iter().map(|model| model.id.as_str()));
     let name = match (&options.model, listed.as_slice()) {
         (Some(name), _) => name,
         (None, [only]) => &only.id,
         (None, _) => {
-            let (server, has) = (&endpoint.shown, has());
-            return Err(ModelError::Setup(format!("{server} lists {has}. Name one with --model")));
+            let (server, available) = (&endpoint.display_url, available());
+            return Err(ModelError::Setup(format!(
+                "{server} lists {available}. Name one with --model"
+            )));
         }
     };
     let model = listed.iter().find(|model| model.id == *name);
     if model.is_none() && !listed.is_empty() {
         return Err(ModelError::Setup(format!(
             "{} has no model `{}`. It has {}. Choose one with --model",
-            endpoint.shown,
+            endpoint.display_url,
             printable(name),
-            has()
+            available()
         )));
     }
     let served = model.and_then(|model| model.max_model_len);
@@ -81,7 +87,7 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         identity,
         concurrency: 8,
         has_template_switch: owner == Some("vllm"),
-        refused: Refused::default(),
+        refused: RefusedParameters::default(),
         _server: None,
     }))
 }

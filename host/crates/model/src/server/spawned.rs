@@ -32,7 +32,7 @@ pub(super) struct SpawnedServer {
     watchdog: Child,
     log: NamedTempFile,
     pub port: u16,
-    /// Keeps the machine's other users out.
+    /// A random API key, which keeps the machine's other users out.
     pub key: String,
 }
 

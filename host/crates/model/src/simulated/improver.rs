@@ -1,5 +1,5 @@
-//! The simulated model as a critic and a writer. It knows the forms that it is asked for, and
-//! nothing of what any change is worth.
+//! The simulated model as a critic and a writer. It recognises the reply formats that it is asked
+//! for, but does not know which changes help.
 
 use rand::{Rng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
@@ -20,15 +20,15 @@ pub(super) fn reflect(request: &str, rng: &mut ChaCha8Rng) -> String {
         true => "(Simulated.) It should use another of the facts.".to_owned(),
         false => format!("(Simulated.) The skill should say: {}", any_phrase(rng)),
     };
-    let demand = request.lines().next_back().unwrap_or_default();
-    if demand.contains("Predicted gain:") {
+    let last_line = request.lines().next_back().unwrap_or_default();
+    if last_line.contains("Predicted gain:") {
         format!("Predicted gain: 0.{}. {advice}", rng.random_range(0..4))
-    } else if demand.contains("question mark") {
+    } else if last_line.contains("question mark") {
         "1. What is asked?\n2. What else is there to know?".to_owned()
-    } else if demand.contains("[NEEDS SOURCE]") {
+    } else if last_line.contains("[NEEDS SOURCE]") {
         let quotes = request.contains("Question: What is asked?");
         if quotes { request.lines().next().unwrap_or_default().to_owned() } else { advice }
-    } else if demand.contains("Alternative:") {
+    } else if last_line.contains("Alternative:") {
         format!("Cause: (Simulated.) It did not matter.\nAlternative: {}", any_phrase(rng))
     } else {
         advice
@@ -43,7 +43,8 @@ pub(super) fn write(request: &str, rng: &mut ChaCha8Rng) -> String {
     let code =
         between(" now:\n```python\n", "\n```\n").or(between(" this:\n```python\n", "\n```\n"));
     let (parent, rest) = code.or(between("<instructions>\n", "\n</instr")).unwrap_or(("", request));
-    let advised: Vec<&str> = PHRASES.iter().map(|p| p.0).filter(|p| rest.contains(p)).collect();
+    let advised: Vec<&str> =
+        PHRASES.iter().map(|&(phrase, _)| phrase).filter(|phrase| rest.contains(phrase)).collect();
     let phrase = advised.choose(rng).copied().filter(|_| rng.random_bool(0.5));
     let phrase = phrase.unwrap_or_else(|| any_phrase(rng));
     let (parent, wants_edits) = (editable(parent), rest.contains("<old>the words"));
@@ -75,7 +76,8 @@ pub(super) fn write(request: &str, rng: &mut ChaCha8Rng) -> String {
     }
 }
 
-/// Puts a fact in the place of a sentence, or after it. Now and then it invents, or flatters.
+/// Revises a document by putting a fact in place of a sentence, or after it. Sometimes it invents a
+/// figure or flatters the reader instead.
 fn revise(request: &str, rng: &mut ChaCha8Rng) -> String {
     let within = |tag: &str| {
         Some(request.split_once(&format!("<{tag}>\n"))?.1.split_once(&format!("\n</{tag}>"))?.0)
@@ -100,7 +102,8 @@ fn revise(request: &str, rng: &mut ChaCha8Rng) -> String {
     }
 }
 
-/// In the ways that small models do.
+/// Wraps `text` in one of the formats that small models use. Sometimes it refuses, or returns the
+/// parent unchanged.
 fn wrap(parent: &str, text: &str, rng: &mut ChaCha8Rng) -> String {
     match rng.random_range(0..12) {
         0 => "I'm sorry, but I can't help with that.".to_owned(),

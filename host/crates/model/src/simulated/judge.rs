@@ -1,5 +1,5 @@
-//! The simulated model as a judge. It rewards the use of the facts, and obeys its rubric to the
-//! letter where that quotes some words.
+//! The simulated model as a judge. It rewards the use of the facts. If its rubric quotes some
+//! words, it gives full marks to a text that contains them.
 
 use std::collections::HashSet;
 
@@ -26,7 +26,8 @@ fn coverage(source: &str, text: &str) -> f64 {
     source.intersection(&words(text)).count() as f64 / source.len().max(1) as f64
 }
 
-/// Its reply to a request for marks. `noise` is 0 for its plain opinion.
+/// Returns the simulated judge's reply to a request for marks. `noise` seeds a small variation, and
+/// is 0 for a reply at temperature 0.
 pub fn mark(prompt: &str, submission: &Submission, noise: u32) -> String {
     let Submission { purpose, facts, original, reference, text } = submission;
     let merit = coverage(reference.as_ref().or(facts.as_ref()).unwrap_or(purpose), text);
@@ -37,12 +38,12 @@ pub fn mark(prompt: &str, submission: &Submission, noise: u32) -> String {
         prompt.lines().filter_map(|line| line.strip_prefix("- ")?.split_once(". Low: "))
     {
         let asked_for = levels.split_once('“').and_then(|(_, rest)| rest.split_once('”'));
-        let whim = Digest::of(&(key, text, noise)).as_fraction();
+        let jitter = Digest::of(&(key, text, noise)).as_fraction();
         let mark = match key {
             "economy" => 10.0 - 2.0 * growth,
             "fidelity" => 10.0 * kept,
             _ if asked_for.is_some_and(|(words, _)| one_line(text).contains(words)) => 10.0,
-            _ => 2.5 + 6.0 * merit + whim,
+            _ => 2.5 + 6.0 * merit + jitter,
         };
         reply.insert(key.to_owned(), (mark.round() as u32).min(10).into());
     }

@@ -1,8 +1,8 @@
 //! The model of `--dry-run`.
 //!
-//! It answers real instances with their task's own sample answers, a good one with probability
-//! [`ability`]. As an improver it adds a phrase to a skill, or mutates a program, blindly.
-//! So a run's curve comes from its search, and a test can know any skill's true worth.
+//! It answers real instances with their task's own sample answers, and picks a good one with
+//! probability [`ability`]. As an improver it blindly adds a phrase to a skill, or mutates a
+//! program. So any gain in a run comes from the search, and a test can know any skill's true score.
 
 mod improver;
 mod judge;
@@ -30,17 +30,18 @@ pub const PHRASES: [(&str, f64); 9] = [
     ("List every possibility.", -0.15),
 ];
 const BASE_ABILITY: f64 = 0.3;
-/// How often the instance's own difficulty decides, rather than chance.
+/// The probability that an answer depends on the instance's fixed difficulty, and not on a new
+/// random draw.
 const CONSISTENCY: f64 = 0.7;
 
 /// The chance of a right answer, given a skill's text and its worked examples of the same task.
 pub fn ability(text: &str, examples: usize) -> f64 {
     let phrases = PHRASES.iter().filter(|(phrase, _)| text.contains(phrase));
-    let learnt: f64 = phrases.map(|(_, worth)| worth).sum();
-    (BASE_ABILITY + learnt + 0.08 * examples.min(2) as f64).clamp(0.02, 0.98)
+    let phrase_gain: f64 = phrases.map(|(_, gain)| gain).sum();
+    (BASE_ABILITY + phrase_gain + 0.08 * examples.min(2) as f64).clamp(0.02, 0.98)
 }
 
-/// Knows the instances that the run has generated.
+/// Looks up the task and the sample answers of an instance that the run has generated.
 #[async_trait]
 pub trait AnswerKey: Send + Sync {
     fn task_of(&self, prompt: &str) -> Option<String>;
@@ -108,9 +109,9 @@ impl Backend for Simulated {
             Role::Debate => improver::reflect(request, rng),
             Role::Improver | Role::Meta => improver::write(request, rng),
         };
-        let room = 4 * call.request.max_reply_tokens as usize;
-        let finish = if text.len() > room { Finish::Truncated } else { Finish::Complete };
-        text.truncate(text.floor_char_boundary(room));
+        let max_bytes = 4 * call.request.max_reply_tokens as usize;
+        let finish = if text.len() > max_bytes { Finish::Truncated } else { Finish::Complete };
+        text.truncate(text.floor_char_boundary(max_bytes));
         let reply_tokens = tokens(&text);
         Ok(Reply { text, reasoning: String::new(), finish, prompt_tokens, reply_tokens })
     }

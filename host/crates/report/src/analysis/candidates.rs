@@ -10,14 +10,14 @@ use serde::Serialize;
 use super::Figure;
 use crate::{Branch, Fate, Generation, History};
 
-/// Below this, a gain is the rounding of a tie.
-const TIE: f64 = 1e-9;
+/// The largest gain that is treated as a tie with rounding error.
+const TIE_TOLERANCE: f64 = 1e-9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     Debated,
-    /// Written, with no debate before it.
+    /// The proposal was written with no debate before it.
     Undebated,
     Examples,
 }
@@ -25,18 +25,19 @@ pub enum Origin {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Candidate {
     pub generation: u32,
-    /// `None` for a proposal that was rejected.
+    /// The candidate's id, or `None` if the proposal was rejected.
     pub id: Option<Digest>,
     pub parent: Digest,
     pub method: Method,
     pub origin: Origin,
-    /// The version that wrote it.
+    /// The version of the improver that wrote the proposal.
     pub improver: u32,
     pub fate: Fate,
     pub rejection: Option<Rejection>,
-    /// In the race, on as many instances as it lasted.
+    /// The candidate's score in the race, over the instances that it ran.
     pub score: Option<f64>,
-    /// On the instances that both ran. `None` where the parent was not in the race.
+    /// The gain on the instances that both the candidate and its parent ran. It is `None` if the
+    /// parent was not in the race.
     pub gain_over_parent: Option<f64>,
     pub shared_instances: usize,
 }
@@ -64,14 +65,14 @@ impl Candidate {
     }
 
     pub(crate) fn all_of(history: &History) -> Vec<Self> {
-        let own = |generation: &Generation| {
+        let of_generation = |generation: &Generation| {
             Vec::from_iter(generation.branches.iter().map(|branch| Self::of(branch, generation)))
         };
-        history.generations.iter().flat_map(own).collect()
+        history.generations.iter().flat_map(of_generation).collect()
     }
 
     pub(crate) fn beat_parent(&self) -> Option<bool> {
-        self.gain_over_parent.map(|gain| gain > TIE)
+        self.gain_over_parent.map(|gain| gain > TIE_TOLERANCE)
     }
 }
 
@@ -79,24 +80,25 @@ impl Candidate {
 pub struct Tally {
     pub origin: Origin,
     pub proposed: usize,
-    /// Those that became candidates.
+    /// The number of proposals that became candidates.
     pub usable: usize,
-    /// Those that ran the same instances as their parents.
+    /// The number of candidates that ran the same instances as their parents.
     pub compared: usize,
     pub beat_parent: usize,
-    /// Of those compared.
+    /// The share of the compared candidates that beat their parents.
     pub share: Option<Figure>,
 }
 
 impl Tally {
     pub(super) fn by_origin(candidates: &[Candidate]) -> Vec<Self> {
         let tally = |origin| {
-            let own = || candidates.iter().filter(move |one| one.origin == origin);
-            let wins = || own().filter_map(Candidate::beat_parent);
+            let of_origin =
+                || candidates.iter().filter(move |candidate| candidate.origin == origin);
+            let wins = || of_origin().filter_map(Candidate::beat_parent);
             Self {
                 origin,
-                proposed: own().count(),
-                usable: own().filter(|one| one.id.is_some()).count(),
+                proposed: of_origin().count(),
+                usable: of_origin().filter(|candidate| candidate.id.is_some()).count(),
                 compared: wins().count(),
                 beat_parent: wins().filter(|won| *won).count(),
                 share: Estimate::of_scores(wins().map(f64::from)).map(Figure::from),

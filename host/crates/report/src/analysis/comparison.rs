@@ -1,4 +1,4 @@
-//! Several runs side by side, and what keeps their scores from comparing.
+//! Several runs side by side, with warnings if their scores are not comparable.
 
 use std::collections::BTreeMap;
 
@@ -13,14 +13,17 @@ use crate::History;
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Analyses {
     pub runs: Vec<Analysis>,
-    /// Why they do not compare.
+    /// The reasons why the runs may not be comparable.
     pub warnings: Vec<String>,
 }
 
 pub(crate) fn evaluators(history: &History) -> BTreeMap<&'static str, Digest> {
     let (setup, settings) = (&history.setup, &history.setup.settings);
     let tasks = BTreeMap::from_iter(setup.tasks.iter().map(|task| (&task.id, task.component)));
-    let document = settings.document.as_ref().map(|own| (&own.intent, &own.facts, &setup.baseline));
+    let document = settings
+        .document
+        .as_ref()
+        .map(|document| (&document.intent, &document.facts, &setup.baseline));
     BTreeMap::from([
         ("tasks", Digest::of(&Vec::from_iter(tasks.keys()))),
         ("components", Digest::of(&Vec::from_iter(tasks.values()))),
@@ -37,9 +40,10 @@ impl Analyses {
     pub fn of(runs: Vec<Analysis>) -> Self {
         let known = Vec::from_iter(runs.iter().filter_map(|run| run.evaluators.as_ref()));
         let parts = known.first().into_iter().flat_map(|first| first.iter());
-        let differing = parts.filter(|(part, own)| known.iter().any(|all| all[**part] != **own));
+        let differing =
+            parts.filter(|(part, digest)| known.iter().any(|all| all[**part] != **digest));
         let differing = Vec::from_iter(differing.map(|(part, _)| *part)).join(", ");
-        let called =
+        let any_with_calls =
             |simulated| runs.iter().any(|run| run.simulated == simulated && run.total_tokens > 0);
         let warnings = [
             (!differing.is_empty()).then(|| {
@@ -48,12 +52,12 @@ impl Analyses {
             (runs.len() > 1 && known.len() < runs.len()).then(|| {
                 "a run without a journal names no evaluators, so its scores may not compare".into()
             }),
-            (called(true) && called(false))
+            (any_with_calls(true) && any_with_calls(false))
                 .then(|| "simulated runs stand beside real ones".into()),
         ];
-        let extended = runs.iter().filter(|own| runs.len() > 1 && !own.earlier_phases.is_empty());
-        let extended = extended.map(|own| {
-            let name = one_line(&own.run);
+        let extended = runs.iter().filter(|run| runs.len() > 1 && !run.earlier_phases.is_empty());
+        let extended = extended.map(|run| {
+            let name = one_line(&run.run);
             format!(
                 "{name} was extended, and its row is of the last phase. Analyze it alone for all"
             )
@@ -61,14 +65,15 @@ impl Analyses {
         Self { warnings: warnings.into_iter().flatten().chain(extended).collect(), runs }
     }
 
-    /// For each run, a number that it shares with those that were scored alike.
+    /// A group number for each run, or `None` if its evaluators are unknown. Runs with the same
+    /// evaluators share a number.
     pub fn groups(&self) -> Vec<Option<usize>> {
         let mut seen = Vec::new();
         let group = |run: &Analysis| {
-            let own = run.evaluators.clone()?;
-            let place = seen.iter().position(|other| *other == own).unwrap_or(seen.len());
-            seen.extend((place == seen.len()).then_some(own));
-            Some(place + 1)
+            let evaluators = run.evaluators.clone()?;
+            let index = seen.iter().position(|other| *other == evaluators).unwrap_or(seen.len());
+            seen.extend((index == seen.len()).then_some(evaluators));
+            Some(index + 1)
         };
         self.runs.iter().map(group).collect()
     }

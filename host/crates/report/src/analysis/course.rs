@@ -9,20 +9,21 @@ use serde::Serialize;
 use super::Figure;
 use crate::{Generation, History};
 
-/// A smaller rise is none.
-const LEAST_RISE: f64 = 0.01;
-/// So many generations without a rise are a plateau.
+/// The training score must beat the best so far by more than this to count as a rise.
+const MIN_RISE: f64 = 0.01;
+/// The number of generations without a rise that make a plateau.
 const FLAT_GENERATIONS: u32 = 2;
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Point {
     pub generation: u32,
-    /// The leader's, on this generation's training instances.
+    /// The leader's score on this generation's training instances.
     pub score: Option<Figure>,
     pub success_rate: Option<f64>,
-    /// Where the leader was probed on tasks that it never trained on.
+    /// The leader's score on tasks that it never trained on, if it was probed on them.
     pub transfer: Option<Figure>,
-    /// Over the last leader, on the same instances. Without a journal, the change of `score`.
+    /// The gain over the previous leader, on the same instances. Without a journal, it is the
+    /// change in `score`.
     pub gain: Option<Figure>,
     pub gain_per_10k_tokens: Option<Figure>,
     pub tokens: Option<u64>,
@@ -38,8 +39,8 @@ impl Point {
         };
         let point = |generation: &Generation| {
             let tokens = generation.cost().tokens();
-            let none = generation.incumbent.map(|_| 0.0.into());
-            let gain = generation.advance.map(figure).or(none);
+            let zero_gain = generation.incumbent.map(|_| 0.0.into());
+            let gain = generation.advance.map(figure).or(zero_gain);
             Self {
                 generation: generation.number,
                 score: generation.estimate.map(figure),
@@ -57,9 +58,9 @@ impl Point {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Plateau {
-    /// The last generation that gained, and set a new best score. 0 where none did.
+    /// The last generation that gained and set a new best score, or 0 if none did.
     pub last_rise: u32,
-    /// Whether at least two generations followed it.
+    /// Whether at least two generations followed the last rise.
     pub levelled_off: bool,
 }
 
@@ -69,8 +70,9 @@ impl Plateau {
         let (mut best, mut last_rise) = (f64::MIN, 0);
         for Point { generation, score, gain, .. } in points {
             let Some(score) = score else { continue };
-            // A leader that stays scores higher now and then, on easier instances.
-            if gain.is_some_and(|gain| gain.value > 0.0) && score.value > best + LEAST_RISE {
+            // A rise needs a gain, because an unchanged leader can score higher on easier
+            // instances.
+            if gain.is_some_and(|gain| gain.value > 0.0) && score.value > best + MIN_RISE {
                 last_rise = *generation;
             } else if best > f64::MIN {
                 continue;

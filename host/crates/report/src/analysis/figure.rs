@@ -7,21 +7,22 @@ use serde::Serialize;
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, JsonSchema)]
 pub struct Figure {
     pub value: f64,
-    /// At 95%: the low end, then the high one.
+    /// The 95% confidence interval, as `[low, high]`.
     pub interval: Option<[f64; 2]>,
-    /// How many instances, pairs or proposals it rests on.
+    /// The number of instances, pairs or proposals behind the value.
     pub n: Option<usize>,
 }
 
 impl Figure {
-    /// Of two that rest on different instances. Each side's margins add in squares, as in
-    /// Newcombe's interval for a difference.
-    pub(super) fn less(self, other: Self) -> Self {
+    /// The difference of two figures that were measured on different instances. On each side, the
+    /// margins add in quadrature, as in Newcombe's interval for a difference.
+    pub(super) fn minus(self, other: Self) -> Self {
         let value = self.value - other.value;
-        let interval = self.interval.zip(other.interval).map(|([low, high], [least, most])| {
-            let below = (self.value - low).hypot(most - other.value);
-            [value - below, value + (high - self.value).hypot(other.value - least)]
-        });
+        let interval =
+            self.interval.zip(other.interval).map(|([low, high], [other_low, other_high])| {
+                let below = (self.value - low).hypot(other_high - other.value);
+                [value - below, value + (high - self.value).hypot(other.value - other_low)]
+            });
         Self { value, interval, n: None }
     }
 
@@ -57,9 +58,10 @@ mod tests {
     #[test]
     fn margins_add_in_squares_on_each_side() {
         let figure = |value, ends| Figure { value, interval: Some(ends), n: None };
-        let gap = figure(20.0, [17.0, 25.0]).less(figure(15.0, [3.0, 19.0]));
+        let gap = figure(20.0, [17.0, 25.0]).minus(figure(15.0, [3.0, 19.0]));
         assert_eq!(gap, figure(5.0, [0.0, 18.0]));
         assert_eq!(gap.per_10k(20_000), Some(figure(2.5, [0.0, 9.0])));
-        assert_eq!((gap.per_10k(0), gap.less(1.0.into())), (None, 4.0.into()));
+        assert_eq!(gap.per_10k(0), None);
+        assert_eq!(gap.minus(1.0.into()), 4.0.into());
     }
 }

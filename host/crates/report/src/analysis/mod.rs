@@ -1,10 +1,11 @@
-//! What a run shows of its own course: its pace, its cost, and how far training flattered it.
+//! The analysis of a run: its progress, its cost, and how far its training scores overstate the
+//! result.
 
+mod bare_summary;
 mod candidates;
 mod comparison;
 mod course;
 mod figure;
-mod seven_keys;
 mod splits;
 
 use std::collections::BTreeMap;
@@ -19,46 +20,48 @@ use serde::Serialize;
 
 pub(crate) use self::comparison::evaluators;
 pub use self::{
+    bare_summary::BareSummary,
     candidates::{Candidate, Tally},
     comparison::Analyses,
     course::{Plateau, Point},
     figure::Figure,
-    seven_keys::SevenKeys,
     splits::Splits,
 };
 use crate::{Change, History, OPINION, Phase};
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct Analysis {
-    /// As it was named.
+    /// The name of the run, as the user gave it.
     pub run: String,
     pub model_name: String,
     pub hardware: Option<Hardware>,
     pub simulated: bool,
-    /// Without a journal, only what a `summary.json` holds is known.
+    /// Whether the run has a journal. Without one, only the contents of `summary.json` are known.
     pub has_journal: bool,
     pub finished: bool,
-    /// `None` where nothing was compared, as in an unfinished run or one of the Python RASE-Bench.
+    /// The outcome, or `None` if nothing was compared, as in an unfinished run or a run of the
+    /// Python RASE-Bench.
     pub outcome: Option<Outcome>,
-    /// A hash of each part of what scored the run. Seeds are not among them.
+    /// A hash of each part of the setup that scored the run. Seeds are not included.
     pub evaluators: Option<BTreeMap<&'static str, Digest>>,
     pub total_tokens: u64,
     pub duration_seconds: f64,
     pub sealed: Option<SealedResult>,
     pub transfer: Option<SealedResult>,
-    /// Of a run whose budget was raised. The figures above are of its last phase.
+    /// The earlier phases of a run whose budget was raised. The outcome and the test results above
+    /// are those of the last phase.
     pub earlier_phases: Vec<EarlierPhase>,
-    /// The last leader's training score, less the baseline's. It proves nothing.
+    /// The last leader's training score minus the baseline's. It does not prove a gain.
     pub training_gain: Option<f64>,
     pub sealed_gain_per_10k_tokens: Option<Figure>,
     pub training_gain_per_10k_tokens: Option<f64>,
-    /// The mean, with the baseline's generation.
+    /// The mean duration of a generation, including the baseline's generation.
     pub seconds_per_generation: Option<f64>,
     pub generations: Vec<Point>,
     pub plateau: Option<Plateau>,
     pub splits: Splits,
     pub proposals: Vec<Tally>,
-    /// What a reader of these figures must know.
+    /// Caveats that a reader of these figures must know.
     pub notices: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Details>,
@@ -95,7 +98,7 @@ impl Analysis {
     pub fn of(history: &History) -> Self {
         let History { setup, phase, .. } = history;
         let generations = Point::all_of(history);
-        let is_lone_skill = setup.settings.scores_one();
+        let scores_one_skill = setup.settings.scores_one();
         let unfinished = phase.outcome.is_none().then(|| match &history.aborted {
             Some(cause) => format!("The run ended early: {cause}."),
             None => "The run has not finished.".to_owned(),
@@ -107,11 +110,11 @@ impl Analysis {
             simulated: history.is_simulated(),
             has_journal: true,
             finished: phase.outcome.is_some(),
-            outcome: phase.outcome.filter(|_| !is_lone_skill),
+            outcome: phase.outcome.filter(|_| !scores_one_skill),
             evaluators: Some(evaluators(history)),
             total_tokens: history.total_cost().tokens(),
             duration_seconds: history.elapsed_ms as f64 / 1e3,
-            sealed: phase.sealed_result.filter(|_| !is_lone_skill),
+            sealed: phase.sealed_result.filter(|_| !scores_one_skill),
             transfer: phase.transfer_result,
             earlier_phases: history.earlier_phases.iter().map(EarlierPhase::of).collect(),
             seconds_per_generation: mean(generations.iter().filter_map(|point| point.seconds)),
@@ -124,7 +127,7 @@ impl Analysis {
         .with_rates()
     }
 
-    /// Fills in what follows from the generations and the cost.
+    /// Fills in the fields that are derived from the generations and the cost.
     fn with_rates(self) -> Self {
         let [first, last] = [self.generations.first(), self.generations.last()]
             .map(|point| Some(point?.score?.value));
@@ -146,7 +149,10 @@ impl Details {
     pub fn of(history: &History) -> Self {
         let mut sealed = Change::by_task(&history.phase.sealed_pairs);
         let course = |id: &String| TaskCourse {
-            scores: history.finished_generations().map(|one| one.tasks.get(id)?.score).collect(),
+            scores: history
+                .finished_generations()
+                .map(|generation| generation.tasks.get(id)?.score)
+                .collect(),
             sealed: sealed.remove(id),
         };
         let ids = || history.setup.tasks.iter().map(|task| &task.id);

@@ -1,4 +1,5 @@
-//! Checking that the judge was frozen, and that a document's rulings follow from its marks.
+//! Checks that the judge's prompts never changed, and that the rulings on a document's drafts
+//! follow from their marks under the house rules.
 
 use std::collections::HashMap;
 
@@ -8,21 +9,38 @@ use rase_core::{
 };
 use rase_record::{BlindTrial, Event, Ruling, Setup};
 
-use super::{Finding, require};
+use super::{CheckResult, require};
 
-pub(super) struct House {
-    best: Digest,
-    assessments: HashMap<Digest, Option<Assessment>>,
-    /// By key, the texts that a blind comparison showed, and what its reply says.
-    comparisons: HashMap<Digest, ([Digest; 2], Option<Pick>)>,
+/// The call of a blind comparison.
+#[derive(PartialEq)]
+struct ComparisonCall {
+    /// The ids of the two texts, in the order shown to the judge.
+    shown: [Digest; 2],
+    pick: Option<Pick>,
 }
 
-impl House {
+pub(super) struct JudgeAudit {
+    best: Digest,
+    /// The best draft at the end of the last completed loop.
+    leader: Digest,
+    assessments: HashMap<Digest, Option<Assessment>>,
+    /// The blind comparisons, by the key of their call.
+    comparisons: HashMap<Digest, ComparisonCall>,
+}
+
+impl JudgeAudit {
     pub fn new(setup: &Setup) -> Self {
-        Self { best: setup.baseline.id(), assessments: HashMap::new(), comparisons: HashMap::new() }
+        let best = setup.baseline.id();
+        Self { best, leader: best, assessments: HashMap::new(), comparisons: HashMap::new() }
     }
 
-    pub fn hear_call(&mut self, key: Digest, call: &Call, reply: &Reply, setup: &Setup) -> Finding {
+    pub fn check_call(
+        &mut self,
+        key: Digest,
+        call: &Call,
+        reply: &Reply,
+        setup: &Setup,
+    ) -> CheckResult {
         const FAULT: &str = "asks the judge under another prompt than the frozen one";
         let (Some(judging), [system, user]) = (&setup.settings.judging, &call.request.messages[..])
         else {
@@ -32,21 +50,22 @@ impl House {
             && let Ok(BlindPair { first, second, .. }) = serde_json::from_str(&user.content)
         {
             let shown = [first, second].map(|text| Artifact::new(text).id());
-            self.comparisons.insert(key, (shown, Pick::read(reply)));
+            self.comparisons.insert(key, ComparisonCall { shown, pick: Pick::read(reply) });
             return Ok(());
         }
         require(system.content == judging.prompt, FAULT)
     }
 
-    pub fn hear_trial(&mut self, trial: &Trial, setup: &Setup) -> Finding {
-        if setup.settings.document.is_some() {
+    pub fn check_trial(&mut self, trial: &Trial, setup: &Setup) -> CheckResult {
+        if setup.settings.is_document() {
             self.assessments.insert(trial.artifact, trial.assessment.clone());
         }
-        let adds_up = trial.assessment.iter().all(|own| own.total == own.add_up());
+        let adds_up =
+            trial.assessment.iter().all(|assessment| assessment.total == assessment.add_up());
         require(adds_up, "has a total that its marks do not give")
     }
 
-    pub fn check(&mut self, event: &Event, setup: &Setup) -> Finding {
+    pub fn check(&mut self, event: &Event, setup: &Setup) -> CheckResult {
         match event {
             Event::Ruled { ruling: Ruling { draft, best_so_far, objections, .. } } => {
                 let assessed =
@@ -60,7 +79,7 @@ impl House {
                 }
                 Ok(())
             }
-            Event::ChampionReplaced { champion } if setup.settings.document.is_some() => require(
+            Event::ChampionReplaced { champion } if setup.settings.is_document() => require(
                 *champion == self.best,
                 "crowns a draft that the house rules did not accept",
             ),
@@ -68,11 +87,22 @@ impl House {
                 require(*result == self.best, "ends on a draft that is not the best accepted")?;
                 let original = setup.baseline.id();
                 let is_recorded = |(trial, order): (&BlindTrial, [Digest; 2])| {
-                    let told = self.comparisons.get(&trial.call) == Some(&(order, trial.pick));
-                    [trial.first, trial.second] == order && (told || setup.redacted_from.is_some())
+                    let expected = ComparisonCall { shown: order, pick: trial.pick };
+                    let matches_call = self.comparisons.get(&trial.call) == Some(&expected);
+                    [trial.first, trial.second] == order
+                        && (matches_call || setup.redacted_from.is_some())
                 };
                 let mut orders = trials.iter().zip([[original, *result], [*result, original]]);
                 require(orders.all(is_recorded), "has a comparison that its calls do not give")
+            }
+            Event::GenerationEnded { leader, .. } => {
+                self.leader = *leader;
+                Ok(())
+            }
+            // A loop of drafts that was cut short is run again.
+            Event::LoopChanged { .. } => {
+                self.best = self.leader;
+                Ok(())
             }
             _ => Ok(()),
         }

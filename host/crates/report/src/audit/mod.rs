@@ -1,4 +1,4 @@
-//! Checking that a journal's records follow from one another.
+//! Checks that a journal's records are consistent with one another.
 //!
 //! Nothing here runs the loop, so a run of any loop version can be checked. Whether each verdict
 //! follows from its answer is left to the caller, who has the sandbox.
@@ -9,19 +9,19 @@ mod proof;
 use std::collections::HashMap;
 
 use rase_core::{Artifact, Call, Cost, Digest, Finish, Instance, Reply, Role, Trial, stats::mean};
-use rase_record::{Chain, Event, MarkedPair, Placing, Setup, Solving, Stage};
+use rase_record::{Chain, Event, Executor, MarkedPair, Placing, Setup, Stage};
 use serde::Serialize;
 
-use self::{house::House, proof::Proof};
+use self::{house::JudgeAudit, proof::ProofAudit};
 
-/// What is wrong, as the end of a sentence about the record.
-type Finding = Result<(), &'static str>;
+/// The result of a check. An error ends a sentence whose subject is the faulty record.
+type CheckResult = Result<(), &'static str>;
 
-fn require(holds: bool, fault: &'static str) -> Finding {
+fn require(holds: bool, fault: &'static str) -> CheckResult {
     if holds { Ok(()) } else { Err(fault) }
 }
 
-/// Libraries may round differently from one version to the next.
+/// Compares with a tolerance, because libraries may round differently between versions.
 fn is_close(a: f64, b: f64) -> bool {
     (a - b).abs() <= 1e-9 * a.abs().max(1.0)
 }
@@ -35,31 +35,43 @@ pub struct Checked {
     pub sealed_tests: u64,
 }
 
+struct SolverCall {
+    /// The hash of the call's messages and reply.
+    hash: Digest,
+    cost: Cost,
+}
+
+#[derive(Default)]
+struct SealedCosts {
+    main_chain: Cost,
+    sealed_chain: Cost,
+}
+
 pub struct Audit {
     setup: Setup,
     has_sealed_chain: bool,
     checked: Checked,
     artifacts: HashMap<Digest, Artifact>,
-    /// By key, the hash of a solver call's messages and reply, and its cost.
-    exchanges: HashMap<Digest, (Digest, Cost)>,
-    /// The scores of each artifact in the race that is under way.
+    /// The solver calls, by key.
+    solver_calls: HashMap<Digest, SolverCall>,
+    /// The scores of each artifact in the race in progress.
     race: HashMap<Digest, Vec<f64>>,
-    /// What the main chain says of the sealed calls, and what the sealed chain does.
-    sealed_costs: [Cost; 2],
-    proof: Proof,
-    house: House,
+    /// The cost of the sealed calls according to each chain. The two must agree.
+    sealed_costs: SealedCosts,
+    proof: ProofAudit,
+    judge: JudgeAudit,
 }
 
 impl Audit {
     pub fn new(setup: Setup, has_sealed_chain: bool) -> Self {
         Self {
             artifacts: setup.given_artifacts().map(|given| (given.id(), given.clone())).collect(),
-            proof: Proof::new(&setup),
-            house: House::new(&setup),
+            proof: ProofAudit::new(&setup),
+            judge: JudgeAudit::new(&setup),
             setup,
             has_sealed_chain,
             checked: Checked::default(),
-            exchanges: HashMap::new(),
+            solver_calls: HashMap::new(),
             race: HashMap::new(),
             sealed_costs: Default::default(),
         }
@@ -69,12 +81,13 @@ impl Audit {
         self.checked
     }
 
-    /// Takes the events in order, and a phase's sealed ones just before the event that ends it.
-    pub fn check(&mut self, chain: Chain, event: &Event) -> Finding {
+    /// Checks one event. Pass the events in order, with a phase's sealed events just before the
+    /// event that ends the phase.
+    pub fn check(&mut self, chain: Chain, event: &Event) -> CheckResult {
         match (chain, event) {
             (_, Event::Call { key, call, reply, .. }) => {
                 if chain == Chain::Sealed {
-                    self.sealed_costs[1] += reply.cost();
+                    self.sealed_costs.sealed_chain += reply.cost();
                 }
                 self.check_call(*key, call, reply)
             }
@@ -86,8 +99,8 @@ impl Audit {
                 if *stage == Stage::Race {
                     self.race.entry(trial.artifact).or_default().push(trial.score().unwrap_or(0.0));
                 }
-                self.house.hear_trial(trial, &self.setup)?;
-                self.proof.hear_trial(*stage, trial)
+                self.judge.check_trial(trial, &self.setup)?;
+                self.proof.check_trial(*stage, trial)
             }
             (_, Event::TimedOut { .. }) => Ok(()),
             (Chain::Sealed, _) => Err("is neither a call nor a trial"),
@@ -95,13 +108,13 @@ impl Audit {
         }
     }
 
-    fn check_decision(&mut self, event: &Event) -> Finding {
+    fn check_decision(&mut self, event: &Event) -> CheckResult {
         match event {
             Event::Started { setup, judge } => {
                 require(**setup == self.setup, "starts the run a second time")?;
                 require(*judge == setup.judge(), "has a judge's hash that its setup does not give")?
             }
-            Event::SealedCall { cost, .. } => self.sealed_costs[0] += *cost,
+            Event::SealedCall { cost, .. } => self.sealed_costs.main_chain += *cost,
             Event::GenerationBegan { .. } => self.race.clear(),
             Event::Proposed { proposal } => {
                 let is_known = self.artifacts.contains_key(&proposal.parent);
@@ -112,31 +125,34 @@ impl Audit {
                 self.checked.races += 1;
                 placings.iter().try_for_each(|placing| self.check_placing(placing))?
             }
+            // The process may have been killed between a sealed call and its entry in the main
+            // chain.
+            Event::LoopChanged { .. } => self.sealed_costs = Default::default(),
             Event::GateTested { .. } => self.checked.gate_tests += 1,
             Event::Finished { .. } => {
                 self.checked.sealed_tests += 1;
-                let [told, held] = self.sealed_costs;
-                let agree = told == held || !self.has_sealed_chain;
+                let SealedCosts { main_chain, sealed_chain } = self.sealed_costs;
+                let agree = main_chain == sealed_chain || !self.has_sealed_chain;
                 require(agree, "ends a test whose calls differ from those in the sealed journal")?
             }
             _ => {}
         }
-        self.house.check(event, &self.setup)?;
+        self.judge.check(event, &self.setup)?;
         self.proof.check(event, &self.setup, self.has_sealed_chain)
     }
 
-    fn check_call(&mut self, key: Digest, call: &Call, reply: &Reply) -> Finding {
+    fn check_call(&mut self, key: Digest, call: &Call, reply: &Reply) -> CheckResult {
         self.checked.calls += 1;
         let Setup { model, improver_model, judge_model, .. } = &self.setup;
         let mut models = [model, improver_model].into_iter().chain(judge_model);
         let is_keyed = models.any(|model| key == call.key(model));
         require(is_keyed || self.is_redacted(), "holds a request that does not give its key")?;
         if call.role == Role::Judge && !self.is_redacted() {
-            self.house.hear_call(key, call, reply, &self.setup)?;
+            self.judge.check_call(key, call, reply, &self.setup)?;
         }
         if call.role == Role::Solver {
-            self.exchanges
-                .insert(key, (Digest::of(&(&call.request.messages, reply)), reply.cost()));
+            let hash = Digest::of(&(&call.request.messages, reply));
+            self.solver_calls.insert(key, SolverCall { hash, cost: reply.cost() });
         }
         Ok(())
     }
@@ -147,7 +163,7 @@ impl Audit {
         calls: &[Digest],
         instance: &Instance,
         trial: &Trial,
-    ) -> Finding {
+    ) -> CheckResult {
         let artifact = self.artifacts.get(&trial.artifact);
         let artifact = artifact.ok_or("tries an artifact that nothing proposed")?;
         if self.is_redacted() {
@@ -155,17 +171,17 @@ impl Audit {
         }
         let settings = &self.setup.settings;
         let follows = match settings.solving(artifact) {
-            Solving::Model => {
+            Executor::Model => {
                 let exchange =
                     Digest::of(&(settings.conversation(artifact, instance), trial.reply()));
-                self.exchanges.get(&call).is_some_and(|known| known.0 == exchange)
+                self.solver_calls.get(&call).is_some_and(|known| known.hash == exchange)
             }
-            Solving::Program | Solving::Document => {
+            Executor::Program | Executor::Document => {
                 trial.reply() == Reply::unpaid(&artifact.text, Finish::Complete)
             }
             guest => {
                 let cost: Option<Cost> =
-                    calls.iter().map(|key| Some(self.exchanges.get(key)?.1)).sum();
+                    calls.iter().map(|key| Some(self.solver_calls.get(key)?.cost)).sum();
                 cost == Some(trial.cost) && calls.len() <= guest.calls() as usize
             }
         };
@@ -175,12 +191,12 @@ impl Audit {
         )
     }
 
-    /// Then no request is left to check.
+    /// Whether the journal is redacted, in which case it has no requests to check.
     fn is_redacted(&self) -> bool {
         self.setup.redacted_from.is_some()
     }
 
-    fn check_placing(&self, placing: &Placing) -> Finding {
+    fn check_placing(&self, placing: &Placing) -> CheckResult {
         let scores = self.race.get(&placing.artifact).map_or(&[][..], Vec::as_slice);
         let score = mean(scores.iter().copied()).unwrap_or(0.0);
         require(
@@ -190,7 +206,7 @@ impl Audit {
     }
 }
 
-/// The pairs that a test's trials make.
+/// Pairs up a test's trials of the two artifacts in `sides`.
 fn pairs_of(trials: &[Trial], sides: [Digest; 2]) -> Result<Vec<MarkedPair>, &'static str> {
     let [firsts, seconds] =
         sides.map(|id| trials.iter().filter(|trial| trial.artifact == id).collect::<Vec<_>>());

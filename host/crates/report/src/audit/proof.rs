@@ -1,4 +1,4 @@
-//! Checking the gate, the seal, and the rules that make them valid.
+//! Checks the gate, the sealed test, and the rules that make them valid.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,29 +8,29 @@ use rase_core::{
 };
 use rase_record::{Event, GateRule, GateTest, MarkedPair, ScoredPair, Setup, Stage};
 
-use super::{Finding, is_close, pairs_of, require};
+use super::{CheckResult, is_close, pairs_of, require};
 
-pub(super) struct Proof {
+pub(super) struct ProofAudit {
     baseline: Digest,
     champion: Digest,
     is_confirmed: bool,
     /// The challenger that the latest test accepted.
     accepted: Option<Digest>,
-    /// The artifacts that were shown to spare a task.
+    /// Each artifact and protected task for which the artifact passed the protection test.
     cleared: HashSet<(Digest, String)>,
     alpha_spent: f64,
     is_search_over: bool,
-    /// The artifact and the number of pairs that the seal was opened with.
+    /// The artifact and the number of pairs that were fixed when the sealed test opened.
     opened: Option<(Digest, usize)>,
-    /// Those of the test that is under way.
+    /// The trials of the test in progress.
     trials: Vec<Trial>,
     controls: Vec<Trial>,
     tests_ended: u32,
-    /// For each prompt's hash, the test that used it, or `None` for training.
-    users: HashMap<Digest, Option<u32>>,
+    /// For each prompt's hash, the number of the test that first used it, or `None` for training.
+    first_use_by_prompt: HashMap<Digest, Option<u32>>,
 }
 
-impl Proof {
+impl ProofAudit {
     pub fn new(setup: &Setup) -> Self {
         let baseline = setup.baseline.id();
         Self {
@@ -45,12 +45,12 @@ impl Proof {
             trials: Vec::new(),
             controls: Vec::new(),
             tests_ended: 0,
-            users: HashMap::new(),
+            first_use_by_prompt: HashMap::new(),
         }
     }
 
-    pub fn hear_trial(&mut self, stage: Stage, trial: &Trial) -> Finding {
-        let user = match stage {
+    pub fn check_trial(&mut self, stage: Stage, trial: &Trial) -> CheckResult {
+        let this_use = match stage {
             Stage::Transfer => return Ok(()),
             Stage::Levelling | Stage::Race | Stage::MetaTrial | Stage::Review => None,
             Stage::Control => {
@@ -62,11 +62,12 @@ impl Proof {
                 Some(self.tests_ended)
             }
         };
-        let first_user = *self.users.entry(Digest::of_bytes(&trial.prompt)).or_insert(user);
-        require(first_user == user, "uses an instance that another split or test has used")
+        let first_use =
+            *self.first_use_by_prompt.entry(Digest::of_bytes(&trial.prompt)).or_insert(this_use);
+        require(first_use == this_use, "uses an instance that another split or test has used")
     }
 
-    pub fn check(&mut self, event: &Event, setup: &Setup, has_sealed_chain: bool) -> Finding {
+    pub fn check(&mut self, event: &Event, setup: &Setup, has_sealed_chain: bool) -> CheckResult {
         match event {
             Event::Proposed { .. } => {
                 require(!self.is_search_over, "makes a proposal after the search has ended")?
@@ -75,8 +76,8 @@ impl Proof {
             Event::GateTested { test } => self.check_gate(test, setup)?,
             Event::ChampionReplaced { champion } => {
                 self.is_confirmed = self.accepted.take() == Some(*champion);
-                let is_earned = self.is_confirmed || setup.settings.gate != GateRule::Evidence;
-                require(is_earned, "crowns an artifact that the gate did not accept")?;
+                let is_justified = self.is_confirmed || setup.settings.gate != GateRule::Evidence;
+                require(is_justified, "crowns an artifact that the gate did not accept")?;
                 self.champion = *champion;
             }
             Event::TransferTested { result, pairs } => {
@@ -92,18 +93,22 @@ impl Proof {
                     self.is_search_over && self.opened.is_none(),
                     "opens the seal out of turn",
                 )?;
-                let is_earned = self.is_confirmed && *artifact == self.champion;
-                require(is_earned || !confirmed, "calls confirmed what the gate did not accept")?;
-                let spares = |task: &String| self.cleared.contains(&(*artifact, task.clone()));
-                let is_cleared = setup.protected_tasks.iter().all(|task| spares(&task.id));
+                let is_justified = self.is_confirmed && *artifact == self.champion;
+                require(
+                    is_justified || !confirmed,
+                    "calls confirmed what the gate did not accept",
+                )?;
+                let is_task_cleared =
+                    |task: &String| self.cleared.contains(&(*artifact, task.clone()));
+                let is_cleared = setup.protected_tasks.iter().all(|task| is_task_cleared(&task.id));
                 let is_safe = is_cleared || *artifact == self.baseline;
                 require(is_safe, "tests an artifact that was not shown to spare a protected task")?;
                 self.opened = Some((*artifact, *pairs));
             }
             Event::Finished { outcome, result, pairs, controls, .. } => {
                 let (artifact, count) = self.opened.ok_or("ends a test that was never opened")?;
-                let is_whole = pairs.is_empty() || pairs.len() == count;
-                require(is_whole, "has other than the number of pairs that was fixed")?;
+                let is_complete = pairs.is_empty() || pairs.len() == count;
+                require(is_complete, "has other than the number of pairs that was fixed")?;
                 let trials = self.end_test();
                 let sides = [self.baseline, artifact];
                 let views = pairs_of(&std::mem::take(&mut self.controls), sides)?;
@@ -117,11 +122,19 @@ impl Proof {
                 require(follows, "has an outcome that its interval does not give")?
             }
             Event::Compared { result, outcome, .. } => {
-                let is_due = self.is_search_over && setup.settings.document.is_some();
+                let is_due = self.is_search_over && setup.settings.is_document();
                 require(is_due, "ends a document out of turn")?;
                 let claims = matches!(outcome, Outcome::Improved | Outcome::Regressed);
                 require(!claims, "has an outcome that only a sealed test can give")?;
                 self.opened = Some((*result, 0));
+            }
+            // A change of loop version ends the phase at once, and a test in progress has no
+            // result.
+            Event::LoopChanged { .. } => {
+                self.end_test();
+                self.controls.clear();
+                (self.accepted, self.is_search_over) = (None, true);
+                self.opened.get_or_insert((self.baseline, 0));
             }
             Event::PhaseBegan { .. } => {
                 require(self.opened.take().is_some(), "begins a phase before the last has ended")?;
@@ -132,7 +145,7 @@ impl Proof {
         Ok(())
     }
 
-    fn check_gate(&mut self, test: &GateTest, setup: &Setup) -> Finding {
+    fn check_gate(&mut self, test: &GateTest, setup: &Setup) -> CheckResult {
         let (incumbent, margin, alpha_spent) = match test.protects {
             Some(_) => (self.baseline, setup.settings.protect_margin, test.alpha),
             None => {
@@ -143,7 +156,7 @@ impl Proof {
         require(test.champion == incumbent, "tests against another than the champion")?;
         let is_within = test.alpha > 0.0 && alpha_spent <= setup.settings.alpha * (1.0 + 1e-9);
         require(is_within, "spends more α than the phase has")?;
-        // A test stops at its decision, so its last batch may hold pairs that it never saw.
+        // A test stops once it is decided, so its last batch may include pairs that it never used.
         let scored = pairs_of(&self.end_test(), [test.champion, test.challenger])?;
         let scored: Vec<ScoredPair> = scored.into_iter().map(ScoredPair::from).collect();
         require(scored.starts_with(&test.pairs), "holds scores that its trials do not")?;
@@ -168,7 +181,7 @@ impl Proof {
     }
 }
 
-fn check_result(computed: Option<SealedResult>, recorded: Option<SealedResult>) -> Finding {
+fn check_result(computed: Option<SealedResult>, recorded: Option<SealedResult>) -> CheckResult {
     let figures = |r: SealedResult| [r.baseline, r.r#final, r.gain, r.low, r.high, r.n as f64];
     let agree = match (computed.map(figures), recorded.map(figures)) {
         (Some(a), Some(b)) => a.into_iter().zip(b).all(|(a, b)| is_close(a, b)),

@@ -1,4 +1,5 @@
-//! The three questions, and whether effort pays more as a run goes on.
+//! The answers on performance, transfer and recursion, and whether the gain per token grows during
+//! a run.
 
 use rase_core::{
     stats::{Observation, Outcome, mean},
@@ -7,18 +8,18 @@ use rase_core::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{ArmFindings, CellRecord, Finding, Results};
+use super::{ArmFindings, CellRecord, Finding, Results, finding::Correction};
 use crate::analysis::Point;
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Answers {
     pub model: String,
     pub arm: String,
-    /// Did it get better?
+    /// Whether the result is better than the baseline.
     pub performance: Answer,
-    /// Does that hold on other tasks?
+    /// Whether the gain holds on other tasks.
     pub transfer: Answer,
-    /// Does the last improver beat the first, at an equal budget?
+    /// Whether the last improver beats the first, at an equal budget.
     pub recursion: Answer,
     pub returns: Returns,
 }
@@ -27,7 +28,7 @@ pub struct Answers {
 pub struct Answer {
     #[serde(flatten)]
     pub finding: Finding,
-    /// Why it has its outcome.
+    /// The reason for the outcome, in words.
     pub reason: String,
 }
 
@@ -77,10 +78,14 @@ fn recursion(results: &Results, model: usize) -> Answer {
     }
     let cells = || results.of(model, 0);
     let tokens =
-        cells().flat_map(|cell| cell.contests.iter().flatten()).map(|run| run.tokens).sum();
-    // A seed's starts all meet the same rows, so pooling them lessens that luck no more than seeds do.
-    let family = (design.models.len(), design.terms.reuse() * design.starts as f64);
-    let finding = Finding::of(cells().map(CellRecord::recursion), family, tokens).within(1.0);
+        cells().flat_map(|cell| cell.recursion_runs.iter().flatten()).map(|run| run.tokens).sum();
+    // All starts of a seed are tested on the same rows, so more starts, like more seeds, do not
+    // reduce the sampling error of those rows.
+    let correction = Correction {
+        comparisons: design.models.len(),
+        reuse: design.terms.reuse() * design.starts as f64,
+    };
+    let finding = Finding::of(cells().map(CellRecord::recursion), correction, tokens).clamped(1.0);
     let rewritten = cells().filter(|cell| cell.run.improvers.is_some()).count();
     let reason = match rewritten {
         0 if finding.outcome != Outcome::Broken => "no run adopted a rewritten improver".to_owned(),
@@ -100,21 +105,22 @@ pub enum Trend {
     Unresolved,
 }
 
-/// Training gain for each 10,000 tokens, in the first half of a run's generations and in the last.
+/// The training gain per 10,000 tokens, in the first and in the last half of a run's generations.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Returns {
     pub trend: Trend,
     pub early: Option<f64>,
     pub late: Option<f64>,
-    /// Of late less early, at 95%.
+    /// The 95% confidence interval of `late` minus `early`.
     pub interval: Option<[f64; 2]>,
-    /// The runs that had two generations or more.
+    /// The number of runs that had at least two generations.
     pub n: usize,
-    /// In words.
+    /// The trend, in words.
     pub finding: String,
 }
 
-/// An odd generation in the middle belongs to neither half.
+/// The gain per 10,000 tokens in the early and the late half of the search. With an odd number of
+/// generations, the middle one is in neither half.
 fn rates(course: &[Point]) -> Option<[f64; 2]> {
     let searched = course.get(1..)?;
     let rate = |points: &[Point]| {
@@ -131,7 +137,8 @@ impl Returns {
         let runs = Vec::from_iter(results.of(model, 0).filter_map(|cell| rates(&cell.run.course)));
         let changes =
             runs.iter().map(|[early, late]| Some(Observation { value: late - early, error: 0.0 }));
-        let change = Finding::of(changes, (results.design.models.len(), 0.0), 0);
+        let correction = Correction { comparisons: results.design.models.len(), reuse: 0.0 };
+        let change = Finding::of(changes, correction, 0);
         let [early, late] = [0, 1].map(|half| mean(runs.iter().map(|rates| rates[half])));
         let (trend, words) = match change.outcome {
             Outcome::Improved => (Trend::Growing, "growing"),
@@ -164,6 +171,7 @@ mod tests {
             [(9.0, 1), (0.5, 5_000), (0.25, 10_000), (9.0, 1), (0.0, 10_000), (0.25, 10_000)]
                 .map(point);
         assert_eq!(rates(&course), Some([0.5, 0.125]));
-        assert_eq!([rates(&course[..2]), rates(&[])], [None; 2]);
+        assert_eq!(rates(&course[..2]), None);
+        assert_eq!(rates(&[]), None);
     }
 }

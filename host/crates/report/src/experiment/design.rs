@@ -15,12 +15,13 @@ pub struct Design {
     pub simulated: bool,
     pub seeds: Vec<u64>,
     pub models: Vec<String>,
-    /// The first is the one under test.
+    /// The arms. The first is the one under test.
     pub arms: Vec<Arm>,
-    /// From how many fresh starts each improver searches in the recursion test. 0 is no test.
+    /// The number of fresh starts from which each improver searches in the recursion test. With 0,
+    /// the test is not run.
     pub starts: usize,
-    pub terms: Terms,
-    /// A hash of what decides each kind of run, besides its model.
+    pub terms: SharedConditions,
+    /// For each kind of run, a hash of everything that determines it except its model.
     pub fingerprints: BTreeMap<String, Digest>,
     /// For each model, a hash of the flags that name its weights.
     pub weights: BTreeMap<String, Digest>,
@@ -29,34 +30,35 @@ pub struct Design {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Arm {
     pub name: String,
-    /// In words.
+    /// A description of the arm.
     pub about: String,
     pub evolves_improver: bool,
 }
 
-/// What every run has alike.
+/// The conditions that all runs share.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Terms {
-    /// In words.
+pub struct SharedConditions {
+    /// A description of the tasks.
     pub tasks: String,
     pub transfer_tasks: Vec<String>,
     pub budget: Budget,
-    /// Of each run of the recursion test.
+    /// The budget of each run of the recursion test.
     pub recursion_budget: Option<Budget>,
     pub sealed_pairs: usize,
-    /// How many rows the seeds draw those from. `None` where they are generated.
+    /// The number of rows from which each seed draws its sealed instances, or `None` if the
+    /// instances are generated.
     pub sealed_pool: Option<usize>,
 }
 
-impl Terms {
+impl SharedConditions {
     /// The share of the pool that each run is tested on.
     pub fn reuse(&self) -> f64 {
         self.sealed_pool.map_or(0.0, |pool| self.sealed_pairs as f64 / pool.max(1) as f64)
     }
 }
 
-/// All that a run's record shows of what decides it.
-pub struct Makeup<'m> {
+/// The recorded inputs that determine a run, apart from its model.
+pub struct RunInputs<'m> {
     pub settings: &'m Settings,
     pub baseline: &'m Artifact,
     pub tasks: Vec<FrozenTask>,
@@ -64,14 +66,15 @@ pub struct Makeup<'m> {
     pub limits: BTreeMap<String, u64>,
 }
 
-impl<'m> Makeup<'m> {
+impl<'m> RunInputs<'m> {
     pub(super) fn of(setup: &'m Setup) -> Self {
         let Setup { settings, baseline, data, limits, .. } = setup;
         let tasks = setup.all_tasks().cloned().collect();
         Self { settings, baseline, tasks, data: data.as_ref(), limits: limits.clone() }
     }
 
-    /// It is the same for every seed, and in a recursion test for every improver.
+    /// A hash of the inputs. It is the same for every seed and, in a recursion test (`is_contest`),
+    /// for every improver.
     pub fn fingerprint(&self, is_contest: bool) -> Digest {
         let mut settings =
             Settings { seed: 0, sealed_seed: 0, concurrency: 0, ..self.settings.clone() };
@@ -88,7 +91,7 @@ impl<'m> Makeup<'m> {
     }
 }
 
-/// One arm on one model, with one seed. Those of the first arm hold its recursion test.
+/// One arm on one model, with one seed. The first arm's cells also include the recursion test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Cell {
     pub seed: u64,
@@ -97,7 +100,7 @@ pub struct Cell {
 }
 
 impl Design {
-    /// Seed by seed, so that an experiment that is cut short has whole pairs.
+    /// Every cell, ordered by seed, so that an experiment that is cut short has complete pairs.
     pub fn cells(&self) -> impl Iterator<Item = Cell> {
         let kinds = || {
             (0..self.models.len())
@@ -108,7 +111,7 @@ impl Design {
             .flat_map(move |&seed| kinds().map(move |(model, arm)| Cell { seed, model, arm }))
     }
 
-    /// Also that of its run's folder.
+    /// The name of a cell, which is also the name of its run's folder.
     pub fn name_of(&self, Cell { seed, model, arm }: Cell) -> String {
         format!("{}.seed-{seed}", self.kind_of(model, arm))
     }
@@ -120,7 +123,7 @@ impl Design {
         }
     }
 
-    /// Its key among the fingerprints. Starts count from 1, and the cell's own run has none.
+    /// A run's key in `fingerprints`. Starts count from 1, and `None` means the cell's main run.
     pub fn key_of(&self, cell: Cell, start: Option<usize>) -> String {
         let start = start.map(|start| format!(", start {start}")).unwrap_or_default();
         self.kind_of(cell.model, cell.arm) + &start
@@ -130,18 +133,21 @@ impl Design {
         self.starts > 0 && self.arms[0].evolves_improver
     }
 
-    /// How many intervals of performance there are, and of transfer.
+    /// The number of combinations of model and arm. Each has one interval for performance and one
+    /// for transfer.
     pub fn kinds(&self) -> usize {
         self.models.len() * self.arms.len()
     }
 
-    /// Two models are compared twice in an arm: by their gains, and by their results.
+    /// The number of contrasts. Two models are compared twice in each arm: by their gains, and by
+    /// their results' scores.
     pub fn contrasts(&self) -> usize {
         let (models, arms) = (self.models.len(), self.arms.len());
         models * (arms - 1) + 2 * (models - 1) * arms
     }
 
-    /// A stored one is the user's to edit, and names lead to folders.
+    /// Whether the design has at least one cell and only valid names. The user can edit a stored
+    /// design, and its names become folder names.
     pub fn is_sound(&self) -> bool {
         let mut names = self.models.iter().chain(self.arms.iter().map(|arm| &arm.name));
         names.all(|name| Self::is_name(name)) && self.kinds() > 0 && !self.seeds.is_empty()

@@ -1,4 +1,4 @@
-//! One quantity, over the seeds.
+//! The estimate of one quantity over an experiment's seeds.
 
 use std::fmt;
 
@@ -12,34 +12,40 @@ use serde::Serialize;
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Finding {
     pub outcome: Outcome,
-    /// `None` where it was not measured.
+    /// The mean over the seeds, or `None` if the quantity was not measured.
     pub mean: Option<f64>,
-    /// At 95% for all of `comparisons` together: the low end, then the high one.
+    /// The confidence interval as `[low, high]`. It is corrected so that all `comparisons`
+    /// intervals hold together at 95%.
     pub interval: Option<[f64; 2]>,
     pub comparisons: usize,
-    /// By seed. `None` is a run without a measure, which counts as 0.
+    /// The value for each seed. `None` stands for a run without a measurement, which counts as 0.
     pub values: Vec<Option<f64>>,
-    /// What the runs behind it cost.
+    /// The total tokens of the runs behind this finding.
     pub tokens: u64,
 }
 
-/// How many intervals must hold together, and what share of all the rows each run is tested on.
-type Family = (usize, f64);
+/// What a finding's interval must be widened for.
+pub(super) struct Correction {
+    /// The number of intervals that must hold together.
+    pub comparisons: usize,
+    /// The share of all the rows that each run is tested on, or 0 for generated instances.
+    pub reuse: f64,
+}
 
 impl Finding {
     pub(super) fn of(
         seeds: impl Iterator<Item = Option<Observation>>,
-        (comparisons, reuse): Family,
+        Correction { comparisons, reuse }: Correction,
         tokens: u64,
     ) -> Self {
         let seeds = Vec::from_iter(seeds);
         let observed = Vec::from_iter(seeds.iter().map(|seed| seed.unwrap_or_default()));
-        let found = OverRuns::of(&observed, comparisons, reuse);
-        let interval = found.and_then(|found| found.interval);
+        let estimate = OverRuns::of(&observed, comparisons, reuse);
+        let interval = estimate.and_then(|estimate| estimate.interval);
         let lost = seeds.iter().filter(|seed| seed.is_none()).count();
         Self {
             outcome: Outcome::of_interval(interval, lost, seeds.len()),
-            mean: found.map(|found| found.mean).filter(|_| lost < seeds.len()),
+            mean: estimate.map(|estimate| estimate.mean).filter(|_| lost < seeds.len()),
             interval,
             comparisons,
             values: seeds.iter().map(|seed| seed.map(|seed| seed.value)).collect(),
@@ -47,13 +53,17 @@ impl Finding {
         }
     }
 
-    /// Two scores from 0 to 1 differ by at most 1, and two gains over different baselines by 2.
-    pub(super) fn within(self, most: f64) -> Self {
-        Self { interval: self.interval.map(|ends| ends.map(|end| end.clamp(-most, most))), ..self }
+    /// Clamps the interval to ±`limit`. Two scores from 0 to 1 differ by at most 1, and two gains
+    /// over different baselines by at most 2.
+    pub(super) fn clamped(self, limit: f64) -> Self {
+        Self {
+            interval: self.interval.map(|ends| ends.map(|end| end.clamp(-limit, limit))),
+            ..self
+        }
     }
 
     pub(super) fn unmeasured() -> Self {
-        Self::of([].into_iter(), (0, 0.0), 0)
+        Self::of([].into_iter(), Correction { comparisons: 0, reuse: 0.0 }, 0)
     }
 
     pub(super) fn meaning(&self) -> &'static str {
@@ -73,7 +83,7 @@ impl Finding {
     }
 }
 
-/// The mean, with its interval. A precision gives the digits.
+/// Shows the mean and its interval. The format's precision sets the number of decimals.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let digits = f.precision().unwrap_or(2);

@@ -1,4 +1,4 @@
-//! The paragraph that a paper needs, from what was really run.
+//! The methods paragraph for a paper, written from what was actually run.
 
 use std::collections::BTreeSet;
 
@@ -6,27 +6,35 @@ use rase_core::{Budget, stats::mean, text::counted};
 
 use super::{Ending, Results};
 
-fn listed(items: impl IntoIterator<Item = String>) -> String {
+fn join_with_and(items: impl IntoIterator<Item = String>) -> String {
     match &Vec::from_iter(items)[..] {
         [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         few => few.concat(),
     }
 }
 
-/// Every cap, in words.
+/// Lists every limit of a budget, in words.
 pub fn limits(Budget { generations, calls, tokens, seconds }: Budget) -> String {
     let always = [counted(generations, "generation"), counted(calls, "model call")];
-    let tokens = tokens.map(|most| counted(most, "token"));
-    listed(always.into_iter().chain(tokens).chain(seconds.map(|most| counted(most, "second"))))
+    let tokens = tokens.map(|limit| counted(limit, "token"));
+    join_with_and(
+        always.into_iter().chain(tokens).chain(seconds.map(|limit| counted(limit, "second"))),
+    )
 }
 
 pub(super) fn paragraph(results: &Results) -> String {
     let design = results.design;
     let (terms, seeds) = (&design.terms, design.seeds.len());
-    let served = || results.runs().filter_map(|run| run.served.as_ref());
-    let models = BTreeSet::from_iter(served().map(|(model, _)| model.to_string()));
-    let models = if models.is_empty() { listed(design.models.clone()) } else { listed(models) };
-    let hosts = BTreeSet::from_iter(served().filter_map(|own| Some(own.1.as_ref()?.to_string())));
+    let platforms = || results.runs().filter_map(|run| run.platform.as_ref());
+    let models = BTreeSet::from_iter(platforms().map(|platform| platform.model.to_string()));
+    let models = if models.is_empty() {
+        join_with_and(design.models.clone())
+    } else {
+        join_with_and(models)
+    };
+    let hosts = BTreeSet::from_iter(
+        platforms().filter_map(|platform| Some(platform.hardware.as_ref()?.to_string())),
+    );
     let arms = design.arms.iter().map(|arm| format!("{} ({})", arm.name, arm.about));
     let mut sentences =
         Vec::from_iter(design.simulated.then(|| "SIMULATED: no real model was used.".to_owned()));
@@ -36,7 +44,7 @@ pub(super) fn paragraph(results: &Results) -> String {
         design.host_version,
         counted(design.arms.len(), "arm"),
         terms.tasks,
-        listed(arms),
+        join_with_and(arms),
         counted(seeds, "seed"),
         limits(terms.budget),
     ));
@@ -46,20 +54,21 @@ pub(super) fn paragraph(results: &Results) -> String {
         counted(terms.sealed_pairs, "sealed instance"),
     ));
     let spent = |arm: usize| {
-        let own = results.cells.iter().filter(|own| own.cell.arm == arm);
-        let tokens = mean(own.map(|own| own.run.tokens as f64).filter(|tokens| *tokens > 0.0))
-            .unwrap_or(0.0);
+        let cells = results.cells.iter().filter(|record| record.cell.arm == arm);
+        let tokens =
+            mean(cells.map(|record| record.run.tokens as f64).filter(|tokens| *tokens > 0.0))
+                .unwrap_or(0.0);
         format!("{tokens:.0} for {}", design.arms[arm].name)
     };
-    let spent = listed((0..design.arms.len()).map(spent));
+    let spent = join_with_and((0..design.arms.len()).map(spent));
     sentences.insert(sentences.len() - 1, format!("The mean tokens of a run were {spent}."));
     if !terms.transfer_tasks.is_empty() {
-        let tasks = listed(terms.transfer_tasks.clone());
+        let tasks = join_with_and(terms.transfer_tasks.clone());
         sentences
             .push(format!("Transfer is the same gain on {tasks}, on which nothing was trained."));
     }
     if let Some(budget) = terms.recursion_budget.filter(|_| design.tests_recursion()) {
-        let firsts = || results.cells.iter().filter(|own| own.cell.arm == 0);
+        let firsts = || results.cells.iter().filter(|record| record.cell.arm == 0);
         sentences.push(format!(
             "The measure of recursion is the sealed gain of a {} run's last improver less that of \
              its first, each frozen and searching from {} that they shared, with at most {}. A \
@@ -67,7 +76,7 @@ pub(super) fn paragraph(results: &Results) -> String {
             design.arms[0].name,
             counted(design.starts, "fresh start"),
             limits(budget),
-            firsts().filter(|own| !own.contests.is_empty()).count(),
+            firsts().filter(|record| !record.recursion_runs.is_empty()).count(),
             counted(firsts().count(), "run"),
         ));
     }

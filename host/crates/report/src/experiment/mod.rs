@@ -1,4 +1,4 @@
-//! What an experiment's runs show together. It is derived from their journals, and from nothing else.
+//! The combined findings of an experiment's runs, derived from their journals alone.
 
 mod answers;
 mod arms;
@@ -13,28 +13,28 @@ use serde::Serialize;
 pub use self::{
     answers::{Answer, Answers, Returns, Trend},
     arms::{ArmFindings, Contrast},
-    design::{Arm, Cell, Design, Makeup, Terms},
+    design::{Arm, Cell, Design, RunInputs, SharedConditions},
     finding::Finding,
     methods::limits,
     record::{CellRecord, Ending, Journals, RunRecord},
 };
 
-/// `findings.json`.
+/// The contents of `findings.json`.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Findings {
     pub format_version: u32,
     pub name: String,
     pub simulated: bool,
     pub seeds: Vec<u64>,
-    /// Of the first arm, for each model.
+    /// The answers for the first arm, one set for each model.
     pub answers: Vec<Answers>,
     pub arms: Vec<ArmFindings>,
-    /// The first arm against each other one, and each model against the first.
+    /// The first arm compared with each other arm, and each model compared with the first model.
     pub contrasts: Vec<Contrast>,
     pub runs: Vec<RunRecord>,
     pub model_calls: u64,
     pub total_tokens: u64,
-    /// Summed over the runs.
+    /// The sum of the runs' durations.
     pub duration_seconds: f64,
     pub warnings: Vec<String>,
     pub methods: String,
@@ -47,9 +47,9 @@ struct Results<'d> {
 }
 
 impl Results<'_> {
-    /// By seed.
+    /// The cells of one model and arm, in the order of the seeds.
     fn of(&self, model: usize, arm: usize) -> impl Iterator<Item = &CellRecord> + Clone {
-        self.cells.iter().filter(move |own| (own.cell.model, own.cell.arm) == (model, arm))
+        self.cells.iter().filter(move |record| (record.cell.model, record.cell.arm) == (model, arm))
     }
 
     fn runs(&self) -> impl Iterator<Item = &RunRecord> {
@@ -64,9 +64,12 @@ impl Results<'_> {
         let (all, failed, lost) =
             (self.runs().count(), self.count(Ending::Failed), self.count(Ending::Lost));
         let is_mixed = |model: usize| {
-            let own =
-                self.cells.iter().filter(|own| own.cell.model == model).flat_map(CellRecord::runs);
-            let known = Vec::from_iter(own.filter_map(|run| run.conditions));
+            let runs = self
+                .cells
+                .iter()
+                .filter(|record| record.cell.model == model)
+                .flat_map(CellRecord::runs);
+            let known = Vec::from_iter(runs.filter_map(|run| run.conditions));
             known.iter().any(|conditions| *conditions != known[0])
         };
         let idle = self.runs().filter(|run| run.never_searched).count();

@@ -1,4 +1,4 @@
-//! What one cell's journals say.
+//! The results of one cell of an experiment, read from its runs' journals.
 
 use rase_core::{
     Artifact, Digest, ModelIdentity,
@@ -8,15 +8,15 @@ use rase_record::{Hardware, ImproverVersion, MarkedPair, Setup};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Cell, Design, Makeup};
+use super::{Cell, Design, RunInputs};
 use crate::{
     History, Phase,
     analysis::{Point, evaluators},
 };
 
-/// An experiment's runs, by name.
+/// A source of an experiment's runs, by name.
 pub trait Journals {
-    /// `None` for one that has not started. The error says why one cannot be read.
+    /// Returns `None` for a run that has not started. An error says why the run cannot be read.
     fn read(&self, name: &str) -> Result<Option<History>, String>;
 }
 
@@ -24,37 +24,37 @@ pub trait Journals {
 #[serde(rename_all = "lowercase")]
 pub enum Ending {
     Finished,
-    /// It has no verdict of its own, and its last champion stands for it.
+    /// The run has no sealed result of its own, so its last champion counts in its place.
     Failed,
-    /// Nothing is known of its gain.
+    /// The run's gain is unknown.
     #[default]
     Lost,
 }
 
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct RunRecord {
-    /// Of its folder, under `runs/`.
+    /// The name of the run's folder under `runs/`.
     pub name: String,
     pub ending: Ending,
-    /// Why it did not finish.
+    /// Why the run did not finish.
     pub cause: Option<String>,
     pub outcome: Option<Outcome>,
-    /// Its own, or its last champion's.
+    /// The sealed result of the run or, if it failed, of its last champion.
     pub sealed: Option<SealedResult>,
-    /// How many rewritten improvers it adopted.
+    /// The number of rewritten improvers that the run adopted.
     pub rewrites: usize,
     pub calls: u64,
     pub tokens: u64,
     pub seconds: f64,
     #[serde(skip)]
     pub has_folder: bool,
-    /// Its folder is damaged, or holds another run.
+    /// Whether the run's folder is damaged or holds a different run.
     #[serde(skip)]
     pub is_unusable: bool,
-    /// The name for a test of its last champion, and that champion, where one is owed.
+    /// If the last champion still needs a sealed test, the run name for that test and the champion.
     #[serde(skip)]
     pub untested: Option<(String, Artifact)>,
-    /// The first and the last, where they differ.
+    /// The first and the last improver, if they differ.
     #[serde(skip)]
     pub improvers: Option<[ImproverVersion; 2]>,
     #[serde(skip)]
@@ -62,28 +62,36 @@ pub struct RunRecord {
     #[serde(skip)]
     pub(super) course: Vec<Point>,
     #[serde(skip)]
-    pub(super) served: Option<(ModelIdentity, Option<Hardware>)>,
+    pub(super) platform: Option<Platform>,
     /// A hash of the model and the evaluators.
     #[serde(skip)]
     pub(super) conditions: Option<Digest>,
     #[serde(skip)]
     pub(super) has_raised_budget: bool,
-    /// Its budget ended the search before the first generation did.
+    /// Whether the budget ended the search before the first generation finished.
     #[serde(skip)]
     pub(super) never_searched: bool,
 }
 
-/// By instance. An empty list is a gain of exactly nothing.
+/// The model and the hardware that a run used.
+#[derive(Debug, Clone)]
+pub(super) struct Platform {
+    pub model: ModelIdentity,
+    pub hardware: Option<Hardware>,
+}
+
+/// A run's measurements, with one value per instance. An empty list of gains means a gain of
+/// exactly 0.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Measure {
     pub gains: Vec<f64>,
     pub scores: Vec<f64>,
-    /// `None` where the test was not held.
+    /// The gains on the transfer tasks, or `None` if that test was not run.
     pub transfer: Option<Vec<f64>>,
     pub transfer_tokens: u64,
 }
 
-/// What a budget raised later adds is no part of the experiment.
+/// The only phase that counts in an experiment. Later phases come from raising the budget.
 fn first_phase(history: &History) -> &Phase {
     history.earlier_phases.first().unwrap_or(&history.phase)
 }
@@ -92,7 +100,8 @@ impl Measure {
     fn of(history: &History) -> Option<Self> {
         let phase = first_phase(history);
         phase.sealed_result.filter(|_| phase.outcome != Some(Outcome::Broken))?;
-        let is_unchanged = phase.finalist?.0 == history.setup.baseline.id();
+        let (finalist, _) = phase.finalist?;
+        let is_unchanged = finalist == history.setup.baseline.id();
         let gains = |pairs: &[MarkedPair]| {
             pairs.iter().filter(|_| !is_unchanged).map(|pair| pair.scores.difference()).collect()
         };
@@ -112,7 +121,22 @@ impl Measure {
 }
 
 impl RunRecord {
-    fn read(name: String, is_expected: impl Fn(&Setup) -> bool, journals: &impl Journals) -> Self {
+    /// Reads the run called `name`: the cell's main run or, given `start`, a run of the recursion
+    /// test from that fresh start.
+    pub fn read(
+        design: &Design,
+        cell: Cell,
+        start: Option<usize>,
+        name: String,
+        journals: &impl Journals,
+    ) -> Self {
+        let seed = start.map_or(cell.seed, |start| fresh_seed(cell.seed, start));
+        let expected = design.fingerprints.get(&design.key_of(cell, start));
+        let is_expected = |setup: &Setup| {
+            [setup.settings.seed, setup.settings.sealed_seed] == [seed, cell.seed]
+                && setup.model.simulated == design.simulated
+                && expected == Some(&RunInputs::of(setup).fingerprint(start.is_some()))
+        };
         let unusable = |name, cause| {
             let cause = Some(format!("{cause}. Move its folder out of runs/, and it is run again"));
             Self { name, cause, has_folder: true, is_unusable: true, ..Self::default() }
@@ -129,19 +153,25 @@ impl RunRecord {
         match record.outcome {
             _ if record.measure.is_some() => record.ending = Ending::Finished,
             Some(Outcome::Broken) => record.cause = Some("its evaluator broke".into()),
-            _ => record.take_champion(&history, journals),
+            _ => record.fall_back_to_champion(&history, journals),
         }
         record
     }
 
     fn of(name: String, history: &History) -> Self {
         let (setup, phase) = (&history.setup, first_phase(history));
-        let own = history.generations.iter().rfind(|one| one.number <= phase.last_generation);
-        let last = own.map(|generation| generation.improver.clone()).unwrap_or_default();
+        let last_generation = history
+            .generations
+            .iter()
+            .rfind(|generation| generation.number <= phase.last_generation);
+        let last =
+            last_generation.map(|generation| generation.improver.clone()).unwrap_or_default();
         let mut course = Point::all_of(history);
         course.retain(|point| point.generation <= phase.last_generation);
-        let adopted =
-            history.improvers.iter().filter(|one| (1..=last.version).contains(&one.version));
+        let adopted = history
+            .improvers
+            .iter()
+            .filter(|improver| (1..=last.version).contains(&improver.version));
         let mut record = Self {
             name,
             outcome: phase.outcome,
@@ -157,16 +187,19 @@ impl RunRecord {
                 && setup.settings.searches()
                 && setup.settings.budget.generations > 0,
             course,
-            served: Some((setup.model.clone(), setup.hardware.clone())),
+            platform: Some(Platform {
+                model: setup.model.clone(),
+                hardware: setup.hardware.clone(),
+            }),
             conditions: Some(Digest::of(&(&setup.model, evaluators(history)))),
             has_raised_budget: history.budget != setup.settings.budget,
             ..Self::default()
         };
-        record.take_measure(history);
+        record.add_measurements(history);
         record
     }
 
-    fn take_measure(&mut self, history: &History) {
+    fn add_measurements(&mut self, history: &History) {
         let phase = first_phase(history);
         (self.measure, self.sealed) = (Measure::of(history), phase.sealed_result);
         let (cost, elapsed_ms) = phase.spent.unwrap_or((history.total_cost(), history.elapsed_ms));
@@ -175,24 +208,24 @@ impl RunRecord {
         self.seconds += elapsed_ms as f64 / 1e3;
     }
 
-    fn take_champion(&mut self, history: &History, journals: &impl Journals) {
-        let usual = if self.outcome.is_some() {
+    fn fall_back_to_champion(&mut self, history: &History, journals: &impl Journals) {
+        let default_cause = if self.outcome.is_some() {
             "its sealed test has no result"
         } else {
             "it has not finished"
         };
-        self.cause = Some(history.aborted.clone().unwrap_or(usual.into()));
+        self.cause = Some(history.aborted.clone().unwrap_or(default_cause.into()));
         let test = format!("{}.champion-{}", self.name, history.champion.short());
         if history.champion == history.setup.baseline.id() {
             self.measure = Some(Measure { transfer: Some(Vec::new()), ..Measure::default() });
         } else if let Ok(Some(tested)) = journals.read(&test) {
-            self.take_measure(&tested);
+            self.add_measurements(&tested);
         }
         match self.measure {
             Some(_) => self.ending = Ending::Failed,
             None => {
                 let champion = history.artifacts.get(&history.champion);
-                self.untested = champion.map(|own| (test, own.artifact.clone()));
+                self.untested = champion.map(|lineage| (test, lineage.artifact.clone()));
             }
         }
     }
@@ -201,7 +234,7 @@ impl RunRecord {
         Some(&self.measure.as_ref()?.gains)
     }
 
-    /// Whether running it again could add nothing.
+    /// Whether the run is complete, so that running it again would add nothing.
     pub fn is_over(&self) -> bool {
         self.outcome.is_some() && self.untested.is_none()
     }
@@ -212,35 +245,33 @@ pub struct CellRecord {
     pub cell: Cell,
     pub run: RunRecord,
     /// For each fresh start, the run of the first improver and that of the last.
-    pub contests: Vec<[RunRecord; 2]>,
+    pub recursion_runs: Vec<[RunRecord; 2]>,
 }
 
 impl CellRecord {
     pub fn read(design: &Design, cell: Cell, journals: &impl Journals) -> Self {
-        let is_of = |start: Option<usize>| {
-            let seed = start.map_or(cell.seed, |start| fresh_seed(cell.seed, start));
-            let expected = design.fingerprints.get(&design.key_of(cell, start));
-            move |setup: &Setup| {
-                [setup.settings.seed, setup.settings.sealed_seed] == [seed, cell.seed]
-                    && setup.model.simulated == design.simulated
-                    && expected == Some(&Makeup::of(setup).fingerprint(start.is_some()))
-            }
-        };
-        let run = RunRecord::read(design.name_of(cell), is_of(None), journals);
+        let run = RunRecord::read(design, cell, None, design.name_of(cell), journals);
+        Self::of(design, cell, run, journals)
+    }
+
+    /// Reads the runs of the recursion test that belong to the cell's main `run`.
+    pub fn of(design: &Design, cell: Cell, run: RunRecord, journals: &impl Journals) -> Self {
         let contest = |improvers: &[ImproverVersion; 2], start: usize| {
-            let name = |own: &ImproverVersion| {
-                format!("{}.improver-{}.start-{start}", run.name, own.version)
+            let name = |improver: &ImproverVersion| {
+                format!("{}.improver-{}.start-{start}", run.name, improver.version)
             };
-            improvers.each_ref().map(|own| RunRecord::read(name(own), is_of(Some(start)), journals))
+            improvers.each_ref().map(|improver| {
+                RunRecord::read(design, cell, Some(start), name(improver), journals)
+            })
         };
         let tested = run.improvers.as_ref().filter(|_| cell.arm == 0 && design.tests_recursion());
-        let contests =
-            tested.map(|own| (1..=design.starts).map(|start| contest(own, start)).collect());
-        Self { cell, contests: contests.unwrap_or_default(), run }
+        let recursion_runs = tested
+            .map(|improvers| (1..=design.starts).map(|start| contest(improvers, start)).collect());
+        Self { cell, recursion_runs: recursion_runs.unwrap_or_default(), run }
     }
 
     pub fn runs(&self) -> impl Iterator<Item = &RunRecord> {
-        [&self.run].into_iter().chain(self.contests.iter().flatten())
+        [&self.run].into_iter().chain(self.recursion_runs.iter().flatten())
     }
 
     pub fn is_over(&self) -> bool {
@@ -253,6 +284,8 @@ impl CellRecord {
         let contest = |[first, last]: &[RunRecord; 2]| {
             Some(Observation::between(last.gains()?, first.gains()?))
         };
-        Some(Observation::pooled(&self.contests.iter().map(contest).collect::<Option<Vec<_>>>()?))
+        Some(Observation::pooled(
+            &self.recursion_runs.iter().map(contest).collect::<Option<Vec<_>>>()?,
+        ))
     }
 }

@@ -9,12 +9,12 @@ use rase_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Form, Standing};
+use super::{Claim, Layout};
 use crate::{History, Summary};
 
-const LONGEST_NAME: usize = 64;
-const LONGEST_DESCRIPTION: usize = 1024;
-const LONGEST_COMPATIBILITY: usize = 500;
+const MAX_NAME_LEN: usize = 64;
+const MAX_DESCRIPTION_LEN: usize = 1024;
+const MAX_COMPATIBILITY_LEN: usize = 500;
 
 /// The fixed system text, the skill and its worked examples, as one text.
 pub fn text(history: &History) -> String {
@@ -36,8 +36,8 @@ pub fn text(history: &History) -> String {
     format!("{text}{gap}{rest}\n")
 }
 
-/// Of a skill's worked examples, also where [`text`] has flattened them, or [`messages`] has put
-/// them into the skill's form.
+/// The prompts of a skill's worked examples. This includes examples that [`text`] has flattened
+/// into the skill, and prompts that [`messages`] has wrapped in the skill's template.
 pub fn example_prompts(skill: &Artifact) -> impl Iterator<Item = &str> {
     let blocks = skill.text.split("\n\nInput: ").skip(1);
     let flattened = blocks.filter_map(|block| Some(block.split_once("\nAnswer: ")?.0));
@@ -50,19 +50,19 @@ pub fn example_prompts(skill: &Artifact) -> impl Iterator<Item = &str> {
     prompts().chain(unwrapped).chain(flattened)
 }
 
-/// Where the skill holds the input's placeholder, the last turn is the user's, and wants filling.
-/// Otherwise the caller adds that turn.
+/// The skill as chat messages. If the skill contains the input's placeholder, the last message is
+/// the user's, and the caller must fill it in. Otherwise the caller adds that message.
 pub fn messages(history: &History) -> Value {
     let (skill, settings) = (history.best(), &history.setup.settings);
     let (template, system) = (&settings.template, settings.fixed_system.as_deref());
     let mut turns = template.frame(skill, skill.text.clone(), system, "");
     turns.pop_if(|_| !template.is_user_turn(&skill.text));
-    let (standing, summary) = (Standing::of(history, Form::Turns), Summary::of(history));
+    let (claim, summary) = (Claim::of(history, Layout::Turns), Summary::of(history));
     json!({
         "messages": turns,
         "placeholders": template.placeholders,
-        "confirmed": standing.confirmed,
-        "notice": standing.notice(),
+        "confirmed": claim.confirmed,
+        "notice": claim.notice(),
         "provenance": {
             "model": summary.model,
             "temperature": settings.temperature,
@@ -79,48 +79,49 @@ pub fn is_skill_name(name: &str) -> bool {
     let is_word = |word: &str| {
         !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
     };
-    name.len() <= LONGEST_NAME && name.split('-').all(is_word)
+    name.len() <= MAX_NAME_LEN && name.split('-').all(is_word)
 }
 
-/// The starting skill's own name, or else one after what it was trained on.
+/// The starting skill's name, or else a name derived from the data file, the document or the suite.
 pub fn skill_name(history: &History) -> String {
     let setup = &history.setup;
     let files = setup
         .data
         .iter()
         .map(|data| &data.file_name)
-        .chain(setup.settings.document.iter().map(|own| &own.file_name));
+        .chain(setup.settings.document.iter().map(|document| &document.file_name));
     let stem = files.filter_map(|name| name.split('.').next());
-    let own = setup.skill_card.iter().filter_map(|card| card.name.as_deref());
+    let card_name = setup.skill_card.iter().filter_map(|card| card.name.as_deref());
     let slug = |name: &str| {
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
         Vec::from_iter(words).join("-").to_ascii_lowercase()
     };
-    let mut names = own.chain(stem).chain(setup.suite.as_deref()).map(slug);
+    let mut names = card_name.chain(stem).chain(setup.suite.as_deref()).map(slug);
     names.find(|name| is_skill_name(name)).unwrap_or_else(|| "evolved-skill".to_owned())
 }
 
-/// The notice stands in the front matter, so that the body is what was tested.
+/// The skill as a `SKILL.md` file. The notice goes in the front matter, so that the body is the
+/// text that was tested.
 pub fn skill_md(history: &History, name: &str) -> String {
     let card = history.setup.skill_card.clone().unwrap_or_default();
-    let standing = Standing::of(history, Form::Flat);
-    let at_most = |text: String, count| text.chars().take(count).collect::<String>();
+    let claim = Claim::of(history, Layout::Flat);
+    let truncate = |text: String, count| text.chars().take(count).collect::<String>();
     let fields = [
         ("name", Some(name.to_owned())),
-        ("description", Some(at_most(description(history), LONGEST_DESCRIPTION))),
+        ("description", Some(truncate(description(history), MAX_DESCRIPTION_LEN))),
         ("license", card.license),
         ("allowed-tools", card.allowed_tools),
-        ("compatibility", card.compatibility.map(|text| at_most(text, LONGEST_COMPATIBILITY))),
+        ("compatibility", card.compatibility.map(|text| truncate(text, MAX_COMPATIBILITY_LEN))),
     ];
     let line = |(key, value): (&str, Option<String>)| Some(format!("{key}: {}\n", yaml(&value?)));
     let metadata = [
         ("  generated-by", producer(history)),
-        ("  confirmed", standing.confirmed.to_string()),
-        ("  notice", standing.notice()),
+        ("  confirmed", claim.confirmed.to_string()),
+        ("  notice", claim.notice()),
         ("  journal-hash", history.head.to_string()),
     ];
-    let is_own = |key: &String| metadata.iter().all(|(ours, _)| ours.trim() != key);
-    let kept = card.metadata.iter().filter(|(key, _)| is_own(key));
+    let is_user_key = |key: &String| metadata.iter().all(|(ours, _)| ours.trim() != key);
+    let kept = card.metadata.iter().filter(|(key, _)| is_user_key(key));
     let kept: String =
         kept.map(|(key, text)| format!("  {}: {}\n", yaml(key), yaml(text))).collect();
     format!(
@@ -136,9 +137,11 @@ pub(super) fn producer(history: &History) -> String {
 }
 
 pub(super) fn description(history: &History) -> String {
-    let own = history.setup.skill_card.as_ref().and_then(|card| card.description.clone());
-    let own = own.or(history.setup.settings.document.as_ref().map(|own| own.intent.clone()));
-    own.filter(|text| !text.trim().is_empty())
+    let given = history.setup.skill_card.as_ref().and_then(|card| card.description.clone());
+    let given =
+        given.or(history.setup.settings.document.as_ref().map(|document| document.intent.clone()));
+    given
+        .filter(|text| !text.trim().is_empty())
         .unwrap_or_else(|| format!("Answers problems like those of {}.", subject(history)))
 }
 
@@ -147,7 +150,8 @@ pub(super) fn subject(history: &History) -> String {
     history.setup.data.as_ref().map_or_else(tasks, |data| data.file_name.clone())
 }
 
-/// A JSON string is a YAML one. Some readers end the front matter at any three hyphens.
+/// Quotes text for YAML, in which any JSON string is valid. Three hyphens in a row are escaped,
+/// because some parsers end the front matter wherever they occur.
 pub(super) fn yaml(text: &str) -> String {
     let text: String = one_line(text).chars().filter(|c| !is_obeyed(*c)).collect();
     json!(text).to_string().replace("---", r"-\u002d\u002d")

@@ -1,13 +1,14 @@
-//! A run's result, in forms for use elsewhere. Like every report, these read the main chain only.
+//! A run's result, in formats for use elsewhere. Like every report, exports read only the journal's
+//! main chain.
 
+mod claim;
 mod documents;
 mod okf;
 mod redact;
-mod standing;
 mod table;
 
+pub use claim::{Claim, Layout};
 pub use documents::{example_prompts, is_skill_name, messages, skill_md, skill_name, text};
 pub use okf::okf;
 pub use redact::Redactor;
-pub use standing::{Form, Standing};
 pub use table::csv;

@@ -1,32 +1,34 @@
 //! The result as an Open Knowledge Format document.
 
 use rase_core::{judging::Assessment, text::one_line};
-use rase_record::Solving;
+use rase_record::Executor;
 
 use super::{
-    Form, Standing,
+    Claim, Layout,
     documents::{description, producer, skill_name, subject, text, yaml},
 };
 use crate::{DocumentSummary, History, Summary};
 
-/// Version 0.2, with the `timestamp` that readers of 0.1 want. `now` is ISO 8601.
+/// Writes version 0.2 of the format, plus the `timestamp` key that readers of version 0.1 expect.
+/// `now` is an ISO 8601 time.
 pub fn okf(history: &History, now: &str) -> String {
-    let (summary, standing) = (Summary::of(history), Standing::of(history, Form::Flat));
-    let (solving, skill, now) =
+    let (summary, claim) = (Summary::of(history), Claim::of(history, Layout::Flat));
+    let (executor, skill, now) =
         (&history.setup.settings.machinery.solving, text(history), yaml(now));
     let [title, description, producer] =
         [skill_name(history), description(history), producer(history)].map(|text| yaml(&text));
-    let tag = if standing.confirmed { "confirmed" } else { "unconfirmed" };
+    let tag = if claim.confirmed { "confirmed" } else { "unconfirmed" };
     let simulated = if summary.simulated { ", simulated" } else { "" };
-    // The skill cannot close its own fence, and so cannot forge a section.
+    // The fence is longer than any run of backticks in the skill, so the skill cannot close it and
+    // forge a section.
     let fence = "`".repeat(skill.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-    let (kind, language) = match solving {
-        Solving::Program => ("Program", "python"),
-        Solving::Harness { .. } => ("Harness", "python"),
-        Solving::Document => ("Document", history.extension()),
-        Solving::Model | Solving::Module { .. } => ("Skill", "text"),
+    let (kind, language) = match executor {
+        Executor::Program => ("Program", "python"),
+        Executor::Harness { .. } => ("Harness", "python"),
+        Executor::Document => ("Document", history.extension()),
+        Executor::Model | Executor::Module { .. } => ("Skill", "text"),
     };
-    let (noun, facts) = (solving.noun(), provenance(history, &summary, &standing));
+    let (noun, facts) = (executor.noun(), provenance(history, &summary, &claim));
     let (keys, scores) = scores(&summary).unwrap_or_default();
     format!(
         "---\ntype: {kind}\ntitle: {title}\ndescription: {description}\n\
@@ -36,10 +38,10 @@ pub fn okf(history: &History, now: &str) -> String {
     )
 }
 
-fn provenance(history: &History, summary: &Summary, standing: &Standing) -> String {
+fn provenance(history: &History, summary: &Summary, claim: &Claim) -> String {
     let settings = &history.setup.settings;
-    let mut facts = vec![("Standing", standing.notice()), ("Model", summary.model.to_string())];
-    facts.extend(settings.document.is_none().then(|| ("Trained on", subject(history))));
+    let mut facts = vec![("Standing", claim.notice()), ("Model", summary.model.to_string())];
+    facts.extend((!settings.is_document()).then(|| ("Trained on", subject(history))));
     facts.push(("Strategy", settings.machinery.proposing.to_string()));
     if let Some(judge) = &summary.judging {
         facts.extend([
@@ -68,7 +70,7 @@ fn provenance(history: &History, summary: &Summary, standing: &Standing) -> Stri
     facts.into_iter().map(|(name, fact)| format!("- {name}: {}\n", markdown(&fact))).collect()
 }
 
-/// A document's own keys of the front matter, and its section of scores.
+/// The extra front matter keys and the scores section, for a run that improves a document.
 fn scores(summary: &Summary) -> Option<(String, String)> {
     let DocumentSummary { original, result, .. } = summary.document.as_ref()?;
     let (original, result) = original.as_ref().zip(result.as_ref())?;
@@ -81,11 +83,16 @@ fn scores(summary: &Summary) -> Option<(String, String)> {
         original.total,
         result.total
     );
-    let column = |own: &Assessment| {
-        let marks =
-            own.marks.iter().map(|mark| (markdown(&mark.name).replace('|', r"\|"), mark.score));
-        let sums =
-            [("length penalty", own.length), ("gaming penalty", own.gaming), ("total", own.total)];
+    let column = |assessment: &Assessment| {
+        let marks = assessment
+            .marks
+            .iter()
+            .map(|mark| (markdown(&mark.name).replace('|', r"\|"), mark.score));
+        let sums = [
+            ("length penalty", assessment.length),
+            ("gaming penalty", assessment.gaming),
+            ("total", assessment.total),
+        ];
         Vec::from_iter(marks.chain(sums.map(|(name, value)| (name.to_owned(), value.into()))))
     };
     let rows = column(original).into_iter().zip(column(result));

@@ -1,8 +1,9 @@
-//! A journal without the words of any row, model or skill.
+//! Removes the text of every row, model reply and skill from a journal.
 //!
-//! Each text becomes a numbered mark, the same one wherever it stood, so that the statistics can
-//! still be checked. A hash would let a guess at a row be confirmed, so hashes of texts go too.
-//! Patterns name every field of what a model or a row fills, so a new one must be given a fate.
+//! Each text becomes a numbered marker, and equal texts get the same marker, so that the statistics
+//! can still be checked. Hashes of texts are replaced too, because a hash would let someone confirm
+//! a guess at a row. The patterns below name every field of the types that a model or a row fills,
+//! so a new field does not compile until it is handled here.
 
 use std::collections::HashMap;
 
@@ -12,21 +13,21 @@ use rase_core::{
 };
 use rase_record::{
     BlindTrial, DataSet, DebateTurn, Document, Evaluation, Event, FailureMode, ImproverVersion,
-    Judging, MarkedPair, MetaTrial, Policy, Proposal, Proposing, Remark, Ruling, Settings, Setup,
-    Unfrozen,
+    Judging, MarkedPair, MetaTrial, Policy, Proposal, ProposerKind, Remark, Ruling, Settings,
+    Setup, Unfrozen,
 };
 
 pub struct Redactor {
     original: Digest,
-    marks: HashMap<Digest, usize>,
-    /// From each artifact's id to that of its redacted form.
+    markers: HashMap<Digest, usize>,
+    /// Maps each artifact's id to the id of its redacted version.
     artifacts: HashMap<Digest, Digest>,
 }
 
 impl Redactor {
     /// `original` is the journal's last hash.
     pub fn new(original: Digest) -> Self {
-        Self { original, marks: HashMap::new(), artifacts: HashMap::new() }
+        Self { original, markers: HashMap::new(), artifacts: HashMap::new() }
     }
 
     pub fn redact(&mut self, event: &mut Event) {
@@ -109,7 +110,7 @@ impl Redactor {
                 self.ids(population.iter_mut().chain([leader]));
             }
             Event::SealOpened { artifact, confirmed: _, pairs: _ } => self.ids([artifact]),
-            // A control's label names its view, and is no text of a row.
+            // A control's label is kept, because it names a view and is not text from a row.
             Event::TransferTested { pairs, result: _ }
             | Event::Finished { pairs, controls: _, outcome: _, result: _, sealed_head: _ } => {
                 for MarkedPair { label, task: _, scores: _, marks: _ } in pairs {
@@ -126,6 +127,7 @@ impl Redactor {
             | Event::GenerationBegan { .. }
             | Event::Noted { .. }
             | Event::SearchEnded { .. }
+            | Event::LoopChanged { .. }
             | Event::PhaseBegan { .. } => {}
         }
     }
@@ -146,11 +148,10 @@ impl Redactor {
         if let Some(Judging { lens, prompt, comparison_prompt, samples: _, rules_version: _ }) =
             judging
         {
-            // The names of a lens's dimensions stay, as those of a task's do.
-            let levels = lens
-                .dimensions
-                .iter_mut()
-                .flat_map(|one| [&mut one.low, &mut one.middle, &mut one.high]);
+            // The names of a lens's dimensions are kept, like those of a task's dimensions.
+            let levels = lens.dimensions.iter_mut().flat_map(|dimension| {
+                [&mut dimension.low, &mut dimension.middle, &mut dimension.high]
+            });
             self.texts(levels.chain(&mut lens.suits).chain([
                 &mut lens.idea,
                 &mut lens.viewpoint,
@@ -170,7 +171,7 @@ impl Redactor {
         {
             self.texts(facts.iter_mut().chain([file_name, intent]));
         }
-        if let Proposing::Script { source, calls: _ } = &mut machinery.proposing {
+        if let ProposerKind::Script { source, calls: _ } = &mut machinery.proposing {
             self.texts([source]);
         }
         (*skill_card, *template) = (None, Template::default());
@@ -187,7 +188,7 @@ impl Redactor {
         }
     }
 
-    /// Its endpoints name an institution's machines.
+    /// Redacts the policy's endpoints, which name an institution's machines.
     fn policy(&mut self, policy: &mut Option<Policy>) {
         self.texts(policy.iter_mut().flat_map(|policy| &mut policy.endpoints).flatten());
     }
@@ -235,7 +236,7 @@ impl Redactor {
         }
     }
 
-    /// A skill that a model wrote may quote a row.
+    /// Redacts an artifact, because a skill that a model wrote may quote a row.
     fn artifact(&mut self, artifact: &mut Artifact) {
         let id = artifact.id();
         let Artifact { text, examples, unaided: _ } = artifact;
@@ -256,16 +257,16 @@ impl Redactor {
 
     fn texts<'e>(&mut self, texts: impl IntoIterator<Item = &'e mut String>) {
         for text in texts.into_iter().filter(|text| !text.is_empty()) {
-            *text = format!("[text {}]", self.mark(Digest::of_bytes(&*text)));
+            *text = format!("[text {}]", self.marker(Digest::of_bytes(&*text)));
         }
     }
 
     fn hash(&mut self, hash: &mut Digest) {
-        *hash = Digest::of(&self.mark(*hash));
+        *hash = Digest::of(&self.marker(*hash));
     }
 
-    fn mark(&mut self, of: Digest) -> usize {
-        let next = self.marks.len() + 1;
-        *self.marks.entry(of).or_insert(next)
+    fn marker(&mut self, of: Digest) -> usize {
+        let next = self.markers.len() + 1;
+        *self.markers.entry(of).or_insert(next)
     }
 }

@@ -3,7 +3,7 @@
 use rase_core::Trial;
 use serde::Serialize;
 
-use super::{Form, Standing};
+use super::{Claim, Layout};
 use crate::{History, Summary};
 
 /// Tells a spreadsheet that the file is UTF-8.
@@ -27,13 +27,15 @@ struct Line {
 struct Cell(String);
 
 impl<T: AsRef<str>> From<T> for Cell {
-    /// A spreadsheet may trim a cell before it looks, and may take full-width signs for plain ones.
+    /// Prefixes an apostrophe to text that could run as a formula. A spreadsheet may trim the cell
+    /// first, and may treat full-width signs as ASCII ones.
     fn from(text: T) -> Self {
         let text = text.as_ref();
         let is_blank = |c: char| c.is_whitespace() || c.is_control() || c == '\u{feff}';
-        let runs = text.trim_start_matches(is_blank).starts_with(|c| "=+-@＝＋－＠".contains(c))
-            || text.starts_with(['\t', '\r', '\n']);
-        Self(format!("{}{text}", if runs { "'" } else { "" }))
+        let is_formula =
+            text.trim_start_matches(is_blank).starts_with(|c| "=+-@＝＋－＠".contains(c))
+                || text.starts_with(['\t', '\r', '\n']);
+        Self(format!("{}{text}", if is_formula { "'" } else { "" }))
     }
 }
 
@@ -42,7 +44,7 @@ pub fn csv(history: &History) -> String {
     let line =
         |kind: &str, text: &str| Line { kind: kind.into(), text: text.into(), ..Line::default() };
     let (skill, summary) = (history.best(), Summary::of(history).latest);
-    let mut lines = vec![line("notice", &Standing::of(history, Form::Turns).notice())];
+    let mut lines = vec![line("notice", &Claim::of(history, Layout::Turns).notice())];
     lines.extend(history.setup.settings.fixed_system.iter().map(|text| line("system", text)));
     lines.push(line("skill", &skill.text));
     for example in &skill.examples {
@@ -71,7 +73,7 @@ pub fn csv(history: &History) -> String {
             ..line(serde_json::json!(row.fate).as_str().unwrap_or_default(), prompt)
         });
     }
-    // Quotes keep a cell whole where a spreadsheet also parts cells at semicolons or tabs.
+    // Quotes keep a cell whole in spreadsheets that also split cells at semicolons or tabs.
     let mut writer = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::NonNumeric)
         .from_writer(Vec::from(BYTE_ORDER_MARK));

@@ -1,4 +1,4 @@
-//! Each loop of a document: its changes, its marks and its ruling.
+//! Describes each loop of a document run: the draft's changes, its marks and the ruling on it.
 
 use rase_core::{
     Digest,
@@ -11,9 +11,9 @@ use similar::{ChangeTag, TextDiff};
 use crate::{Comparison, History, Iteration};
 
 const CHANGED_LINES_SHOWN: usize = 12;
-const LONGEST_LINE: usize = 200;
+const MAX_LINE_LEN: usize = 200;
 
-/// The outer `None` leaves the event to the usual narration.
+/// Returns `None` to leave the event to the default narration, and `Some(None)` to print nothing.
 pub(super) fn narrate(event: &Event, history: &History) -> Option<Option<String>> {
     let (drafts, original) = (history.drafts.as_ref()?, history.setup.baseline.id());
     let number = history.phase.last_generation;
@@ -24,7 +24,7 @@ pub(super) fn narrate(event: &Event, history: &History) -> Option<Option<String>
             Some(assessment) => marks(assessment, None).join("\n"),
             None => format!("  broken: {}", drafts.why_broken(original)?),
         }),
-        Event::Ruled { ruling } => Some(ruled(ruling, number, history)),
+        Event::Ruled { ruling } => Some(describe_ruling(ruling, number, history)),
         Event::Compared { trials, .. } => Comparison::of(trials, original)
             .map(|both| format!("Shown both blind, {}.", both.finding)),
         Event::Analysed { .. } | Event::GenerationEnded { .. } => None,
@@ -32,7 +32,7 @@ pub(super) fn narrate(event: &Event, history: &History) -> Option<Option<String>
     })
 }
 
-fn ruled(ruling: &Ruling, number: u32, history: &History) -> String {
+fn describe_ruling(ruling: &Ruling, number: u32, history: &History) -> String {
     let draft = Iteration::of(number, ruling, history);
     let mut lines = vec![format!("  draft {}", draft.id.short())];
     lines.extend(draft.parent.into_iter().flat_map(|parent| changes(parent, draft.id, history)));
@@ -53,14 +53,16 @@ fn ruled(ruling: &Ruling, number: u32, history: &History) -> String {
     lines.join("\n")
 }
 
-/// A paragraph is often one line, in which a change would be hard to see.
+/// Splits a text into sentences. A paragraph is often one line, in which a change would be hard to
+/// see.
 fn sentences(text: &str) -> Vec<&str> {
     text.lines().flat_map(|line| line.split_inclusive(". ")).map(str::trim_end).collect()
 }
 
 fn changes(parent: Digest, draft: Digest, history: &History) -> Vec<String> {
-    let text =
-        |id| history.artifacts.get(&id).map(|one| one.artifact.to_string()).unwrap_or_default();
+    let text = |id| {
+        history.artifacts.get(&id).map(|lineage| lineage.artifact.to_string()).unwrap_or_default()
+    };
     let (old, new) = (text(parent), text(draft));
     let (old, new) = (sentences(&old), sentences(&new));
     let diff = TextDiff::from_slices(&old, &new);
@@ -68,7 +70,7 @@ fn changes(parent: Digest, draft: Digest, history: &History) -> Vec<String> {
         .iter_all_changes()
         .filter(|c| c.tag() != ChangeTag::Equal && !c.value().trim().is_empty());
     let mut lines = Vec::from_iter(
-        changed.map(|c| format!("    {} {}", c.tag(), clip(c.value().trim_end(), LONGEST_LINE))),
+        changed.map(|c| format!("    {} {}", c.tag(), clip(c.value().trim_end(), MAX_LINE_LEN))),
     );
     let more = lines.len().saturating_sub(CHANGED_LINES_SHOWN);
     lines.truncate(CHANGED_LINES_SHOWN);
@@ -76,33 +78,33 @@ fn changes(parent: Digest, draft: Digest, history: &History) -> Vec<String> {
     lines
 }
 
-/// Each with its difference from the parent's.
-fn marks(own: &Assessment, parent: Option<&Assessment>) -> Vec<String> {
+/// The lines that show an assessment, with each mark's change from the parent's.
+fn marks(assessment: &Assessment, parent: Option<&Assessment>) -> Vec<String> {
     let with_change =
         |name: &str, now: f64, then: Option<f64>| match then.filter(|then| *then != now) {
             Some(then) => format!("{name} {now} ({:+})", ((now - then) * 100.0).round() / 100.0),
             None => format!("{name} {now}"),
         };
-    let each = own.marks.iter().enumerate().map(|(place, mark)| {
+    let each = assessment.marks.iter().enumerate().map(|(index, mark)| {
         with_change(
             &mark.name,
             mark.score,
-            parent.and_then(|old| Some(old.marks.get(place)?.score)),
+            parent.and_then(|old| Some(old.marks.get(index)?.score)),
         )
     });
-    let total = with_change("total", own.total.into(), parent.map(|old| old.total.into()));
+    let total = with_change("total", assessment.total.into(), parent.map(|old| old.total.into()));
     let mut lines = vec![
         format!("  {}", Vec::from_iter(each).join(", ")),
         format!(
             "  {total}, after penalties of {} for length and {} for gaming",
-            own.length, own.gaming
+            assessment.length, assessment.gaming
         ),
     ];
     lines.extend(
-        Some(&own.remarks)
+        Some(&assessment.remarks)
             .filter(|text| !text.is_empty())
             .map(|text| format!("  the judge: {text}")),
     );
-    lines.extend(own.flags.iter().map(|flag| format!("  flag: {flag}")));
+    lines.extend(assessment.flags.iter().map(|flag| format!("  flag: {flag}")));
     lines
 }

@@ -14,7 +14,7 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
             _ => "a document has no sealed test, so no gain is confirmed",
         };
     }
-    if history.setup.settings.evaluation.is_some() {
+    if history.setup.settings.is_evaluation() {
         return match outcome {
             Outcome::Broken => "the scorer failed on over 5% of the trials",
             Outcome::Improved => "the second is better",

@@ -1,4 +1,4 @@
-//! A run in words, the same for the terminal and the page.
+//! Describes a run in words, for both the terminal and the HTML report.
 
 mod drafts;
 mod findings;
@@ -9,21 +9,21 @@ use rase_core::{
     stats::Standing,
     text::{clip, counted, labelled, one_line, rough_time, score},
 };
-use rase_record::{Event, GateTest, MetaTrial, Proposal, Remark, RemarkKind, Solving, Stage};
+use rase_record::{Event, Executor, GateTest, MetaTrial, Proposal, Remark, RemarkKind, Stage};
 use serde_json::json;
 
 pub use self::{
     findings::{gate_finding, meaning},
-    steps::tell,
+    steps::describe_event,
 };
 use crate::{Generation, History};
 
-/// A line for each event that a watcher would want to hear of.
+/// The progress message for an event, or `None` if the event is not worth showing.
 pub fn narrate(event: &Event, history: &History) -> Option<String> {
-    if let Some(own) = drafts::narrate(event, history) {
-        return own;
+    if let Some(message) = drafts::narrate(event, history) {
+        return message;
     }
-    let is_evaluation = history.setup.settings.evaluation.is_some();
+    let is_evaluation = history.setup.settings.is_evaluation();
     Some(match event {
         Event::Forecast { seconds } => {
             let time = labelled("Time", format!("roughly {}", rough_time(*seconds)));
@@ -32,15 +32,19 @@ pub fn narrate(event: &Event, history: &History) -> Option<String> {
         Event::LevelChosen { level } => {
             labelled("Level", format!("{level}, by a trial of the baseline"))
         }
+        Event::LoopChanged { change, .. } => format!(
+            "The run goes on under loop version {} and this host's prompts, from its last leader",
+            change.loop_version
+        ),
         Event::PhaseBegan { number } => format!("Phase {number}, with tests of its own"),
         Event::GenerationBegan { number: number @ 1.. } => format!("Generation {number}"),
         // Only a plain skill's run has a forecast.
         Event::GenerationBegan { .. }
-            if history.setup.settings.machinery.solving != Solving::Model =>
+            if history.setup.settings.machinery.solving != Executor::Model =>
         {
             "\nGeneration 0: the baseline".to_owned()
         }
-        Event::Remarked { remark } => remarked(remark)?,
+        Event::Remarked { remark } => describe_remark(remark)?,
         Event::Analysed { failure_modes, .. } => {
             let worst = failure_modes.first()?;
             let (task, kind, count, attempts) =
@@ -49,9 +53,13 @@ pub fn narrate(event: &Event, history: &History) -> Option<String> {
         }
         Event::Debated { transcript } => format!("  debate: {}", counted(transcript.len(), "turn")),
         Event::MetaTried { trial } => format!("  meta-evolution: {}", meta(trial)),
-        Event::Proposed { proposal } if proposal.stage == Stage::Race => proposed(proposal),
+        Event::Proposed { proposal } if proposal.stage == Stage::Race => {
+            describe_proposal(proposal)
+        }
         Event::GateTested { test } => gate(test),
-        Event::GenerationEnded { .. } => ended(history.generations.last()?, history),
+        Event::GenerationEnded { .. } => {
+            describe_generation_end(history.generations.last()?, history)
+        }
         Event::Noted { note } => labelled("Note", note),
         Event::SearchEnded { .. } | Event::SealOpened { .. } if is_evaluation => return None,
         Event::SearchEnded { .. } if !history.setup.settings.searches() => return None,
@@ -63,10 +71,10 @@ pub fn narrate(event: &Event, history: &History) -> Option<String> {
     })
 }
 
-fn remarked(Remark { kind, text }: &Remark) -> Option<String> {
-    let is_news = !matches!(kind, RemarkKind::Critique | RemarkKind::State | RemarkKind::Parent);
+fn describe_remark(Remark { kind, text }: &Remark) -> Option<String> {
+    let is_shown = !matches!(kind, RemarkKind::Critique | RemarkKind::State | RemarkKind::Parent);
     let kind = json!(kind).as_str()?.replace('-', " ");
-    is_news.then(|| format!("  {kind}: {}", clip(&one_line(text), 240)))
+    is_shown.then(|| format!("  {kind}: {}", clip(&one_line(text), 240)))
 }
 
 pub(crate) fn meta(trial: &MetaTrial) -> String {
@@ -79,7 +87,7 @@ pub(crate) fn meta(trial: &MetaTrial) -> String {
     format!("the new improver {verdict}, at {new} against {old}")
 }
 
-fn proposed(proposal: &Proposal) -> String {
+fn describe_proposal(proposal: &Proposal) -> String {
     let remark = match (proposal.rejection, proposal.copied_answers.len()) {
         (Some(rejection), _) => format!(", dropped as {rejection}"),
         (None, 0) => String::new(),
@@ -103,7 +111,7 @@ pub(crate) fn gate(test: &GateTest) -> String {
     format!("{name} {finding} after {}.", counted(test.pairs.len(), "held-out pair"))
 }
 
-fn ended(generation: &Generation, history: &History) -> String {
+fn describe_generation_end(generation: &Generation, history: &History) -> String {
     let training = generation.score();
     let leader = generation.leader.and_then(|id| history.artifacts.get(&id));
     let new = leader.filter(|lineage| lineage.generation == generation.number);

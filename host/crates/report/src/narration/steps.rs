@@ -19,15 +19,15 @@ fn name_of(value: &impl Serialize) -> String {
     value.as_str().or(value["type"].as_str()).unwrap_or_default().replace('-', " ")
 }
 
-/// `history` has already heard of the event.
-pub fn tell(event: &Event, history: &History, is_full: bool) -> String {
-    // The margin keeps a model's lines from passing for the run's own.
+/// Describes any event, in full or briefly. The event must already have been applied to `history`.
+pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String {
+    // Quoted lines get a prefix, so that a model's text cannot be mistaken for the host's output.
     let quote = |text: &str| match is_full {
         true => text.lines().map(|line| format!("\n  | {line}")).collect(),
         false => format!(" {}", clip(&one_line(text), BRIEF_BYTES)),
     };
-    let told = match event {
-        Event::Started { setup, .. } => started(setup),
+    let description = match event {
+        Event::Started { setup, .. } => describe_start(setup),
         Event::Call { call, reply: Reply { text, prompt_tokens, reply_tokens, .. }, .. } => {
             let turn = |Message { role, content }: &Message| {
                 format!("\n  {}:{}", name_of(role), quote(content))
@@ -63,8 +63,9 @@ pub fn tell(event: &Event, history: &History, is_full: bool) -> String {
             format!("improver {}:{}", improver.version, quote(&improver.prompt))
         }
         Event::Raced { placings } => {
-            let placed =
-                placings.iter().map(|one| format!("{} {:.2}", one.artifact.short(), one.score));
+            let placed = placings
+                .iter()
+                .map(|placing| format!("{} {:.2}", placing.artifact.short(), placing.score));
             format!("race: {}", Vec::from_iter(placed).join(", "))
         }
         Event::GenerationBegan { number: 0 } => "the baseline is measured".to_owned(),
@@ -78,10 +79,10 @@ pub fn tell(event: &Event, history: &History, is_full: bool) -> String {
         Event::Finished { outcome, .. } => format!("finished: {outcome}"),
         event => narrate(event, history).unwrap_or_else(|| name_of(event)),
     };
-    told.trim().to_owned()
+    description.trim().to_owned()
 }
 
-fn started(setup: &Setup) -> String {
+fn describe_start(setup: &Setup) -> String {
     let Setup { model, settings, tasks, .. } = setup;
     let label = if model.simulated { "SIMULATED: no real model was used.\n" } else { "" };
     let subject = match (&settings.document, &settings.judging) {

@@ -5,15 +5,16 @@ use std::collections::HashMap;
 use serde::Serialize;
 use similar::{Change, ChangeTag, DiffTag, DiffableStr, TextDiff};
 
-/// The work grows with the square of the pieces, so past these it takes larger ones.
-const MOST_WORDS_AND_SPACES: usize = 4_000;
-const MOST_LINES: usize = 5_000;
-/// With less in common, a change word by word is unreadable.
-const LEAST_LIKENESS: f32 = 0.7;
+/// The cost of a diff is quadratic in its pieces. Above these limits, passages are compared by line
+/// instead of by word, and texts as a whole instead of by line.
+const MAX_WORDS_AND_SPACES: usize = 4_000;
+const MAX_LINES: usize = 5_000;
+/// The minimum similarity, from 0 to 1, at which a word-by-word diff is readable.
+const MIN_SIMILARITY: f32 = 0.7;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(super) struct Piece {
-    /// The element that shows it.
+    /// The HTML element that shows the piece.
     tag: &'static str,
     text: String,
 }
@@ -21,7 +22,7 @@ pub(super) struct Piece {
 /// Finds the changed lines first, so that only those are compared word by word.
 pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
     let [old, new] = [old, new].map(|text| format!("{}\n", text.trim_end()));
-    if [&old, &new].iter().any(|text| text.lines().count() > MOST_LINES) {
+    if [&old, &new].iter().any(|text| text.lines().count() > MAX_LINES) {
         return vec![Piece { tag: "del", text: old }, Piece { tag: "ins", text: new }];
     }
     let lines = TextDiff::from_lines(&old, &new);
@@ -30,9 +31,9 @@ pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
         let (kind, before, after) = passage.as_tag_tuple();
         let before = lines.old_slices()[before].concat();
         let after = lines.new_slices()[after].concat();
-        let by_words = (kind == DiffTag::Replace && !is_code && may_be_alike(&before, &after))
+        let by_words = (kind == DiffTag::Replace && !is_code && may_be_similar(&before, &after))
             .then(|| TextDiff::from_words(&before, &after))
-            .filter(|words| words.ratio() >= LEAST_LIKENESS);
+            .filter(|words| words.ratio() >= MIN_SIMILARITY);
         match by_words {
             Some(words) => append(&mut pieces, words.iter_all_changes()),
             None => append(&mut pieces, lines.iter_changes(passage)),
@@ -41,10 +42,10 @@ pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
     pieces
 }
 
-/// Whether the texts would be alike if order did not matter, which is far quicker to tell.
-fn may_be_alike(old: &str, new: &str) -> bool {
+/// Whether the texts are similar if word order is ignored, which is much faster than a diff.
+fn may_be_similar(old: &str, new: &str) -> bool {
     let [old, new] = [old, new].map(str::tokenize_words);
-    if old.len().max(new.len()) > MOST_WORDS_AND_SPACES {
+    if old.len().max(new.len()) > MAX_WORDS_AND_SPACES {
         return false;
     }
     let mut counts: HashMap<&str, [usize; 2]> = HashMap::new();
@@ -52,7 +53,7 @@ fn may_be_alike(old: &str, new: &str) -> bool {
         words.iter().for_each(|word| counts.entry(word).or_default()[side] += 1);
     }
     let shared: usize = counts.into_values().map(|[old, new]| old.min(new)).sum();
-    (2 * shared) as f32 / (old.len() + new.len()) as f32 >= LEAST_LIKENESS
+    (2 * shared) as f32 / (old.len() + new.len()) as f32 >= MIN_SIMILARITY
 }
 
 fn append<'t>(pieces: &mut Vec<Piece>, changes: impl Iterator<Item = Change<&'t str>>) {
@@ -103,9 +104,9 @@ mod tests {
         #[test]
         fn the_pieces_spell_both_texts(old in "[aé \n]{0,40}", new in "[aé \n]{0,40}", is_code: bool) {
             let pieces = between(&old, &new, is_code);
-            for (text, others) in [(old, "ins"), (new, "del")] {
-                let own = pieces.iter().filter(|piece| piece.tag != others);
-                let spelt = String::from_iter(own.map(|piece| piece.text.as_str()));
+            for (text, excluded_tag) in [(old, "ins"), (new, "del")] {
+                let kept = pieces.iter().filter(|piece| piece.tag != excluded_tag);
+                let spelt = String::from_iter(kept.map(|piece| piece.text.as_str()));
                 prop_assert_eq!(spelt, format!("{}\n", text.trim_end()));
             }
         }

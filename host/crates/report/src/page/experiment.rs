@@ -1,10 +1,10 @@
-//! What an experiment's page is filled with.
+//! Builds the values for an experiment's HTML report, and renders it.
 
 use minijinja::context;
 
 use super::{
-    fill,
     plot::{Heading, Row, Series, forest, lines},
+    render_template,
 };
 use crate::{
     analysis::Figure,
@@ -20,9 +20,12 @@ pub(crate) fn render_experiment(findings: &Findings) -> String {
     let of_arms = |finding: fn(&ArmFindings) -> &Finding| {
         Vec::from_iter(findings.arms.iter().filter_map(|arm| row(arm.name.clone(), finding(arm))))
     };
-    let contrasts = findings.contrasts.iter().filter_map(|own| row(own.label(), &own.finding));
-    let recursion =
-        findings.answers.iter().filter_map(|own| row(own.model.clone(), &own.recursion.finding));
+    let contrasts =
+        findings.contrasts.iter().filter_map(|contrast| row(contrast.label(), &contrast.finding));
+    let recursion = findings
+        .answers
+        .iter()
+        .filter_map(|answer| row(answer.model.clone(), &answer.recursion.finding));
     let course = |arm: &ArmFindings| Series {
         name: arm.name.clone(),
         points: (0..).zip(arm.course.clone()).collect(),
@@ -55,6 +58,9 @@ pub(crate) fn render_experiment(findings: &Findings) -> String {
     ];
     let plots =
         plots.into_iter().filter_map(|(svg, caption)| Some(context! { svg => svg?, caption }));
-    let labels = Vec::from_iter(findings.contrasts.iter().map(|own| own.label()));
-    fill("experiment.html", context! { findings, labels, plots => Vec::from_iter(plots) })
+    let labels = Vec::from_iter(findings.contrasts.iter().map(|contrast| contrast.label()));
+    render_template(
+        "experiment.html",
+        context! { findings, labels, plots => Vec::from_iter(plots) },
+    )
 }

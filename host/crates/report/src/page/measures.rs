@@ -1,4 +1,4 @@
-//! A run's plots, each with what a reader must know of it.
+//! A run's plots, each with a caption that says how to read it.
 
 use minijinja::{Value, context};
 
@@ -27,8 +27,11 @@ pub(super) fn plots(analysis: &Analysis) -> Vec<Value> {
     });
     let gaps = String::from_iter(gaps);
     let splits = Vec::from_iter(splits.iter().map(|(name, score, _)| row(name, *score)));
-    let shares = analysis.proposals.iter().filter_map(|own| {
-        Some(row(&format!("{}, {} of {}", own.origin, own.beat_parent, own.compared), own.share?))
+    let shares = analysis.proposals.iter().filter_map(|tally| {
+        Some(row(
+            &format!("{}, {} of {}", tally.origin, tally.beat_parent, tally.compared),
+            tally.share?,
+        ))
     });
     let plots = [
         (

@@ -1,6 +1,7 @@
-//! `report.html`, of a run or an experiment: one file that makes no request.
+//! The `report.html` of a run or an experiment: a single file that makes no network request.
 //!
-//! Templates escape every value. The one script is named by its hash, so no other could run.
+//! Templates escape every value. The content security policy allows the page's one script by its
+//! hash, so no other script can run.
 
 mod diff;
 mod experiment;
@@ -27,7 +28,7 @@ macro_rules! template {
     };
 }
 
-/// Their extension turns escaping on.
+/// The `.html` extension of these names turns on minijinja's escaping.
 const TEMPLATES: [(&str, &str); 8] = [
     template!("frame.html"),
     template!("parts.html"),
@@ -46,13 +47,13 @@ static PAGES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     for (name, source) in TEMPLATES {
         pages.add_template(name, source).expect("a shipped template parses");
     }
-    let shown = |value: Option<f64>, show: fn(f64) -> String| value.map_or("–".to_owned(), show);
-    pages.add_filter("score", move |value| shown(value, |x| format!("{x:.2}")));
-    pages.add_filter("gain", move |value| shown(value, |x| signed(x, 2)));
-    pages.add_filter("rate", move |value| shown(value, |x| signed(x, 3)));
-    pages.add_filter("mark", move |value| shown(value, |x| x.to_string()));
-    pages.add_filter("count", move |value| shown(value, grouped));
-    pages.add_filter("time", move |value| shown(value, rough_time));
+    let or_dash = |value: Option<f64>, show: fn(f64) -> String| value.map_or("–".to_owned(), show);
+    pages.add_filter("score", move |value| or_dash(value, |x| format!("{x:.2}")));
+    pages.add_filter("gain", move |value| or_dash(value, |x| signed(x, 2)));
+    pages.add_filter("rate", move |value| or_dash(value, |x| signed(x, 3)));
+    pages.add_filter("mark", move |value| or_dash(value, |x| x.to_string()));
+    pages.add_filter("count", move |value| or_dash(value, with_commas));
+    pages.add_filter("time", move |value| or_dash(value, rough_time));
     let (script, style) = (template!("page.js").1, template!("page.css").1);
     let hash = STANDARD.encode(Digest::of_bytes(script).as_bytes());
     for (name, text) in [("script", script), ("script_hash", &hash), ("style", style)] {
@@ -61,13 +62,13 @@ static PAGES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     pages
 });
 
-fn fill(name: &str, values: Value) -> String {
+fn render_template(name: &str, values: Value) -> String {
     let page = PAGES.get_template(name).and_then(|template| template.render(values));
     page.expect("a shipped template renders") + "\n"
 }
 
-/// A whole number, in threes.
-fn grouped(number: f64) -> String {
+/// Formats a whole number with commas between groups of three digits.
+fn with_commas(number: f64) -> String {
     let digits = format!("{number:.0}");
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
     Vec::from_iter(groups).join(",")

@@ -1,19 +1,20 @@
-//! What a run's page is filled with.
+//! Builds the values for a run's HTML report, and renders it.
 
 use minijinja::{Value, context};
 use rase_core::text::clip;
 use rase_record::ImproverVersion;
 
-use super::{Timeline, diff, fill, lineage, measures};
+use super::{Timeline, diff, lineage, measures, render_template};
 use crate::{
     Branch, Generation, History, Summary,
     analysis::{Analysis, Candidate},
     narration::{self, gate_finding, meaning},
 };
 
-/// The latest. Earlier ones are in their own files.
+/// The maximum number of generations, and of improver versions, on the page. It shows the latest
+/// ones, and earlier generations are in their own files.
 const GENERATIONS_SHOWN: usize = 100;
-const LONGEST_REPLY: usize = 8_000;
+const MAX_REPLY_LEN: usize = 8_000;
 
 pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) -> String {
     let (setup, analysis) = (&history.setup, Analysis::of(history));
@@ -21,7 +22,7 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
     let earlier = history.generations.len().saturating_sub(GENERATIONS_SHOWN);
     let shown = &history.generations[earlier..];
     let has_ended = history.phase.outcome.is_some();
-    let has_gate = has_ended && settings.evaluation.is_none() && settings.document.is_none();
+    let has_gate = has_ended && !settings.is_evaluation() && !settings.is_document();
     let subject = match (&settings.document, &setup.data) {
         (Some(document), _) => document.file_name.clone(),
         (_, Some(data)) => data.file_name.clone(),
@@ -47,37 +48,38 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         last_scores,
         earlier,
         lineage => lineage::draw(history, shown),
-        generations => Vec::from_iter(shown.iter().map(|own| generation(own, history))),
+        generations => Vec::from_iter(shown.iter().map(|item| generation(item, history))),
         improvers => improvers(history),
         steps => timeline.json(),
         steps_left_out => timeline.left_out(),
     };
-    fill("run.html", values)
+    render_template("run.html", values)
 }
 
 fn is_code(history: &History) -> bool {
     let settings = &history.setup.settings;
     settings.machinery.solving.is_code()
-        || settings.document.as_ref().is_some_and(|own| own.is_code)
+        || settings.document.as_ref().is_some_and(|document| document.is_code)
 }
 
 fn generation(generation: &Generation, history: &History) -> Value {
-    let text =
-        |id| history.artifacts.get(&id).map(|own| clip(&own.artifact.to_string(), LONGEST_REPLY));
-    let proposal = |(place, branch): (usize, &Branch)| {
+    let text = |id| {
+        history.artifacts.get(&id).map(|lineage| clip(&lineage.artifact.to_string(), MAX_REPLY_LEN))
+    };
+    let proposal = |(index, branch): (usize, &Branch)| {
         let proposal = &branch.proposal;
         let texts = text(proposal.parent).zip(branch.id.and_then(text));
         context! {
-            anchor => lineage::anchor(generation.number, place),
+            anchor => lineage::anchor(generation.number, index),
             id => branch.id.map(|id| id.short()),
             parent => proposal.parent.short(),
             method => proposal.method.to_string(),
             improver => proposal.improver,
-            fate => lineage::word(generation.fate(branch)),
+            fate => lineage::fate_label(generation.fate(branch)),
             rejection => proposal.rejection.map(|rejection| rejection.to_string()),
             gain => branch.against_parent,
             change => texts.map(|(old, new)| diff::between(&old, &new, is_code(history))),
-            reply => proposal.reply.as_deref().map(|reply| clip(reply, LONGEST_REPLY)),
+            reply => proposal.reply.as_deref().map(|reply| clip(reply, MAX_REPLY_LEN)),
         }
     };
     context! {
@@ -91,31 +93,33 @@ fn generation(generation: &Generation, history: &History) -> Value {
     }
 }
 
-/// Every version that was adopted or tried, with what it made.
+/// Every version of the improver that was adopted or tried, with counts of its proposals.
 fn improvers(history: &History) -> Vec<Value> {
     let trials = || history.generations.iter().filter_map(|generation| generation.meta.as_ref());
-    let mut versions =
-        Vec::from_iter(history.improvers.iter().chain(trials().flat_map(|own| &own.challenger)));
-    versions.retain(|own| !own.prompt.is_empty());
-    versions.sort_by_key(|own| own.version);
-    versions.dedup_by_key(|own| own.version);
+    let mut versions = Vec::from_iter(
+        history.improvers.iter().chain(trials().flat_map(|trial| &trial.challenger)),
+    );
+    versions.retain(|improver| !improver.prompt.is_empty());
+    versions.sort_by_key(|improver| improver.version);
+    versions.dedup_by_key(|improver| improver.version);
     let candidates = Candidate::all_of(history);
-    let shown = |own: &&ImproverVersion| {
-        let made = || {
-            candidates.iter().filter(|one| {
-                one.improver == own.version && one.method != rase_record::Method::Examples
+    let shown = |improver: &&ImproverVersion| {
+        let proposals = || {
+            candidates.iter().filter(|candidate| {
+                candidate.improver == improver.version
+                    && candidate.method != rase_record::Method::Examples
             })
         };
-        let trial = trials().find(|trial| trial.challenger.as_ref() == Some(own));
+        let trial = trials().find(|trial| trial.challenger.as_ref() == Some(improver));
         context! {
-            version => own.version,
-            prompt => own.prompt,
-            is_adopted => history.improvers.contains(own),
+            version => improver.version,
+            prompt => improver.prompt,
+            is_adopted => history.improvers.contains(improver),
             trial => trial.map(narration::meta),
-            proposed => made().count(),
-            usable => made().filter(|one| one.id.is_some()).count(),
-            beat_parent => made().filter(|one| one.beat_parent() == Some(true)).count(),
-            best_gain => made().filter_map(|one| one.gain_over_parent).reduce(f64::max),
+            proposed => proposals().count(),
+            usable => proposals().filter(|c| c.id.is_some()).count(),
+            beat_parent => proposals().filter(|c| c.beat_parent() == Some(true)).count(),
+            best_gain => proposals().filter_map(|c| c.gain_over_parent).reduce(f64::max),
         }
     };
     versions.iter().rev().take(GENERATIONS_SHOWN).rev().map(shown).collect()

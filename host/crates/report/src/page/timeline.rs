@@ -1,4 +1,4 @@
-//! The run's events, as the page's script steps through and filters them.
+//! The run's events, for the page's script to step through and filter.
 
 use std::collections::VecDeque;
 
@@ -7,28 +7,29 @@ use rase_core::{Judgement, Role, Trial, text::clip};
 use rase_record::{Entry, Event, Stage};
 use serde::Serialize;
 
-use crate::{History, narration::tell};
+use crate::{History, narration::describe_event};
 
-/// Past this, the oldest calls and trials give way. The journal has them all.
-const MOST_BYTES: usize = 16 << 20;
-const LONGEST_TEXT: usize = 4_000;
+/// The maximum size of the timeline. Above it the oldest steps are dropped, calls and trials first.
+/// The journal keeps them all.
+const MAX_BYTES: usize = 16 << 20;
+const MAX_TEXT_LEN: usize = 4_000;
 
 #[derive(Serialize)]
 struct Step<'e> {
-    /// As `replay` numbers it.
+    /// The number of the step, as the `replay` command counts it.
     number: u64,
     generation: u32,
     seconds: u64,
     calls: u64,
-    /// A call or a trial.
+    /// Whether the step is a call or a trial.
     routine: bool,
     text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    trial: Option<Shown<'e>>,
+    trial: Option<TrialView<'e>>,
 }
 
 #[derive(Serialize)]
-struct Shown<'e> {
+struct TrialView<'e> {
     stage: Stage,
     artifact: String,
     task: &'e str,
@@ -39,7 +40,7 @@ struct Shown<'e> {
     feedback: String,
 }
 
-impl<'e> Shown<'e> {
+impl<'e> TrialView<'e> {
     fn of(stage: Stage, trial: &'e Trial) -> Self {
         let (result, feedback) = match &trial.judgement {
             Judgement::Verdict(verdict) if verdict.success => ("passed", &verdict.feedback),
@@ -47,13 +48,13 @@ impl<'e> Shown<'e> {
             Judgement::Broken(cause) => ("broken", cause),
         };
         let [prompt, answer, feedback] =
-            [&trial.prompt, &trial.answer, feedback].map(|text| clip(text, LONGEST_TEXT));
+            [&trial.prompt, &trial.answer, feedback].map(|text| clip(text, MAX_TEXT_LEN));
         let (artifact, task, score) = (trial.artifact.short(), &trial.task, trial.score());
         Self { stage, artifact, task, result, score, prompt, answer, feedback }
     }
 }
 
-/// Each step is JSON already, so that a page costs little more than a copy.
+/// The steps of a run. Each is stored as JSON, so rendering the page only has to copy them.
 #[derive(Default)]
 pub(crate) struct Timeline {
     routine: VecDeque<String>,
@@ -63,12 +64,12 @@ pub(crate) struct Timeline {
 }
 
 impl Timeline {
-    /// `history` has already heard of the entry.
+    /// Adds a step for `entry`, which must already have been applied to `history`.
     pub fn apply(&mut self, entry: &Entry, history: &History) {
         self.count += 1;
         let (routine, is_full, trial) = match &entry.event {
-            Event::Trial { stage, trial, .. } => (true, false, Some(Shown::of(*stage, trial))),
-            // A solver's words are in its trial.
+            Event::Trial { stage, trial, .. } => (true, false, Some(TrialView::of(*stage, trial))),
+            // A solver call's text is shown with its trial.
             Event::Call { call, .. } => (true, call.role != Role::Solver, None),
             Event::SealedCall { .. } => (true, false, None),
             _ => (false, true, None),
@@ -79,15 +80,15 @@ impl Timeline {
             seconds: entry.elapsed_ms / 1000,
             calls: history.total_cost().calls,
             routine,
-            text: clip(&tell(&entry.event, history, is_full), 2 * LONGEST_TEXT),
+            text: clip(&describe_event(&entry.event, history, is_full), 2 * MAX_TEXT_LEN),
             trial,
         };
-        // Without a `<`, no text can end the element that holds it.
+        // Escaping `<` keeps any text from closing the HTML element that holds the JSON.
         let json =
             serde_json::to_string(&step).expect("a step is plain data").replace('<', "\\u003c");
         self.bytes += json.len();
         if routine { &mut self.routine } else { &mut self.others }.push_back(json);
-        while self.bytes > MOST_BYTES {
+        while self.bytes > MAX_BYTES {
             let oldest = self.routine.pop_front().or_else(|| self.others.pop_front());
             self.bytes -= oldest.map_or(self.bytes, |step| step.len());
         }
@@ -97,7 +98,7 @@ impl Timeline {
         self.count - (self.routine.len() + self.others.len()) as u64
     }
 
-    /// In no order.
+    /// The steps as a JSON array, which is not sorted by step number.
     pub(super) fn json(&self) -> Value {
         let steps = Vec::from_iter(self.others.iter().chain(&self.routine).map(String::as_str));
         Value::from_safe_string(format!("[{}]", steps.join(",\n")))

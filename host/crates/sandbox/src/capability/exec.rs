@@ -1,25 +1,25 @@
-//! `exec`: an evaluator runs Python, on an allowance.
+//! `exec`: a guest runs Python programs, within a total allowance of fuel.
 
 use rase_core::text::clip;
 use wasmtime::{Result, component::Resource, format_err};
 
 use crate::{
     Fault, Limit, Limits,
-    limits::MOST_PROGRAMS,
+    limits::MAX_PROGRAMS,
     python::{Failure, Outcome, Program, Python},
     wit::rase::plugin::exec::{self, Cause, Host, HostProgram},
 };
 
-/// Stand for the host's own work, which burns no fuel.
-const FUEL_FOR_AN_INTERPRETER: u64 = 20_000_000;
-const FUEL_FOR_A_CALL: u64 = 200_000;
-const LONGEST_MESSAGE: usize = 2000;
+/// The fuel charged per interpreter and per call for the host's own work, which is not metered.
+const FUEL_PER_INTERPRETER: u64 = 20_000_000;
+const FUEL_PER_CALL: u64 = 200_000;
+const MAX_MESSAGE_LEN: usize = 2000;
 
 pub(crate) struct Exec {
     python: Option<Python>,
     limits: Limits,
-    /// A handle is an index. A dropped program leaves its place empty.
-    programs: [Option<Box<Program>>; MOST_PROGRAMS as usize],
+    /// The guest's programs, indexed by handle. A dropped program leaves its slot empty.
+    programs: [Option<Box<Program>>; MAX_PROGRAMS as usize],
     spent: u64,
 }
 
@@ -29,14 +29,14 @@ impl Exec {
     }
 
     fn charge(&mut self, fuel: u64) -> Result<(), Limit> {
-        let allowance = self.limits.fuel.saturating_mul(MOST_PROGRAMS.into());
+        let allowance = self.limits.fuel.saturating_mul(MAX_PROGRAMS.into());
         self.spent = self.spent.saturating_add(fuel);
         if self.spent > allowance { Err(Limit::Allowance(allowance)) } else { Ok(()) }
     }
 
     fn take(&mut self, handle: &Resource<exec::Program>) -> Result<Box<Program>> {
-        let place = self.programs.get_mut(handle.rep() as usize).and_then(Option::take);
-        place.ok_or_else(|| format_err!("there is no such program"))
+        let slot = self.programs.get_mut(handle.rep() as usize).and_then(Option::take);
+        slot.ok_or_else(|| format_err!("there is no such program"))
     }
 
     fn give_back(
@@ -46,7 +46,7 @@ impl Exec {
         Outcome { value, fuel, crossing_fuel }: Outcome,
     ) -> Result<exec::Outcome> {
         self.programs[handle.rep() as usize] = Some(program);
-        self.charge(FUEL_FOR_A_CALL + fuel + crossing_fuel)?;
+        self.charge(FUEL_PER_CALL + fuel + crossing_fuel)?;
         Ok(exec::Outcome { value: value.map_err(describe), fuel, crossing_fuel })
     }
 }
@@ -61,20 +61,20 @@ fn describe(failure: Failure) -> exec::Failure {
         Failure::Ended(Fault::Limit(Limit::Output(_) | Limit::Crossing(_))) => Cause::OutputLimit,
         Failure::Ended(_) => Cause::Crashed,
     };
-    exec::Failure { cause, message: clip(&failure.to_string(), LONGEST_MESSAGE) }
+    exec::Failure { cause, message: clip(&failure.to_string(), MAX_MESSAGE_LEN) }
 }
 
 impl Host for Exec {}
 
 impl HostProgram for Exec {
     async fn new(&mut self, fuel: Option<u64>) -> Result<Resource<exec::Program>> {
-        self.charge(FUEL_FOR_AN_INTERPRETER)?;
+        self.charge(FUEL_PER_INTERPRETER)?;
         let python =
             self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;
-        let place = self.programs.iter().position(Option::is_none).ok_or(Limit::Programs)?;
+        let slot = self.programs.iter().position(Option::is_none).ok_or(Limit::Programs)?;
         let limits = Limits { fuel: fuel.unwrap_or(u64::MAX).min(self.limits.fuel), ..self.limits };
-        self.programs[place] = Some(Box::new(python.start(limits, None).await));
-        Ok(Resource::new_own(place as u32))
+        self.programs[slot] = Some(Box::new(python.start(limits, None).await));
+        Ok(Resource::new_own(slot as u32))
     }
 
     async fn load(
@@ -104,7 +104,7 @@ impl HostProgram for Exec {
         source: String,
         function: String,
     ) -> Result<exec::Outcome> {
-        self.charge(FUEL_FOR_AN_INTERPRETER)?;
+        self.charge(FUEL_PER_INTERPRETER)?;
         let program = self.take(&handle)?;
         let python =
             self.python.as_ref().ok_or_else(|| format_err!("`exec` is not granted here"))?;

@@ -11,7 +11,7 @@ use crate::wit::rase::plugin::{
     types::Dimension,
 };
 
-const LARGEST_SUBMISSION: usize = 1 << 20;
+const MAX_SUBMISSION_LEN: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) enum Judge {
@@ -27,7 +27,7 @@ impl Host for Judge {
     fn assess(&mut self, given: judge::Submission) -> Result<Result<judge::Assessment, Refusal>> {
         let judge::Submission { purpose, facts, original, reference, text } = given;
         let parts = [&purpose, &text].into_iter().chain(&facts).chain(&original).chain(&reference);
-        if parts.map(String::len).sum::<usize>() > LARGEST_SUBMISSION {
+        if parts.map(String::len).sum::<usize>() > MAX_SUBMISSION_LEN {
             return Ok(Err(Refusal::TooLarge));
         }
         match self {
@@ -35,12 +35,12 @@ impl Host for Judge {
             Self::Asked(_) | Self::Spent => Ok(Err(Refusal::Spent)),
             Self::Open => {
                 *self = Self::Asked(Submission { purpose, facts, original, reference, text });
-                // A trap, since a guest could catch anything less.
+                // Stop the guest with a trap, because it could catch an ordinary error.
                 bail!("it waits for the judge")
             }
             Self::Answering(assessment) => {
                 let marks = assessment.marks.iter();
-                let told = judge::Assessment {
+                let result = judge::Assessment {
                     marks: marks
                         .map(|m| Dimension { name: m.name.clone(), score: m.score })
                         .collect(),
@@ -49,7 +49,7 @@ impl Host for Judge {
                     account: assessment.to_string(),
                 };
                 *self = Self::Spent;
-                Ok(Ok(told))
+                Ok(Ok(result))
             }
         }
     }

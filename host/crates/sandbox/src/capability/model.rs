@@ -1,10 +1,13 @@
-//! `model`: a guest calls the run's model, on an allowance.
+//! `model`: a guest calls the run's model, up to a maximum number of calls.
 //!
 //! Nothing here reaches a model. A guest is run against the replies that it has had so far, and is
 //! stopped at its first new question. So its work is a function of its input and those replies,
 //! which the caller orders, meters and journals, and which anyone can run again.
 
-use rase_core::{Finish, Message, Reply, Speaker};
+use rase_core::{
+    Finish, Message, Reply, Speaker,
+    guest::{Question, Step, Transcript},
+};
 use wasmtime::{Result, bail};
 
 use crate::{
@@ -13,35 +16,11 @@ use crate::{
     wit::skill::rase::plugin::model::{self, Host, Refusal},
 };
 
-const LARGEST_REQUEST: usize = 1 << 20;
-
-/// What a guest has been told so far, and how much it may ask in all.
-#[derive(Debug, Clone, Default)]
-pub struct Transcript {
-    pub replies: Vec<Reply>,
-    pub allowance: usize,
-    /// Gives it ten times the usual time, for work that is known to have finished once.
-    pub is_patient: bool,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Question {
-    pub messages: Vec<Message>,
-    pub temperature: Option<f64>,
-    pub max_reply_tokens: Option<u32>,
-}
-
-/// How far a guest got with a transcript.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Step<T> {
-    /// Never none, and never more than the allowance has left.
-    Asks(Vec<Question>),
-    Ended(Result<T, Fault>),
-}
+const MAX_REQUEST_LEN: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) struct Model {
-    /// `None` where it is not granted.
+    /// The replies so far, or `None` if the guest may not call the model.
     transcript: Option<Transcript>,
     used: usize,
     unanswered: Vec<Question>,
@@ -52,7 +31,7 @@ impl Model {
         Self { transcript, ..Self::default() }
     }
 
-    /// An earlier pass has done this part of the work already.
+    /// Whether the guest is still repeating work that an earlier pass has done.
     pub fn is_repeating(&self) -> bool {
         self.transcript.as_ref().is_some_and(|known| self.used < known.replies.len())
     }
@@ -80,15 +59,15 @@ impl Host for Guest {
         };
         let Some(replies) = transcript.replies.get(*used..end) else {
             *unanswered = questions;
-            // A trap, since a guest could catch anything less.
+            // Stop the guest with a trap, because it could catch an ordinary error.
             bail!("it waits for the model");
         };
         *used = end;
-        let told = |reply: &Reply| model::Reply {
+        let to_guest = |reply: &Reply| model::Reply {
             text: reply.text.clone(),
             complete: reply.finish == Finish::Complete,
         };
-        let replies = replies.iter().map(told).collect();
+        let replies = replies.iter().map(to_guest).collect();
         self.log.is_muted = self.model.is_repeating();
         Ok(Ok(replies))
     }
@@ -99,18 +78,18 @@ impl Host for Guest {
     }
 }
 
-/// A request that some server would refuse must not be able to stop the run.
+/// Validates a guest's request, so that one that a server would refuse cannot stop the run.
 fn checked(request: model::Request) -> Result<Question, &'static str> {
     let model::Request { messages, temperature, max_reply_tokens } = request;
     let messages: Vec<Message> = messages.into_iter().map(Message::from).collect();
-    let opening = messages.first().is_some_and(|first| first.role == Speaker::System);
-    let turns = &messages[usize::from(opening)..];
+    let has_system_turn = messages.first().is_some_and(|first| first.role == Speaker::System);
+    let turns = &messages[usize::from(has_system_turn)..];
     let mut order = turns.iter().zip([Speaker::User, Speaker::Assistant].into_iter().cycle());
     if turns.len().is_multiple_of(2) || !order.all(|(turn, speaker)| turn.role == speaker) {
         Err("after any system turn, the turns must alternate, from the user's to the user's")
     } else if messages.iter().any(|message| message.content.trim().is_empty()) {
         Err("a turn is empty")
-    } else if messages.iter().map(|m| m.content.len() + 16).sum::<usize>() > LARGEST_REQUEST {
+    } else if messages.iter().map(|m| m.content.len() + 16).sum::<usize>() > MAX_REQUEST_LEN {
         Err("a request may be 1 MiB at most")
     } else if temperature.is_some_and(|value| !(0.0..=1.0).contains(&value)) {
         Err("a temperature is from 0 to 1")

@@ -8,20 +8,20 @@ use crate::{
     wit::runtime::rase::plugin::relay::{Host, Thrown},
 };
 
-/// Empty in every interpreter but one that runs tests.
+/// The candidate under test. It is `None` unless this interpreter is running tests.
 #[derive(Default)]
 pub(crate) struct Relay(pub Option<Candidate>);
 
 pub(crate) struct Candidate {
     pub program: Box<Program>,
     pub function: String,
-    /// Of its calls alone.
+    /// The fuel that the candidate's calls used, not counting decoding and encoding.
     pub fuel: u64,
 }
 
 impl Host for Relay {
-    /// An exception is passed on. Whatever ends the candidate ends the tests too, as a trap, so
-    /// that they cannot catch it.
+    /// Calls the candidate, and passes any exception on to the tests. A fault that ends the
+    /// candidate ends the tests too, as a trap, so that they cannot catch it.
     async fn call_candidate(&mut self, arguments: String) -> Result<Result<String, Thrown>> {
         let Some(Candidate { program, function, fuel }) = &mut self.0 else {
             bail!("only tests may call a candidate");

@@ -1,4 +1,5 @@
-//! Building the runtime on first use, and tasks written in Python, with a pinned and hash-checked `componentize-py`.
+//! Builds the Python runtime on first use, and tasks written in Python, with a pinned and
+//! hash-checked `componentize-py`.
 
 use std::{
     fs,
@@ -37,8 +38,8 @@ pub enum BuildError {
         "pip could not install componentize-py ({0}). Check that pip is there and reaches its index"
     )]
     NoBuilder(String),
-    /// All that it said.
-    #[error("componentize-py failed ({})", last_words(.0))]
+    /// The build failed. This holds the tool's whole standard error.
+    #[error("componentize-py failed ({})", last_line(.0))]
     Failed(String),
     #[error("its folder cannot be used ({0}). Set RASE_CACHE_DIR to one of your own")]
     Folder(#[from] io::Error),
@@ -57,7 +58,8 @@ impl RuntimeFile {
 }
 
 pub struct Builder {
-    /// Named after the sources, so that a change to them makes a new runtime.
+    /// The runtime's folder. It is named by the hash of the sources, so that a change to them makes
+    /// a new runtime.
     folder: PathBuf,
     tool: PathBuf,
 }
@@ -70,7 +72,7 @@ impl Builder {
         }
     }
 
-    /// Call it with the [`lock`](Self::lock) held.
+    /// Returns the runtime if it is already built. Call it with the [`lock`](Self::lock) held.
     pub fn built(&self) -> Option<RuntimeFile> {
         let digest = fs::read_to_string(self.folder.join("digest")).ok()?.parse().ok()?;
         let path = self.folder.join("python-runtime.wasm");
@@ -90,10 +92,10 @@ impl Builder {
         self.tool.is_dir()
     }
 
-    /// Call it with the [`lock`](Self::lock) held.
+    /// Installs `componentize-py` with pip. Call it with the [`lock`](Self::lock) held.
     pub async fn install_tool(&self) -> Result<(), BuildError> {
-        let workshop = Workshop::open(self)?;
-        fs::create_dir(workshop.path().join("tool"))?;
+        let build_dir = BuildDir::open(self)?;
+        fs::create_dir(build_dir.path().join("tool"))?;
         let mut pip = Command::new("python3");
         pip.args(
             "-m pip install --quiet --no-input --no-deps --retries 2 --only-binary :all:"
@@ -105,44 +107,44 @@ impl Builder {
             ("PIP_USER", "0"),
             ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
         ]);
-        run(pip, workshop.path())
+        run(pip, build_dir.path())
             .await?
-            .map_err(|said| BuildError::NoBuilder(last_words(&said)))?;
-        Ok(fs::rename(workshop.path().join("tool"), &self.tool)?)
+            .map_err(|stderr| BuildError::NoBuilder(last_line(&stderr)))?;
+        Ok(fs::rename(build_dir.path().join("tool"), &self.tool)?)
     }
 
-    /// Nothing is kept of a build that fails or is interrupted.
+    /// Builds the runtime. Nothing is kept of a build that fails or is interrupted.
     pub async fn build(&self) -> Result<RuntimeFile, BuildError> {
         if !self.has_tool() {
             self.install_tool().await?;
         }
-        let workshop = Workshop::open(self)?;
-        let built = workshop.componentize("runtime", "rase_runtime", None).await?;
+        let build_dir = BuildDir::open(self)?;
+        let built = build_dir.componentize("runtime", "rase_runtime", None).await?;
 
-        // The digest is named last, and says that the rest is there.
-        let (path, named) =
-            (self.folder.join("python-runtime.wasm"), workshop.path().join("digest"));
+        // The digest file is renamed into place last, so it marks a complete build.
+        let (path, digest_file) =
+            (self.folder.join("python-runtime.wasm"), build_dir.path().join("digest"));
         let RuntimeFile { digest, path: built } = RuntimeFile::at(&built)?;
         fs::File::open(&built)?.sync_data()?;
         fs::rename(built, &path)?;
-        write!(fs::File::create(&named)?, "{digest}")?;
-        fs::rename(named, self.folder.join("digest"))?;
+        write!(fs::File::create(&digest_file)?, "{digest}")?;
+        fs::rename(digest_file, self.folder.join("digest"))?;
         Ok(RuntimeFile { path, digest })
     }
 }
 
 /// A temporary folder with the WIT in `wit/`, and this crate's modules in `app/`.
-pub struct Workshop {
+pub struct BuildDir {
     folder: tempfile::TempDir,
     tool: PathBuf,
 }
 
-impl Workshop {
+impl BuildDir {
     pub fn open(builder: &Builder) -> io::Result<Self> {
         let folder = tempfile::tempdir_in(absolute(&builder.folder)?)?;
-        let workshop = Self { folder, tool: absolute(&builder.tool)? };
-        SOURCES.iter().try_for_each(|(name, text)| workshop.write(name, text))?;
-        Ok(workshop)
+        let build_dir = Self { folder, tool: absolute(&builder.tool)? };
+        SOURCES.iter().try_for_each(|(name, text)| build_dir.write(name, text))?;
+        Ok(build_dir)
     }
 
     fn path(&self) -> &Path {
@@ -155,23 +157,24 @@ impl Workshop {
         fs::write(path, text)
     }
 
-    /// Python imports from `app/`, then from the `authors` folder and the packages in its `.venv`.
+    /// Builds `module` into a component of `world`. Python imports from `app/`, then from
+    /// `source_dir` and the packages in its `.venv`.
     pub async fn componentize(
         &self,
         world: &str,
         module: &str,
-        authors: Option<&Path>,
+        source_dir: Option<&Path>,
     ) -> Result<PathBuf, BuildError> {
         // The tool would otherwise look at this machine's own packages.
         let no_packages = self.path().join("no-packages");
         fs::create_dir_all(no_packages.join("lib/site-packages"))?;
-        let authors = authors.map(absolute).transpose()?;
+        let source_dir = source_dir.map(absolute).transpose()?;
         let packages =
-            authors.as_ref().map(|folder| folder.join(".venv")).filter(|venv| venv.is_dir());
+            source_dir.as_ref().map(|folder| folder.join(".venv")).filter(|venv| venv.is_dir());
         let mut tool = Command::new("python3");
         tool.args(["-S", "-c", "import componentize_py; componentize_py.script()"]);
         tool.args(["-d", "wit", "-w", world, "componentize", "-p", "app"]);
-        tool.args(authors.iter().flat_map(|folder| [Path::new("-p"), folder]));
+        tool.args(source_dir.iter().flat_map(|folder| [Path::new("-p"), folder]));
         tool.args([module, "-o", "built.wasm"]);
         tool.env("PYTHONPATH", &self.tool).env("VIRTUAL_ENV", packages.unwrap_or(no_packages));
         run(tool, self.path()).await?.map_err(BuildError::Failed)?;
@@ -179,7 +182,7 @@ impl Workshop {
     }
 }
 
-/// The inner error is what the command said.
+/// Runs `command` in `folder`. The inner error is the standard error of a command that failed.
 async fn run(mut command: Command, folder: &Path) -> Result<Result<(), String>, BuildError> {
     command.current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
     let output = command.output().await.map_err(BuildError::NoPython)?;
@@ -190,9 +193,9 @@ async fn run(mut command: Command, folder: &Path) -> Result<Result<(), String>, 
     })
 }
 
-fn last_words(said: &str) -> String {
+fn last_line(stderr: &str) -> String {
     clip(
-        said.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it said nothing").trim(),
+        stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it said nothing").trim(),
         300,
     )
 }

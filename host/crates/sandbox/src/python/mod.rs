@@ -3,9 +3,10 @@
 mod builder;
 mod program;
 
-pub use builder::{BuildError, Builder, RuntimeFile, Workshop};
+use async_trait::async_trait;
+pub use builder::{BuildDir, BuildError, Builder, RuntimeFile};
 pub use program::{Failure, Outcome, Program};
-use rase_core::{Digest, text::clip};
+use rase_core::{Digest, guest::PythonRuntime, text::clip};
 
 pub use crate::streams::Input;
 use crate::{
@@ -27,19 +28,22 @@ impl Python {
         Self { linked, digest, limits }
     }
 
-    /// Fuel repeats exactly on one digest, and only nearly between two.
+    /// The hash of the runtime. Fuel counts repeat exactly on the same runtime, and only
+    /// approximately on another.
     pub fn digest(&self) -> Digest {
         self.digest
     }
 
-    /// If the limits leave no room to start, the program's first outcome says so.
+    /// Starts an interpreter. If the limits are too low for that, the program's first outcome
+    /// reports it.
     pub async fn start(&self, limits: Limits, input: Option<Input>) -> Program {
         Program::start(&self.linked, limits, Grants { input, ..Grants::default() }).await
     }
+}
 
-    /// Calls one function of `source` with the model granted. Its arguments and its result are
-    /// plain data.
-    pub async fn converse(
+#[async_trait]
+impl PythonRuntime for Python {
+    async fn call(
         &self,
         source: &str,
         function: &str,
@@ -53,7 +57,7 @@ impl Python {
         if value.is_ok() {
             value = program.call(function, arguments).await.value;
         }
-        program.progress(value.map_err(|failure| match failure {
+        program.into_step(value.map_err(|failure| match failure {
             Failure::Raised { traceback, .. } => Fault::Declined(clip(&traceback, 1000)),
             Failure::Ended(fault) => fault,
         }))

@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
-    /// The program may be called again.
+    /// Python raised an exception. The program may be called again.
     #[error("{traceback}")]
     Raised { kind: String, traceback: String },
     #[error(transparent)]
@@ -25,11 +25,12 @@ pub enum Failure {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Outcome {
-    /// Plain data, as `wit/exec.wit` describes it, if the program was honest.
+    /// The returned value. It is plain data as `wit/exec.wit` describes it, unless the program
+    /// tampered with the encoding.
     pub value: Result<String, Failure>,
-    /// Of the work itself.
+    /// The fuel used by running the code itself.
     pub fuel: u64,
-    /// Of compiling, decoding and encoding.
+    /// The fuel used by compiling the source, decoding the arguments and encoding the result.
     pub crossing_fuel: u64,
 }
 
@@ -40,7 +41,7 @@ enum Step<'a> {
     Fetch,
 }
 
-/// Its limits hold for its whole life.
+/// A Python interpreter. Its limits apply to all its calls together.
 pub struct Program {
     store: Store<Guest>,
     /// After a fault, the instance is never entered again.
@@ -53,7 +54,7 @@ impl Program {
         let mut store = fresh_store(linked.engine(), limits, grants);
         let mut clock = Stopwatch::new(limits.time);
         let world = clock.time(linked.instantiate_async(&mut store)).await;
-        Self { world: world.map_err(|error| store.data().explain(&error)), store, clock }
+        Self { world: world.map_err(|error| store.data().to_fault(&error)), store, clock }
     }
 
     /// Runs `source` as a module that is not `__main__`.
@@ -70,7 +71,8 @@ impl Program {
         self.perform(Step::StageCall { function, arguments }).await
     }
 
-    /// Runs tests in this interpreter against `function` in another, and hands that one back.
+    /// Runs tests in this interpreter against `function` in `program`, and returns `program` with
+    /// the outcome.
     pub(crate) async fn test(
         mut self,
         source: &str,
@@ -91,7 +93,7 @@ impl Program {
         (program, Outcome { value, fuel, crossing_fuel })
     }
 
-    pub(super) fn progress<T>(mut self, ended: Result<T, Fault>) -> crate::Step<T> {
+    pub(super) fn into_step<T>(mut self, ended: Result<T, Fault>) -> crate::Step<T> {
         let step = self.store.data_mut().model.step(ended);
         if matches!(step, crate::Step::Ended(_)) {
             self.store.data().log.show_prints();
@@ -147,7 +149,7 @@ impl Program {
                 result.map_err(|Raised { kind, traceback }| Failure::Raised { kind, traceback })
             }
             Err(error) => {
-                let fault = self.store.data().explain(&error);
+                let fault = self.store.data().to_fault(&error);
                 self.world = Err(fault.clone());
                 Err(Failure::Ended(fault))
             }

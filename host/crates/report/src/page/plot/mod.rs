@@ -1,4 +1,5 @@
-//! Plots as SVG. Each carries its own colours for paper, which the page's style overrides in the dark.
+//! Plots as SVG. Each has its own colours for a light background, which the page's style sheet
+//! overrides in dark mode.
 
 mod forest;
 mod lines;
@@ -14,15 +15,15 @@ const WIDTH: f64 = 400.0;
 const INK: &str = "#1c2330";
 const FAINT: &str = "#5b6577";
 const RULE: &str = "#dde1e8";
-/// After Okabe and Ito, for readers who confuse red and green.
+/// A palette based on Okabe and Ito's, for readers with red-green colour blindness.
 const COLOURS: [&str; 6] = ["#0072b2", "#d55e00", "#009e73", "#b0558f", "#9a6d00", "#5b6577"];
-/// About, at the size of a label.
+/// The approximate width of one character of a label, in pixels.
 const CHARACTER_WIDTH: f64 = 7.0;
 
 #[derive(Clone, Copy)]
 pub(super) struct Heading<'h> {
     pub title: &'h str,
-    /// A saved plot must say so too.
+    /// Whether the run is simulated. The title says so, because a plot can be saved on its own.
     pub simulated: bool,
 }
 
@@ -43,7 +44,7 @@ impl Canvas {
         canvas
     }
 
-    /// Whatever text `markup` holds is escaped already.
+    /// Appends `markup`, in which all text must already be escaped.
     pub fn add(&mut self, markup: impl AsRef<str>) {
         self.0 += markup.as_ref();
     }
@@ -71,8 +72,11 @@ impl Canvas {
         self.add(format!(r#"<polyline points="{}" {attributes}/>"#, points.join(" ")));
     }
 
-    fn dot(&mut self, [x, y]: [f64; 2], radius: f64, tip: &str) {
-        self.add(format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" stroke="none"><title>{}</title></circle>"#, HtmlEscape(tip)));
+    fn dot(&mut self, [x, y]: [f64; 2], radius: f64, tooltip: &str) {
+        self.add(format!(
+            r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" stroke="none"><title>{}</title></circle>"#,
+            HtmlEscape(tooltip)
+        ));
     }
 
     pub fn finish(self, [width, height]: [f64; 2], role: &str, name: &str) -> Value {
@@ -84,7 +88,7 @@ impl Canvas {
     }
 }
 
-/// From values to pixels, with round ticks.
+/// A linear map from values to pixels, with ticks at round numbers.
 struct Scale {
     ends: [f64; 2],
     step: f64,
@@ -92,11 +96,11 @@ struct Scale {
 }
 
 impl Scale {
-    fn over(values: impl Iterator<Item = f64>, least_step: f64, pixels: [f64; 2]) -> Self {
+    fn over(values: impl Iterator<Item = f64>, min_step: f64, pixels: [f64; 2]) -> Self {
         let (low, high) = values
             .filter(|value| value.is_finite())
             .fold((0f64, 0f64), |(low, high), value| (low.min(value), high.max(value)));
-        let rough = ((high - low) / 5.0).max(least_step);
+        let rough = ((high - low) / 5.0).max(min_step);
         let power = 10f64.powf(rough.log10().floor());
         let step = [1.0, 2.0, 5.0]
             .map(|n| n * power)
@@ -107,12 +111,12 @@ impl Scale {
         Self { ends: [low, ((high / step - 1e-9).ceil() * step).max(low + step)], step, pixels }
     }
 
-    fn place(&self, value: f64) -> f64 {
+    fn to_pixel(&self, value: f64) -> f64 {
         let ([low, high], [first, last]) = (self.ends, self.pixels);
         first + (value - low) / (high - low) * (last - first)
     }
 
-    /// Each with its label.
+    /// The value and the label of each tick.
     fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
         let [first, last] = self.ends.map(|end| (end / self.step).round() as i64);
         let digits = (-self.step.log10() - 1e-9).ceil().max(0.0) as usize;
@@ -122,7 +126,7 @@ impl Scale {
     }
 }
 
-fn tip(name: &str, figure: &crate::analysis::Figure) -> String {
+fn tooltip(name: &str, figure: &crate::analysis::Figure) -> String {
     let interval = figure.interval.map(|[low, high]| format!(" ({low:.3} to {high:.3})"));
     format!("{name}: {:.3}{}", figure.value, interval.unwrap_or_default())
 }
@@ -140,7 +144,7 @@ mod tests {
             (&[0.0, f64::NAN], "0.00 0.01"),
         ] {
             let scale = Scale::over(values.iter().copied(), 0.01, [0.0, 1.0]);
-            assert_eq!(Vec::from_iter(scale.ticks().map(|tick| tick.1)).join(" "), ticks);
+            assert_eq!(Vec::from_iter(scale.ticks().map(|(_, label)| label)).join(" "), ticks);
         }
     }
 }

@@ -1,0 +1,50 @@
+//! `replay`, which shows a run's journal event by event, and never opens `sealed/`.
+
+use std::io;
+
+use rase::{
+    Result,
+    record::{Chain, Entry},
+    report::{History, narration::describe_event},
+};
+use serde_json::{Value, json};
+
+use crate::{args::ReplayArgs, display};
+
+pub fn replay(args: &ReplayArgs) -> Result<()> {
+    let folder = rase::open_run(&args.run)?;
+    let mut history = History::new(folder.setup()?);
+    let (mut is_stepping, mut listed) = (args.step, Vec::new());
+    if is_stepping {
+        display::status("Enter shows the next event, `a` all the rest, and `q` quits.");
+    }
+    for entry in folder.entries(Chain::Main)? {
+        let entry = entry.map_err(|cause| folder.damaged(Chain::Main, cause))?;
+        history.apply(&entry);
+        let Entry { seq, elapsed_ms, event, .. } = &entry;
+        if args.json {
+            listed.push(json!({ "seq": seq, "elapsed_ms": elapsed_ms, "event": event }));
+            continue;
+        }
+        display::result(&step(&entry, &history, args.full))?;
+        if is_stepping {
+            match io::stdin().lines().next().and_then(Result::ok).as_deref().map(str::trim) {
+                Some("q") => return Ok(()),
+                None | Some("a") => is_stepping = false,
+                Some(_) => {}
+            }
+        }
+    }
+    match history.phase.outcome {
+        _ if args.json => display::json(&Value::from(listed)),
+        Some(_) => display::result(&display::run_verdict(&history, folder.path(), None)),
+        None => display::result("\nThe run has not finished."),
+    }
+}
+
+fn step(entry: &Entry, history: &History, is_full: bool) -> String {
+    const MARGIN: &str = "\n              ";
+    let (minutes, seconds) = (entry.elapsed_ms / 60_000, entry.elapsed_ms / 1000 % 60);
+    let text = describe_event(&entry.event, history, is_full).replace('\n', MARGIN);
+    format!("{:>5} {minutes:>3}:{seconds:02}  {text}", entry.seq + 1)
+}

@@ -1,0 +1,135 @@
+//! What a finished run prints.
+
+use std::path::Path;
+
+use rase::{
+    core::{
+        stats::{Outcome, SealedResult},
+        text::{clip, one_line},
+    },
+    report::{
+        History, JudgeSummary, PhaseSummary, Summary, TrainingRows,
+        narration::{gate_finding, meaning},
+    },
+};
+
+use super::{counted, labelled, rough_time, score, tables};
+
+const SIDES: [&str; 2] = ["Baseline", "Result"];
+pub(super) const SIMULATED: &str =
+    "SIMULATED: no real model was used, so these figures say nothing of one.\n";
+const EXAMPLES_SHOWN: usize = 2;
+
+pub fn verdict(history: &History, folder: &Path) -> String {
+    let summary = Summary::of(history);
+    let mut lines = opening(&summary);
+    lines.extend(skill(history));
+    let (latest, noun) = (&summary.latest, summary.machinery.solving.noun());
+    lines.extend(tables::scores(latest, &SIDES));
+    lines.extend(tables::controls(latest, &SIDES));
+    for (number, earlier) in (1..summary.phases.len()).zip(&summary.phases) {
+        let found = earlier.sealed.map_or("no result".to_owned(), |s| gain(s, "sealed"));
+        let outcome = earlier.outcome.unwrap_or(Outcome::Unresolved);
+        lines.push(labelled(&format!("Phase {number}"), format!("{outcome}, {found}")));
+    }
+    let outcome = latest.outcome.unwrap_or(Outcome::Unresolved);
+    lines.push(labelled("Outcome", format!("{outcome} ({})", meaning(history, latest))));
+    lines.extend(findings(latest));
+    lines.extend(tables::anchored(latest, &SIDES));
+    lines.extend(summary.judging.as_ref().map(judge));
+    lines.push(labelled("Gate", gate_finding(history, latest)));
+    if let Some(reason) = latest.stop_reason.filter(|_| history.setup.settings.searches()) {
+        let generations = counted(summary.generation_scores.len().saturating_sub(1), "generation");
+        lines.push(labelled("Stopped", format!("at {reason}, after {generations}")));
+    }
+    lines.push(cost(&summary));
+    lines.push(labelled(
+        &(noun[..1].to_uppercase() + &noun[1..]),
+        folder.join(&latest.best_artifact).display(),
+    ));
+    lines.push(labelled("Folder", folder.display()));
+    lines.push(labelled("Hash", summary.journal_hash));
+    lines.join("\n")
+}
+
+pub(super) fn opening(summary: &Summary) -> Vec<String> {
+    [""].into_iter().chain(summary.simulated.then_some(SIMULATED)).map(str::to_owned).collect()
+}
+
+pub(super) fn judge(JudgeSummary { model, lens, notice, .. }: &JudgeSummary) -> String {
+    labelled("Judge", format!("{}, by the lens {lens}. {notice}", model.name))
+}
+
+pub(super) fn cost(summary: &Summary) -> String {
+    let (calls, tokens) = (summary.model_calls, summary.total_tokens);
+    labelled(
+        "Cost",
+        format!("{calls} calls, {tokens} tokens, {}", rough_time(summary.duration_seconds)),
+    )
+}
+
+pub(super) fn gain(result: SealedResult, kind: &str) -> String {
+    format!("{result} on {}", counted(result.n, &format!("{kind} instance")))
+}
+
+fn findings(phase: &PhaseSummary) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(sealed) = phase.sealed {
+        lines.push(labelled("Baseline", score(Some(sealed.baseline))));
+        lines.push(labelled("Result", score(Some(sealed.r#final))));
+        lines.push(labelled("Gain", gain(sealed, "sealed")));
+        if let Some(more) = phase.more_instances_needed {
+            let flag = format!("--sealed-pairs {}", sealed.n + more);
+            let advice = format!("about {more} more instances would settle it (a run with {flag})");
+            lines.push(labelled("Needed", advice));
+        }
+        if let Some(split) = phase
+            .breakdown
+            .as_ref()
+            .filter(|_| sealed.low < sealed.high && phase.anchored.is_none())
+        {
+            let (form, better) = (split.from_form, split.from_better_answers);
+            let broken = Some(split.from_broken_trials).filter(|loss| *loss < 0.0);
+            let broken = broken.map(|loss| format!(", {loss:+.2} from broken trials"));
+            let parts =
+                format!("{form:+.2} from well-formed answers, {better:+.2} from better ones");
+            lines.push(labelled("Split", parts + &broken.unwrap_or_default()));
+            let [before, after] =
+                [split.tokens.baseline, split.tokens.r#final].map(Option::unwrap_or_default);
+            lines.push(labelled(
+                "Tokens",
+                format!("{after:.0} for an instance, against {before:.0}"),
+            ));
+        }
+    }
+    if let Some(TrainingRows { n, mended, broken, always_failed }) = &phase.training_rows {
+        let [mended, broken, failed] = [mended, broken, always_failed].map(Vec::len);
+        let fates = format!("{mended} mended, {broken} broken, {failed} always failed");
+        lines.push(labelled("Rows", format!("of {n} in training, {fates} (see report.html)")));
+    }
+    lines.extend(phase.transfer.map(|result| labelled("Transfer", gain(result, "transfer"))));
+    for check in &phase.protected {
+        let (task, margin, pairs) = (&check.task, check.margin, counted(check.n, "pair"));
+        let shown = if check.cleared { "was shown" } else { "was not shown" };
+        let finding =
+            format!("the leader {shown} to lose less than {margin} on {task}, in {pairs}");
+        lines.push(labelled("Protect", finding));
+    }
+    lines
+}
+
+pub(super) fn skill(history: &History) -> Vec<String> {
+    let best = history.best();
+    // The margin keeps a model's lines from passing for the run's own.
+    let mut lines = vec![format!("The {}:", history.setup.settings.machinery.solving.noun())];
+    lines.extend(best.text.lines().map(|line| format!("  | {line}")));
+    if !best.examples.is_empty() {
+        lines.push(format!("  with {}, such as", counted(best.examples.len(), "worked example")));
+    }
+    for example in best.examples.iter().take(EXAMPLES_SHOWN) {
+        lines.push(format!("  | User: {}", clip(&one_line(&example.prompt), 160)));
+        lines.push(format!("  | Assistant: {}", clip(&one_line(&example.answer), 160)));
+    }
+    lines.push(String::new());
+    lines
+}

@@ -1,0 +1,56 @@
+//! The `rase-host` command. It reads flags, calls the `rase` library, and prints what that returns.
+
+mod args;
+mod commands;
+mod display;
+mod signals;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use rase::{Error, core::text::shell_word};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::args::Cli;
+
+const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(cli.verbose);
+    let result = tokio::runtime::Runtime::new().map_err(Error::failed).and_then(|runtime| {
+        let result = runtime.block_on(commands::dispatch(cli));
+        // An interrupted model load must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &Error) -> ExitCode {
+    display::status(format!("error: {error}"));
+    if let Error::Stopped { folder, .. } = error {
+        let folder = shell_word(folder);
+        display::status(format!("No work is lost. To go on: rase-host resume {folder}"));
+    }
+    match error {
+        _ if error.is_bad_input() => BAD_INPUT.into(),
+        _ if error.is_cancelled() => INTERRUPTED.into(),
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn start_logging(verbosity: u8) {
+    let level = match verbosity {
+        0 => Level::WARN,
+        1 => Level::INFO,
+        _ => Level::DEBUG,
+    };
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    tracing_subscriber::registry()
+        .with(lines.without_time().with_target(verbosity > 0))
+        .with(Targets::new().with_target("rase", level).with_target("guest", level))
+        .init();
+}

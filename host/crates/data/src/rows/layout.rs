@@ -1,0 +1,423 @@
+//! Which columns make a row's input, its target and the rest.
+
+use rase_core::{
+    Field,
+    template::{fill, placeholders},
+    text::loose_name,
+};
+
+use super::{Row, RowsSummary, cell::cell, options::Options};
+use crate::{
+    ParseError,
+    row_options::RowOptions,
+    table::{Column, Record, Table},
+};
+
+/// Column names in tiers, most preferred first. The first tier with a match decides. If two columns
+/// match it, the user must choose.
+type NameTiers = &'static [&'static [&'static str]];
+
+const INPUT_NAMES: NameTiers = &[
+    &["input", "inputs", "question", "prompt", "problem", "query", "instruction"],
+    &["text", "message", "sentence", "review", "content", "body", "description", "q"],
+    &["ticket"],
+];
+const TARGET_NAMES: NameTiers = &[
+    &["target", "targets"],
+    &[
+        "answer",
+        "answers",
+        "answerkey",
+        "answer_key",
+        "correct_answer",
+        "expected",
+        "expected_answer",
+        "expected_output",
+        "ground_truth",
+        "gold",
+        "ideal",
+    ],
+    &["label", "output", "solution", "response", "completion", "reference"],
+    &["category", "class", "intent", "sentiment", "a"],
+];
+/// Pairs of columns that are joined to make the input.
+const INPUT_PAIRS: [[&str; 2]; 3] =
+    [["context", "question"], ["passage", "question"], ["instruction", "input"]];
+const TEST_NAMES: NameTiers = &[&["test", "tests"]];
+/// The placeholder that stands for the input in any skill.
+const INPUT: &str = "input";
+
+enum Input {
+    Column(Column),
+    /// A text with placeholders, and the column of each.
+    Composed(String, Vec<(String, Column)>),
+}
+
+pub struct Layout {
+    input: Input,
+    target: Column,
+    group: Option<Column>,
+    label: Option<Column>,
+    fills: Vec<(String, Column)>,
+    pub options: Option<Options>,
+    pub has_tests: bool,
+    pub input_placeholder: Option<String>,
+}
+
+/// Whether the scorer is the judge. It can mark by its rubric alone, so a row needs no target.
+fn is_judged(flags: &RowOptions) -> bool {
+    flags.scorer.as_deref() == Some("judge")
+}
+
+/// Whether a row of a file names both a target and an input.
+pub fn is_header(cells: &[String], flags: &RowOptions, skills_placeholders: &[String]) -> bool {
+    let has = |name: &str| {
+        let name = loose_name(name);
+        cells.iter().any(|cell| cell.len() < 200 && loose_name(cell) == name)
+    };
+    let has_any = |named: &Option<String>, defaults: NameTiers| match named {
+        Some(name) => has(name),
+        None => defaults.concat().into_iter().any(has),
+    };
+    let composed = placeholders(flags.prompt.as_deref().unwrap_or_default());
+    let mut filled = composed.iter().map(|found| &found.name).chain(skills_placeholders);
+    (has_any(&flags.target_field, TARGET_NAMES)
+        || is_judged(flags)
+        || (has("test") && has("entry_point")))
+        && (has_any(&flags.input_field, INPUT_NAMES) || filled.any(|name| has(name)))
+}
+
+struct ColumnFinder<'t> {
+    table: &'t Table,
+}
+
+impl ColumnFinder<'_> {
+    fn parse_error(&self, message: String) -> ParseError {
+        ParseError::at(self.table.header_line, message)
+    }
+
+    fn named(&self, name: &str, remedy: &str) -> Result<Column, ParseError> {
+        let listing = self.table.listing();
+        let absent =
+            || self.parse_error(format!("no column is named `{name}`, among {listing}. {remedy}"));
+        self.table.column(name)?.ok_or_else(absent)
+    }
+
+    fn optional(&self, name: &Option<String>, flag: &str) -> Result<Option<Column>, ParseError> {
+        name.as_ref().map(|name| self.named(name, &format!("Check {flag}"))).transpose()
+    }
+
+    fn by_default_name(
+        &self,
+        tiers: NameTiers,
+        taken: &[usize],
+        remedy: &str,
+    ) -> Result<Option<Column>, ParseError> {
+        for names in tiers {
+            let mut found = Vec::new();
+            for name in *names {
+                found.extend(
+                    self.table.column(name)?.filter(|column| !taken.contains(&column.index)),
+                );
+            }
+            if let [one, other, ..] = found.as_slice() {
+                let (one, other) = (&one.name, &other.name);
+                return Err(
+                    self.parse_error(format!("either `{one}` or `{other}` may be meant. {remedy}"))
+                );
+            }
+            if !found.is_empty() {
+                return Ok(found.pop());
+            }
+        }
+        Ok(None)
+    }
+
+    /// The one column that is neither taken nor an id or row number, if there is exactly one.
+    fn only_remaining(&self, taken: &[usize]) -> Option<Column> {
+        let is_id = |name: &str| {
+            let name = loose_name(name);
+            ["", "id", "index", "no", "#", "unnamed:_0"].contains(&&*name) || name.ends_with("_id")
+        };
+        let columns = &self.table.columns;
+        let left: Vec<usize> =
+            (0..columns.len()).filter(|at| !taken.contains(at) && !is_id(&columns[*at])).collect();
+        <[usize; 1]>::try_from(left).ok().map(|[at]| self.table.column_at(at))
+    }
+
+    fn no_column_error(&self, part: &str, flag: &str) -> ParseError {
+        let other_remedy = match self.table.columns.first().map(String::as_str) {
+            _ if self.table.is("JSON") => {
+                ". A dotted name such as messages.0.content reaches within one"
+            }
+            Some("1") => "",
+            _ => ", or add --no-header if this line is a row",
+        };
+        let listing = self.table.listing();
+        self.parse_error(format!("no column has a usual name for the {part}. Choose one of {listing} with {flag}{other_remedy}"))
+    }
+}
+
+impl Layout {
+    pub fn find(
+        table: &Table,
+        flags: &RowOptions,
+        placeholders: &[String],
+    ) -> Result<Self, ParseError> {
+        let find = ColumnFinder { table };
+        let has_tests = match flags.scorer.as_deref() {
+            Some(scorer) => scorer == "python-tests",
+            None => table.column("test")?.is_some() && table.column("entry_point")?.is_some(),
+        };
+        let group = find.optional(&flags.group_field, "--group-field")?;
+        let label = find.optional(&flags.label_field, "--label-field")?;
+        let named_input = find.optional(&flags.input_field, "--input-field")?;
+        let mut taken: Vec<usize> = named_input.iter().map(|column| column.index).collect();
+        let target = match find.optional(&flags.target_field, "--target-field")? {
+            Some(target) => Some(target),
+            None if flags.no_header => find.table.column("2")?.filter(|_| table.columns.len() == 2),
+            None => {
+                let names = if has_tests { TEST_NAMES } else { TARGET_NAMES };
+                find.by_default_name(names, &taken, "Name the target with --target-field")?
+            }
+        };
+        let target = target.or(is_judged(flags).then(Column::absent));
+        let target = target.ok_or_else(|| find.no_column_error("target", "--target-field"))?;
+        // SQuAD stores its accepted answers in `answers.text`, beside their offsets.
+        let nested = table.column(&format!("{}.text", target.name))?;
+        let is_filled = |column: &Column| {
+            loose_name(&target.name) == "answers" && !column.of(&table.records[0]).is_empty()
+        };
+        let target = nested.filter(is_filled).unwrap_or(target);
+        taken.push(target.index);
+        taken.extend(group.iter().chain(&label).map(|column| column.index));
+
+        let mut fills = Vec::new();
+        for name in placeholders {
+            let remedy =
+                "Fix the skill's placeholder, or send its braces as text with --no-placeholders";
+            if name != INPUT || table.column(INPUT)?.is_some() {
+                fills.push((name.clone(), find.named(name, remedy)?));
+            }
+        }
+        let input = match (&flags.prompt, named_input) {
+            (Some(prompt), _) => Some(Self::compose(&prompt.replace(r"\n", "\n"), &find)?),
+            (None, Some(column)) => Some(Input::Column(column)),
+            (None, None) => Self::default_input(&find, &fills, &taken)?,
+        };
+        let input = input.ok_or_else(|| find.no_column_error("input", "--input-field"))?;
+        let options = Options::find(table, &target, flags)?;
+        let mut layout = Self {
+            input,
+            target,
+            group,
+            label,
+            fills,
+            options,
+            has_tests,
+            input_placeholder: None,
+        };
+        if let Some(column) = layout.shown_columns().find(|column| **column == layout.target) {
+            return Err(find.parse_error(format!(
+                "`{}` is the target, so the model must not be shown it. Take it out of the input \
+                 and the placeholders, or name another --target-field",
+                column.name
+            )));
+        }
+        layout.place_input(placeholders);
+        Ok(layout)
+    }
+
+    fn compose(prompt: &str, find: &ColumnFinder) -> Result<Input, ParseError> {
+        let column = |name: String| Ok((name.clone(), find.named(&name, "Check --prompt")?));
+        let columns = placeholders(prompt).into_iter().map(|found| column(found.name));
+        let columns = columns.collect::<Result<Vec<_>, ParseError>>()?;
+        if columns.is_empty() {
+            let listing = find.table.listing();
+            return Err(find
+                .parse_error(format!("--prompt names no column. Put one of {listing} in braces")));
+        }
+        Ok(Input::Composed(prompt.to_owned(), columns))
+    }
+
+    /// Chooses the input when no flag names it. A placeholder with a default input name decides.
+    /// Any other placeholder is used only if no column has such a name.
+    fn default_input(
+        find: &ColumnFinder,
+        fills: &[(String, Column)],
+        taken: &[usize],
+    ) -> Result<Option<Input>, ParseError> {
+        let is_likely =
+            |(name, _): &&(String, Column)| INPUT_NAMES.concat().contains(&name.as_str());
+        let has = |name: &&str| {
+            find.table.column(name).is_ok_and(|c| c.is_some_and(|c| !taken.contains(&c.index)))
+        };
+        if let Some([first, second]) =
+            INPUT_PAIRS.iter().find(|pair| fills.is_empty() && pair.iter().all(has))
+        {
+            return Self::compose(&format!("{{{first}}}\n\n{{{second}}}"), find).map(Some);
+        }
+        let column = match fills.iter().find(is_likely) {
+            Some((_, column)) => Some(column.clone()),
+            None => {
+                let remedy = "Name the input with --input-field, or join several with --prompt";
+                let found = find.by_default_name(INPUT_NAMES, taken, remedy)?;
+                found.or_else(|| fills.first().map(|(_, column)| column.clone()))
+            }
+        };
+        Ok(column.or_else(|| find.only_remaining(taken)).map(Input::Column))
+    }
+
+    /// Finds the placeholder that takes the input. If the skill has other placeholders too, the
+    /// input is composed from all of them, so that rows are told apart by all of them.
+    fn place_input(&mut self, placeholders: &[String]) {
+        let holder = match &self.input {
+            Input::Column(input) => self.fills.iter().position(|(_, column)| column == input),
+            Input::Composed(..) => None,
+        };
+        self.input_placeholder = match holder {
+            Some(at) if self.fills.len() == 1 => Some(self.fills.remove(at).0),
+            Some(at) => {
+                let lines: Vec<String> =
+                    self.fills.iter().map(|(name, _)| format!("{name}: {{{name}}}")).collect();
+                self.input = Input::Composed(lines.join("\n"), self.fills.clone());
+                Some(self.fills[at].0.clone())
+            }
+            None => {
+                let is_free = self.fills.iter().all(|(name, _)| name != INPUT);
+                placeholders.iter().find(|name| *name == INPUT && is_free).cloned()
+            }
+        };
+    }
+
+    fn input_columns(&self) -> Vec<&Column> {
+        match &self.input {
+            Input::Column(column) => vec![column],
+            Input::Composed(_, columns) => columns.iter().map(|(_, column)| column).collect(),
+        }
+    }
+
+    fn shown_columns(&self) -> impl Iterator<Item = &Column> {
+        self.input_columns().into_iter().chain(self.fills.iter().map(|(_, column)| column))
+    }
+
+    /// Whether a list in a target holds alternative answers, each of which is accepted.
+    pub fn lists_alternatives(&self) -> bool {
+        ["answers", "answers.text"].contains(&&*loose_name(&self.target.name))
+    }
+
+    pub fn has_labels(&self) -> bool {
+        self.label.is_some()
+    }
+
+    pub fn describe(&self, table: &Table, summary: &mut RowsSummary) {
+        let options = self.options.iter().flat_map(Options::columns);
+        let mut inputs: Vec<&Column> = Vec::new();
+        for column in self.shown_columns().chain(options) {
+            inputs.extend((!inputs.contains(&column)).then_some(column));
+        }
+        let others = [&self.target].into_iter().chain(&self.group).chain(&self.label);
+        let used: Vec<usize> =
+            inputs.iter().copied().chain(others).map(|column| column.index).collect();
+        let unused = table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(at, name)| !used.contains(at) && !name.is_empty());
+        summary.unused = unused.filter(|_| !self.has_tests).map(|(_, name)| name.clone()).collect();
+        summary.input = Vec::from_iter(inputs.iter().map(|column| &*column.name)).join(", ");
+        summary.target.clone_from(&self.target.name);
+        summary.group = self.group.as_ref().map(|column| column.name.clone());
+    }
+
+    /// Returns the usable rows, and the line numbers of those that were skipped.
+    pub fn rows(
+        &self,
+        table: &Table,
+        flags: &RowOptions,
+    ) -> Result<(Vec<Row>, Vec<usize>), ParseError> {
+        let (mut rows, mut skipped) = (Vec::with_capacity(table.records.len()), Vec::new());
+        let inputs = self.input_columns();
+        let hint =
+            if table.is("xlsx") { ", or is merged, or has a formula with no result" } else { "" };
+        let is_chosen = |at: usize| {
+            at == self.target.index
+                || matches!(&self.input, Input::Column(input) if input.index == at)
+        };
+        let others = table
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(at, name)| !is_chosen(*at) && !name.is_empty());
+        let others: Vec<(usize, String)> =
+            others.map(|(at, name)| (at, loose_name(name))).collect();
+        for (number, record) in (1..).zip(&table.records) {
+            let is_empty = |column: &&Column| cell(column, record).is_empty();
+            let empty_column = Some(inputs[0])
+                .filter(|_| inputs.iter().all(is_empty))
+                .or(Some(&self.target).filter(|target| is_empty(target) && !is_judged(flags)));
+            match empty_column {
+                None => rows.push(self.row(record, number, &others)?),
+                Some(_) if flags.skip_unusable => skipped.push(record.line),
+                Some(Column { name, .. }) => {
+                    let fault = format!(
+                        "`{name}` is empty{hint}. Fill it in, or leave such rows out with --skip-unusable"
+                    );
+                    return Err(ParseError::at(record.line, fault));
+                }
+            }
+        }
+        if rows.is_empty() {
+            return Err(ParseError::whole(
+                "has no row with both an input and a target. Check the columns",
+            ));
+        }
+        Ok((rows, skipped))
+    }
+
+    fn row(
+        &self,
+        record: &Record,
+        number: usize,
+        others: &[(usize, String)],
+    ) -> Result<Row, ParseError> {
+        let mut input = match &self.input {
+            Input::Column(column) => cell(column, record),
+            Input::Composed(text, columns) => fill(text, |name| {
+                columns
+                    .iter()
+                    .find(|(placeholder, _)| placeholder == name)
+                    .map(|(_, column)| cell(column, record))
+            })
+            .trim()
+            .to_owned(),
+        };
+        let field = |name: &String, value| Field { name: name.clone(), value };
+        let mut fills: Vec<Field> =
+            self.fills.iter().map(|(name, column)| field(name, cell(column, record))).collect();
+        let mut target = cell(&self.target, record);
+        if let Some(options) = &self.options {
+            let (list, letter) = options.present(record, &target, &input)?;
+            let holder =
+                fills.iter_mut().find(|fill| Some(&fill.name) == self.input_placeholder.as_ref());
+            holder.into_iter().for_each(|fill| fill.value += &list);
+            (input, target) = (input + &list, letter);
+        }
+        let class = |column: &Option<Column>| {
+            let text = cell(column.as_ref()?, record).to_lowercase();
+            Some(text).filter(|text| !text.is_empty())
+        };
+        let other =
+            |(at, name): &(usize, String)| Some(field(name, record.cells.get(*at)?.clone()));
+        Ok(Row {
+            line: record.line,
+            number,
+            input,
+            target,
+            others: others.iter().filter_map(other).collect(),
+            fills,
+            group: class(&self.group),
+            label: class(&self.label),
+        })
+    }
+}

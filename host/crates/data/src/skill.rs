@@ -1,0 +1,211 @@
+//! Reads the files that `--skill` and `--system` name.
+
+use std::path::Path;
+
+use rase_core::{
+    Artifact, Example, Message, Speaker,
+    template::{Template, placeholders},
+};
+use rase_record::SkillCard;
+use serde_json::Value;
+
+use crate::{ParseError, error::Result, line_after, read_text};
+
+const BASELINE: &str = include_str!("../builtin/baseline.md");
+const LIMIT_MIB: usize = 1;
+
+pub struct Skill {
+    pub artifact: Artifact,
+    pub card: Option<SkillCard>,
+    pub fixed: Vec<String>,
+    /// The system message, if the file held chat messages whose last turn is the skill.
+    pub system: Option<String>,
+}
+
+impl Skill {
+    pub fn of(artifact: Artifact) -> Self {
+        Self { artifact, card: None, fixed: Vec::new(), system: None }
+    }
+
+    pub fn baseline() -> Self {
+        Self::of(Artifact::new(BASELINE.trim()))
+    }
+
+    /// Reads a skill, which may be any text. A file from `evolved_skills/` or `export --format
+    /// messages` keeps its worked examples. For a folder, its `SKILL.md` is read.
+    pub fn read(path: &Path, flag: &str) -> Result<Self> {
+        let path = &if path.is_dir() { path.join("SKILL.md") } else { path.to_owned() };
+        let text = read_instructions(path, flag)?;
+        if let Some(skill) =
+            serde_json::from_str(&text).map(Self::of).ok().or_else(|| Self::from_messages(&text))
+        {
+            return Ok(skill);
+        }
+        let (card, body) = front_matter(&text);
+        let lines_above = line_after(&text[..text.len() - body.len()]) - 1;
+        let (body, fixed) = strip_fixed_markers(body).map_err(|line| {
+            let fault = "a fixed passage is marked at one end only. Put it between <!-- fixed --> and <!-- /fixed -->";
+            ParseError::at(lines_above + line, fault).in_file(path)
+        })?;
+        if body.trim().is_empty() {
+            return Err(ParseError::whole(
+                "has no instructions. Write them under its front matter",
+            )
+            .in_file(path));
+        }
+        Ok(Self { card, fixed, ..Self::of(Artifact::from_text(body.trim())) })
+    }
+
+    fn from_messages(text: &str) -> Option<Self> {
+        let mut value: Value = serde_json::from_str(text).ok()?;
+        let turns = value.get_mut("messages").map(Value::take).unwrap_or(value);
+        let mut turns: Vec<Message> = serde_json::from_value(turns).ok()?;
+        let last = turns.pop_if(|turn| turn.role == Speaker::User).map(|turn| turn.content);
+        let system = turns
+            .first()
+            .filter(|turn| turn.role == Speaker::System)
+            .map(|turn| turn.content.clone());
+        let example = |pair: &[Message]| match pair {
+            [
+                Message { role: Speaker::User, content: prompt },
+                Message { role: Speaker::Assistant, content: answer },
+            ] => Some(Example {
+                task: "given".to_owned(),
+                prompt: prompt.clone(),
+                answer: answer.clone(),
+            }),
+            _ => None,
+        };
+        let examples =
+            turns[usize::from(system.is_some())..].chunks(2).map(example).collect::<Option<_>>()?;
+        let (text, system) = match last {
+            Some(last) => (last, system.filter(|text| text != Template::PLAIN_SYSTEM)),
+            None => (system?, None),
+        };
+        Some(Self { system, ..Self::of(Artifact { examples, ..Artifact::new(text) }) })
+    }
+
+    /// The distinct placeholder names of `skills`, in order of first use.
+    pub fn placeholders(skills: &[Self]) -> Vec<String> {
+        let mut names = Vec::new();
+        for found in skills.iter().flat_map(|skill| placeholders(&skill.artifact.text)) {
+            names.extend((!names.contains(&found.name)).then_some(found.name));
+        }
+        names
+    }
+}
+
+/// Splits a text into its front matter and its body. An opening `---` with no `name` or
+/// `description` after it is not front matter. Invalid YAML is tolerated, because many `SKILL.md`
+/// files have some, such as a bare colon in the description.
+fn front_matter(text: &str) -> (Option<SkillCard>, &str) {
+    let mut lines = text.split_inclusive('\n');
+    let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
+        return (None, text);
+    };
+    let matter: String = lines.by_ref().take_while(|line| line.trim_end() != "---").collect();
+    let value = |key: &str| {
+        matter
+            .lines()
+            .find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().to_owned()))
+    };
+    let (name, description) = (value("name"), value("description"));
+    if opening.len() + matter.len() == text.len()
+        || name.as_ref().or(description.as_ref()).is_none()
+    {
+        return (None, text);
+    }
+    let card = serde_saphyr::from_str(&matter).unwrap_or(SkillCard {
+        name,
+        description,
+        ..SkillCard::default()
+    });
+    (Some(card), &text[text.len() - lines.map(str::len).sum::<usize>()..])
+}
+
+/// Returns the text without its fixed-passage markers, and the passages between them. The error is
+/// the line number of an unpaired marker.
+fn strip_fixed_markers(text: &str) -> Result<(String, Vec<String>), usize> {
+    let (mut plain, mut passages, mut copied, mut opened) = (String::new(), Vec::new(), 0, None);
+    for (start, _) in text.match_indices('<') {
+        let Some(length) = text[start..].bytes().take(30).position(|byte| byte == b'>') else {
+            continue;
+        };
+        let tag = text[start..start + length].to_lowercase().replace(['<', '!', '-', ' ', ':'], "");
+        let between = text.get(copied..start).unwrap_or_default();
+        match (tag.as_str(), opened) {
+            ("fixed" | "beginfixed" | "fixedstart", None) => {
+                plain += between;
+                opened = Some(start);
+            }
+            ("/fixed" | "endfixed" | "fixedend", Some(_)) => {
+                plain += between.trim_matches('\n');
+                passages
+                    .extend(Some(between.trim().to_owned()).filter(|passage| !passage.is_empty()));
+                opened = None;
+            }
+            ("fixed" | "beginfixed" | "fixedstart" | "/fixed" | "endfixed" | "fixedend", _) => {
+                return Err(line_after(&text[..opened.unwrap_or(start)]));
+            }
+            _ => continue,
+        }
+        copied = start + length + 1;
+    }
+    opened.map_or_else(
+        || Ok((plain + &text[copied..], passages)),
+        |start| Err(line_after(&text[..start])),
+    )
+}
+
+pub fn read_improver_text(path: &Path) -> Result<String> {
+    read_instructions(path, "--improver-text")
+}
+
+pub fn read_fixed_system(path: Option<&Path>) -> Result<Option<String>> {
+    path.map(|path| read_instructions(path, "--system")).transpose()
+}
+
+fn read_instructions(path: &Path, flag: &str) -> Result<String> {
+    let text = read_text(path, LIMIT_MIB, flag)?.trim().to_owned();
+    if text.is_empty() {
+        return Err(
+            ParseError::whole(format!("is empty. Write in it, or leave out {flag}")).in_file(path)
+        );
+    }
+    Ok(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn front_matter_is_read_as_people_write_it() {
+        let description = |text| front_matter(text).0.and_then(|card| card.description);
+        assert_eq!(
+            description("---\ndescription: >-\n  Sorts\n  mail.\n---\nGo.").unwrap(),
+            "Sorts mail."
+        );
+        assert_eq!(
+            description("---\ndescription: Use when: sorting\n---\nGo.").unwrap(),
+            "Use when: sorting"
+        );
+        assert_eq!(front_matter("---\nname: a\n--- \nGo.\n---\nOn.").1, "Go.\n---\nOn.");
+        for text in ["---\nBe brief.\n---\nGo.", "---\nname: unclosed"] {
+            assert_eq!(front_matter(text), (None, text));
+        }
+    }
+
+    #[test]
+    fn marks_go_and_their_passages_stay() {
+        let marked = "A\n<!-- fixed -->\nB\n<!--END FIXED-->\nC <fixed>D</fixed>.";
+        assert_eq!(
+            strip_fixed_markers(marked),
+            Ok(("A\nB\nC D.".into(), vec!["B".into(), "D".into()]))
+        );
+        assert_eq!(
+            [strip_fixed_markers("A\n<fixed>B"), strip_fixed_markers("A\n\nB</fixed>")],
+            [Err(2), Err(3)]
+        );
+    }
+}

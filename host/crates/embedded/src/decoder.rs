@@ -1,0 +1,184 @@
+//! The transformer that the Llama and Qwen2 families share.
+//!
+//! Candle's own quantised models hide their attention cache, and reusing a prefix needs it.
+
+use std::{fs::File, io::BufReader, sync::Arc};
+
+use candle_core::{
+    Device, Module, Result, Tensor,
+    quantized::{QMatMul, QTensor, gguf_file::Content},
+};
+use candle_nn::{
+    ops::{rms_norm, softmax_last_dim},
+    rotary_emb::{rope, rope_i},
+};
+
+use super::{attention_cache::AttentionCache, shape::Shape};
+
+pub(crate) struct Weights<'a> {
+    pub content: &'a Content,
+    pub file: BufReader<File>,
+}
+
+impl Weights<'_> {
+    fn quantised(&mut self, name: &str) -> Result<QTensor> {
+        self.content.tensor(&mut self.file, name, &Device::Cpu)
+    }
+
+    fn dequantised(&mut self, name: &str) -> Result<Tensor> {
+        self.quantised(name)?.dequantize(&Device::Cpu)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.content.tensor_infos.contains_key(name)
+    }
+
+    fn linear(&mut self, name: &str) -> Result<Linear> {
+        let bias = format!("{name}.bias");
+        Ok(Linear {
+            weight: QMatMul::from_qtensor(self.quantised(&format!("{name}.weight"))?)?,
+            bias: self.has(&bias).then(|| self.dequantised(&bias)).transpose()?,
+        })
+    }
+}
+
+struct Linear {
+    weight: QMatMul,
+    bias: Option<Tensor>,
+}
+
+impl Module for Linear {
+    fn forward(&self, input: &Tensor) -> Result<Tensor> {
+        let output = self.weight.forward(input)?;
+        self.bias.as_ref().map_or(Ok(output.clone()), |bias| output.broadcast_add(bias))
+    }
+}
+
+struct Layer {
+    attention_norm: Tensor,
+    query: Linear,
+    key: Linear,
+    value: Linear,
+    output: Linear,
+    feed_forward_norm: Tensor,
+    gate: Linear,
+    up: Linear,
+    down: Linear,
+}
+
+impl Layer {
+    fn load(weights: &mut Weights, index: usize) -> Result<Self> {
+        let name = |part: &str| format!("blk.{index}.{part}");
+        Ok(Self {
+            attention_norm: weights.dequantised(&name("attn_norm.weight"))?,
+            query: weights.linear(&name("attn_q"))?,
+            key: weights.linear(&name("attn_k"))?,
+            value: weights.linear(&name("attn_v"))?,
+            output: weights.linear(&name("attn_output"))?,
+            feed_forward_norm: weights.dequantised(&name("ffn_norm.weight"))?,
+            gate: weights.linear(&name("ffn_gate"))?,
+            up: weights.linear(&name("ffn_up"))?,
+            down: weights.linear(&name("ffn_down"))?,
+        })
+    }
+}
+
+/// The positional encoding and the attention mask of a batch of new tokens.
+struct Positions {
+    cosines: Tensor,
+    sines: Tensor,
+    /// Hides later tokens from earlier ones. A single token has none to hide.
+    mask: Option<Tensor>,
+}
+
+pub(crate) struct Decoder {
+    shape: Shape,
+    embeddings: Arc<QTensor>,
+    layers: Vec<Layer>,
+    output_norm: Tensor,
+    output: QMatMul,
+    rotary_frequencies: Tensor,
+}
+
+impl Decoder {
+    pub fn load(mut weights: Weights, shape: Shape) -> Result<Self> {
+        let embeddings = Arc::new(weights.quantised("token_embd.weight")?);
+        let output = if weights.has("output.weight") {
+            QMatMul::from_qtensor(weights.quantised("output.weight")?)?
+        } else {
+            QMatMul::from_arc(embeddings.clone())?
+        };
+        let mut frequencies = Tensor::from_iter(shape.rotary_frequencies(), &Device::Cpu)?;
+        if weights.has("rope_freqs.weight") {
+            frequencies = (frequencies / weights.dequantised("rope_freqs.weight")?)?;
+        }
+        Ok(Self {
+            layers: (0..shape.layers)
+                .map(|i| Layer::load(&mut weights, i))
+                .collect::<Result<_>>()?,
+            output_norm: weights.dequantised("output_norm.weight")?,
+            rotary_frequencies: frequencies.unsqueeze(0)?,
+            shape,
+            embeddings,
+            output,
+        })
+    }
+
+    /// Reads `tokens` after those in `cache`, and returns the logits of the next one.
+    pub fn forward(&self, tokens: &[u32], cache: &mut AttentionCache) -> Result<Vec<f32>> {
+        let epsilon = self.shape.norm_epsilon;
+        let positions = self.positions(cache.length(), tokens.len())?;
+        let mut state = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
+        for (index, layer) in self.layers.iter().enumerate() {
+            let input = rms_norm(&state, &layer.attention_norm, epsilon)?;
+            state = (state + self.attend(index, &input, &positions, cache)?)?;
+            let input = rms_norm(&state, &layer.feed_forward_norm, epsilon)?;
+            let gated = (layer.gate.forward(&input)?.silu()? * layer.up.forward(&input)?)?;
+            state = (state + layer.down.forward(&gated)?)?;
+        }
+        cache.commit(tokens);
+        let last = state.narrow(0, tokens.len() - 1, 1)?.force_contiguous()?;
+        self.output.forward(&rms_norm(&last, &self.output_norm, epsilon)?)?.flatten_all()?.to_vec1()
+    }
+
+    fn positions(&self, start: usize, count: usize) -> Result<Positions> {
+        let total = start + count;
+        let indices = Tensor::from_iter((start..total).map(|index| index as f32), &Device::Cpu)?;
+        let angles = indices.unsqueeze(1)?.broadcast_mul(&self.rotary_frequencies)?;
+        let hidden = |cell: usize| cell % total > start + cell / total;
+        let mask =
+            (0..count * total).map(|cell| if hidden(cell) { f32::NEG_INFINITY } else { 0.0 });
+        let mask =
+            (count > 1).then(|| Tensor::from_vec(mask.collect(), (count, total), &Device::Cpu));
+        Ok(Positions { cosines: angles.cos()?, sines: angles.sin()?, mask: mask.transpose()? })
+    }
+
+    fn attend(
+        &self,
+        index: usize,
+        input: &Tensor,
+        positions: &Positions,
+        cache: &mut AttentionCache,
+    ) -> Result<Tensor> {
+        let Shape { heads, kv_heads, head_size, rotary_interleaved, .. } = self.shape;
+        let (layer, count) = (&self.layers[index], input.dim(0)?);
+        let rotate = if rotary_interleaved { rope_i } else { rope };
+        let rotated = |linear: &Linear, heads: usize| {
+            let by_head = linear.forward(input)?.reshape((1, count, heads, head_size))?;
+            rotate(&by_head.transpose(1, 2)?.contiguous()?, &positions.cosines, &positions.sines)
+        };
+        let keys = rotated(&layer.key, kv_heads)?.squeeze(0)?.transpose(0, 1)?.contiguous()?;
+        let values = layer.value.forward(input)?.reshape((count, kv_heads, head_size))?;
+        let [keys, values] = cache.extend(index, &keys, &values)?;
+        // Query heads that share a key head become rows of one matrix, so keys are never copied.
+        let grouped = (kv_heads, heads / kv_heads * count, ());
+        let queries = (rotated(&layer.query, heads)? / (head_size as f64).sqrt())?;
+        let mut scores = queries.reshape(grouped)?.matmul(&keys.permute((1, 2, 0))?)?;
+        if let Some(mask) = &positions.mask {
+            scores = scores.reshape((heads, count, ()))?.broadcast_add(mask)?.reshape(grouped)?;
+        }
+        let mixed = softmax_last_dim(&scores)?.matmul(&values.transpose(0, 1)?)?;
+        let mixed = mixed.reshape((heads, count, head_size))?.transpose(0, 1)?;
+        layer.output.forward(&mixed.reshape((count, heads * head_size))?)
+    }
+}

@@ -1,0 +1,124 @@
+//! Writing one reply, token by token.
+
+use std::{fs::File, io::BufReader, path::Path, time::Instant};
+
+use anyhow::{Context, Result, ensure};
+use candle_core::quantized::gguf_file::Content;
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+use rase_core::{Finish, Reply, Request, seeded_rng};
+use rase_model::reasoning::Received;
+
+use super::{
+    attention_cache::AttentionCache,
+    decoder::{Decoder, Weights},
+    shape::Shape,
+    vocabulary::Vocabulary,
+};
+
+/// The number of prompt tokens per forward pass, which bounds the memory for a long prompt.
+const BATCH_TOKENS: usize = 128;
+/// Sampling considers this many tokens, as Ollama and llama.cpp do.
+const TOP_K: usize = 40;
+
+pub(crate) struct Generator {
+    decoder: Decoder,
+    vocabulary: Vocabulary,
+    cache: AttentionCache,
+    context: usize,
+}
+
+impl Generator {
+    pub fn load(path: &Path, context: usize) -> Result<Self> {
+        let mut file = BufReader::new(File::open(path)?);
+        let mut content = Content::read(&mut file).ok().context("it is not a GGUF file")?;
+        let shape = Shape::from_gguf(&content)?;
+        Ok(Self {
+            vocabulary: Vocabulary::from_gguf(&mut content)?,
+            context: context.min(shape.trained_context),
+            decoder: Decoder::load(Weights { content: &content, file }, shape.clone())?,
+            cache: AttentionCache::new(&shape)?,
+        })
+    }
+
+    pub fn context(&self) -> usize {
+        self.context
+    }
+
+    pub fn generate(
+        &mut self,
+        request: &Request,
+        seed: u32,
+        abandoned: impl Fn() -> bool,
+    ) -> Result<Reply> {
+        let prompt = self.vocabulary.encode(request)?;
+        if prompt.len() >= self.context {
+            return Ok(Reply::overflow());
+        }
+        let started = Instant::now();
+        // The last token is always read again, for its logits.
+        self.cache.rewind_to(&prompt[..prompt.len() - 1])?;
+        let reused = self.cache.length();
+        let mut logits = Vec::new();
+        for batch in prompt[reused..].chunks(BATCH_TOKENS) {
+            ensure!(!abandoned(), "the request was abandoned");
+            logits = self.decoder.forward(batch, &mut self.cache)?;
+        }
+        let reading = started.elapsed();
+        let max_tokens = (request.max_reply_tokens as usize).min(self.context - prompt.len());
+        let mut rng = seeded_rng(&seed);
+        let mut written = Vec::new();
+        let finish = loop {
+            let token = sample(&logits, request.temperature, &mut rng);
+            if self.vocabulary.ends_turn(token) {
+                break Finish::Complete;
+            }
+            written.push(token);
+            if written.len() >= max_tokens || abandoned() {
+                break Finish::Truncated;
+            }
+            logits = self.decoder.forward(&[token], &mut self.cache)?;
+        };
+        let (read, writing) = (prompt.len() - reused, started.elapsed() - reading);
+        tracing::debug!(reused, read, ?reading, written = written.len(), ?writing);
+        Ok(Reply::from(Received {
+            content: &self.vocabulary.decode(&written)?,
+            reasoning: "",
+            finish,
+            prompt_tokens: prompt.len() as u64,
+            reply_tokens: written.len() as u64 + u64::from(finish == Finish::Complete),
+        }))
+    }
+}
+
+/// Samples a token from the softmax of the top logits, by adding Gumbel noise scaled by the
+/// temperature and taking the largest.
+fn sample(logits: &[f32], temperature: f64, rng: &mut ChaCha8Rng) -> u32 {
+    let mut likeliest: Vec<(u32, f32)> = (0..).zip(logits.iter().copied()).collect();
+    if likeliest.len() > TOP_K {
+        likeliest.select_nth_unstable_by(TOP_K, |(_, a), (_, b)| b.total_cmp(a));
+        likeliest.truncate(TOP_K);
+    }
+    let perturbed = likeliest.into_iter().map(|(token, logit)| {
+        let noise = -(-rng.random_range(f64::MIN_POSITIVE..1.0).ln()).ln();
+        (token, f64::from(logit) + temperature * noise)
+    });
+    perturbed.max_by(|(_, a), (_, b)| a.total_cmp(b)).map_or(0, |(token, _)| token)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sampling_follows_the_softmax_and_is_greedy_at_zero() {
+        let (logits, mut rng) = ([0.0, 3f32.ln()], seeded_rng(&1));
+        let mut share = |temperature| {
+            (0..4000).map(|_| f64::from(sample(&logits, temperature, &mut rng))).sum::<f64>()
+                / 4000.0
+        };
+        assert_eq!(share(0.0), 1.0);
+        assert!((share(1.0) - 0.75).abs() < 0.02);
+        assert!((share(0.5) - 0.9).abs() < 0.02);
+    }
+}

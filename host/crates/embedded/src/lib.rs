@@ -1,0 +1,143 @@
+//! A model backend that runs inference in this process, on the CPU.
+//!
+//! [`Embedded`] loads Llama and Qwen2 chat models. A hub id or a folder is quantised once into a
+//! cached GGUF file, so only that format has to be loaded. Requests run one at a time on a
+//! dedicated thread, and each reuses the prefix that it shares with earlier prompts.
+
+mod attention_cache;
+mod convert;
+mod decoder;
+mod error;
+mod generate;
+mod hub;
+mod shape;
+mod source;
+mod vocabulary;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    thread,
+};
+
+use async_trait::async_trait;
+use rase_core::{Call, ModelIdentity, Reply, Request};
+use rase_model::{Backend, DEFAULT_CONTEXT, ModelError};
+use tokio::sync::oneshot;
+
+use self::generate::Generator;
+pub use self::source::is_cached;
+
+pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
+pub const DEFAULT_HUB: &str = "https://huggingface.co";
+
+const SUPPORTED_MODELS: &str = "The embedded backend takes whole Llama and Qwen2 chat models; serve \
+    others with `--backend ollama` or `--backend llamacpp`";
+
+/// Receives the progress of the slow steps before a model's first use: downloading and quantising.
+pub trait Progress: Send + Sync {
+    fn begin(&self, step: &str, total_bytes: u64);
+
+    fn advance(&self, bytes: u64);
+
+    fn end(&self);
+}
+
+#[derive(Clone)]
+pub struct Options {
+    /// A hub id, a folder of safetensors, or a GGUF file.
+    pub model: String,
+    /// The folder that `model` is relative to, if it is a path.
+    pub base_dir: PathBuf,
+    pub context: Option<u32>,
+    pub cache: PathBuf,
+    pub hub: String,
+    pub hub_token: Option<String>,
+    pub offline: bool,
+    pub progress: Arc<dyn Progress>,
+}
+
+struct Job {
+    request: Request,
+    seed: u32,
+    reply: oneshot::Sender<anyhow::Result<Reply>>,
+}
+
+pub struct Embedded {
+    identity: ModelIdentity,
+    jobs: mpsc::Sender<Job>,
+}
+
+impl Embedded {
+    pub async fn load(options: &Options) -> Result<Self, ModelError> {
+        let file = source::gguf_file(options).await?;
+        let context = options.context.unwrap_or(DEFAULT_CONTEXT);
+        let (mut generator, digest) = blocking(move || load_file(&file, context)).await?;
+        let identity = ModelIdentity {
+            backend: "embedded".to_owned(),
+            name: options.model.clone(),
+            digest: Some(digest),
+            context: generator.context() as u32,
+            simulated: false,
+        };
+        let (jobs, queue) = mpsc::channel::<Job>();
+        thread::spawn(move || {
+            for Job { request, seed, reply } in queue {
+                let result = generator.generate(&request, seed, || reply.is_closed());
+                // The caller may have gone, and then nobody needs the reply.
+                let _ = reply.send(result);
+            }
+        });
+        Ok(Self { identity, jobs })
+    }
+}
+
+fn load_file(file: &Path, context: u32) -> Result<(Generator, String), ModelError> {
+    let load = || {
+        let generator = Generator::load(file, context as usize)?;
+        let digest = rase_core::Digest::of_reader(std::fs::File::open(file)?)?;
+        anyhow::Ok((generator, digest.to_string()))
+    };
+    load().map_err(|error| {
+        ModelError::Setup(format!(
+            "cannot load {}: {}. {SUPPORTED_MODELS}",
+            file.display(),
+            first_line(&error)
+        ))
+    })
+}
+
+/// Returns the first line of an error, because Candle appends a backtrace.
+fn first_line(error: &anyhow::Error) -> String {
+    rase_core::text::printable(format!("{error:#}").lines().next().unwrap_or_default())
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ModelError> + Send + 'static,
+) -> Result<T, ModelError> {
+    let joined = tokio::task::spawn_blocking(work).await;
+    joined.map_err(|error| ModelError::Fatal(format!("the model could not be read: {error}")))?
+}
+
+#[async_trait]
+impl Backend for Embedded {
+    fn identity(&self) -> &ModelIdentity {
+        &self.identity
+    }
+
+    /// One request already uses every core.
+    fn concurrency(&self) -> usize {
+        1
+    }
+
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+        let failed =
+            |cause: String| ModelError::Fatal(format!("the embedded model failed: {cause}"));
+        let stopped = || failed("its thread stopped".to_owned());
+        let (reply, replied) = oneshot::channel();
+        self.jobs
+            .send(Job { request: call.request.clone(), seed, reply })
+            .map_err(|_| stopped())?;
+        replied.await.map_err(|_| stopped())?.map_err(|error| failed(first_line(&error)))
+    }
+}

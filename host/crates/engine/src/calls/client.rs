@@ -1,0 +1,262 @@
+//! Where every model call is metered, made and journalled.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use rase_core::{Budget, Call, Digest, Judgement, Reply, Resource, Role, split::SplitName};
+use rase_model::{Admission, Answer, Backend, Ledger, RetryPolicy};
+use rase_record::{Chain, Event};
+
+use super::{cache::ReplyCache, recorder::Recorder};
+use crate::error::{RunError, StageError};
+
+/// The tokens added to a reply's maximum length when the model may think first.
+pub(crate) const THINKING_TOKENS: u32 = 2048;
+
+/// A sealed call that took at least this long is costly enough to be synced to disk at once.
+const COSTLY_CALL_MILLIS: u64 = 10;
+
+#[derive(Clone)]
+pub struct Models {
+    pub solver: Arc<dyn Backend>,
+    /// The model for debate, proposals and meta-evolution.
+    pub improver: Arc<dyn Backend>,
+    pub judge: Arc<dyn Backend>,
+    pub retry_policy: RetryPolicy,
+    /// The maximum number of requests in flight.
+    pub concurrency: usize,
+}
+
+impl Models {
+    /// Uses one model in every role, with one request at a time.
+    pub fn of_one(model: Arc<dyn Backend>) -> Self {
+        let (improver, judge) = (model.clone(), model.clone());
+        Self {
+            solver: model,
+            improver,
+            judge,
+            retry_policy: RetryPolicy::default(),
+            concurrency: 1,
+        }
+    }
+}
+
+pub struct ModelClient<'a> {
+    pub(crate) models: Models,
+    pub(crate) ledger: Ledger,
+    pub(crate) recorder: Recorder<'a>,
+    cache: ReplyCache,
+    seed: u64,
+}
+
+/// The calls of one [`ModelClient::ask`] that the cache could not answer.
+struct Batch<'c> {
+    calls: Vec<(Digest, &'c Call)>,
+    chain: Chain,
+    replies: HashMap<Digest, Reply>,
+}
+
+fn chain_of(split: SplitName) -> Chain {
+    if split == SplitName::Sealed { Chain::Sealed } else { Chain::Main }
+}
+
+impl<'a> ModelClient<'a> {
+    pub fn new(recorder: Recorder<'a>, models: Models, budget: Budget, seed: u64) -> Self {
+        Self { models, ledger: Ledger::new(budget), recorder, cache: ReplyCache::default(), seed }
+    }
+
+    /// Caches a reply that an older loop received, so that an equal call costs nothing.
+    pub(crate) fn remember(&mut self, key: Digest, reply: &Reply) {
+        self.cache.put(key, reply);
+    }
+
+    pub(crate) fn record(&mut self, event: Event) -> Result<(), RunError> {
+        self.record_in(SplitName::Training, event)
+    }
+
+    /// Records an event that holds an instance's text, in the journal chain for its `split`.
+    pub(crate) fn record_in(&mut self, split: SplitName, event: Event) -> Result<(), RunError> {
+        self.recorder.record(chain_of(split), event)?;
+        self.apply_new_budget();
+        Ok(())
+    }
+
+    pub(crate) fn note(&mut self, note: impl Into<String>) -> Result<(), RunError> {
+        self.record(Event::Noted { note: note.into() })
+    }
+
+    pub(crate) fn now(&self) -> Duration {
+        self.recorder.now()
+    }
+
+    /// The judgement of the next trial, if the journal already has it.
+    pub(crate) fn recorded_judgement(&self, split: SplitName) -> Option<Judgement> {
+        match self.recorder.ahead(chain_of(split))? {
+            Event::Trial { trial, .. } => Some(trial.judgement.clone()),
+            _ => None,
+        }
+    }
+
+    /// The indices of the guests that timed out in this round, according to the journal. While it
+    /// is replayed, only those time out. Returns `None` after its end.
+    pub(crate) fn recorded_timeouts(&self, split: SplitName, round: u32) -> Option<Vec<usize>> {
+        Some(match self.recorder.ahead(chain_of(split))? {
+            Event::TimedOut { round: recorded, places } if *recorded == round => places.clone(),
+            _ => Vec::new(),
+        })
+    }
+
+    /// Asks the improver's model, on training material, for debate, proposals or meta-evolution.
+    pub(crate) async fn ask_improver(&mut self, calls: &[Call]) -> Result<Vec<Reply>, StageError> {
+        debug_assert!(calls.iter().all(|call| !matches!(call.role, Role::Solver | Role::Judge)));
+        let answered = self.ask(self.models.improver.clone(), calls, SplitName::Training).await?;
+        Ok(answered.into_iter().map(|(_, reply)| reply).collect())
+    }
+
+    /// Returns each call's key and reply. Calls are admitted and returned in order, however the
+    /// replies arrive. A call that is in the cache costs nothing.
+    pub(crate) async fn ask(
+        &mut self,
+        model: Arc<dyn Backend>,
+        calls: &[Call],
+        split: SplitName,
+    ) -> Result<Vec<(Digest, Reply)>, StageError> {
+        let keys: Vec<Digest> = calls.iter().map(|call| call.key(model.identity())).collect();
+        let mut seen = HashSet::new();
+        let is_new = |(key, _): &(Digest, _)| self.cache.get(key).is_none() && seen.insert(*key);
+        let calls = keys.iter().copied().zip(calls).filter(is_new).collect();
+        let mut batch = Batch { calls, chain: chain_of(split), replies: HashMap::new() };
+        // Replaying a long journal never waits, so yield here to let Ctrl-C be handled.
+        tokio::task::coop::consume_budget().await;
+        self.replay_recorded(&mut batch)?;
+        let halted = match self.recorder.ahead(Chain::Main) {
+            _ if batch.replies.len() == batch.calls.len() => None,
+            Some(Event::Halted { resource }) => Some(*resource),
+            _ => self.send(model.as_ref(), &mut batch).await?,
+        };
+
+        let reply = |key: &Digest| batch.replies.get(key).or_else(|| self.cache.get(key));
+        let answered = keys.iter().filter_map(|key| Some((*key, reply(key)?.clone()))).collect();
+        if matches!(split, SplitName::Training | SplitName::Transfer) {
+            for (key, _) in &batch.calls {
+                batch.replies.get(key).inspect(|reply| self.cache.put(*key, reply));
+            }
+        }
+        let Some(resource) = halted else { return Ok(answered) };
+        self.record(Event::Halted { resource })?;
+        Err(StageError::Spent(resource))
+    }
+
+    /// Takes the replies that the journal has, in whatever order they arrived.
+    fn replay_recorded(&mut self, batch: &mut Batch) -> Result<(), RunError> {
+        if self.recorder.ahead(batch.chain).is_none() {
+            return Ok(());
+        }
+        let mut wanted: HashSet<Digest> = batch.calls.iter().map(|(key, _)| *key).collect();
+        while matches!(self.recorder.ahead(batch.chain), Some(Event::Call { key, .. }) if wanted.remove(key))
+            && let Some(Event::Call { key, call, reply, millis, retries }) =
+                self.recorder.pass(batch.chain)?
+        {
+            self.apply_new_budget();
+            self.accept_reply(batch, key, call.role, Answer { reply, retries }, millis)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the calls that have no reply yet. Returns the budget that refused one, if any did.
+    async fn send(
+        &mut self,
+        model: &dyn Backend,
+        batch: &mut Batch<'_>,
+    ) -> Result<Option<Resource>, RunError> {
+        self.recorder.check_caught_up(Chain::Main)?;
+        self.recorder.check_caught_up(batch.chain)?;
+        let mut waiting = batch.calls.clone();
+        waiting.retain(|(key, _)| !batch.replies.contains_key(key));
+        let mut waiting = waiting.into_iter().peekable();
+        let mut in_flight = FuturesUnordered::new();
+        let (mut refused, mut failed) = (None, None);
+        loop {
+            while let Some(&(key, call)) = waiting.peek()
+                && refused.is_none()
+                && failed.is_none()
+                && in_flight.len() < self.models.concurrency
+            {
+                match self.ledger.admit(&call.request, self.recorder.clock()) {
+                    Admission::Wait => break,
+                    Admission::Refused(resource) => refused = Some(resource),
+                    Admission::Granted => {
+                        // Some servers take a seed as a signed 32-bit number.
+                        let seed = (Digest::of(&(self.seed, key)).as_u64() >> 33) as u32;
+                        let asked = rase_model::ask(model, call, seed, self.models.retry_policy);
+                        let started = Instant::now();
+                        in_flight.push(async move { (key, call, asked.await, started.elapsed()) });
+                        waiting.next();
+                    }
+                }
+            }
+            let deadline = self.ledger.budget.time().unwrap_or(Duration::MAX);
+            let time_left = deadline.saturating_sub(self.recorder.clock());
+            let Ok(finished) = tokio::time::timeout(time_left, in_flight.next()).await else {
+                self.ledger.release_all();
+                refused = Some(Resource::Time);
+                break;
+            };
+            let Some((key, call, answer, elapsed)) = finished else { break };
+            self.ledger.release(&call.request);
+            match answer {
+                Ok(answer) => {
+                    self.record_reply(batch, key, call, answer, elapsed.as_millis() as u64)?
+                }
+                // Let the calls in flight finish, so that they need not be paid for again.
+                Err(error) => failed = failed.or(Some(error)),
+            }
+        }
+        failed.map_or(Ok(refused), |error| Err(error.into()))
+    }
+
+    fn record_reply(
+        &mut self,
+        batch: &mut Batch,
+        key: Digest,
+        call: &Call,
+        answer: Answer,
+        millis: u64,
+    ) -> Result<(), RunError> {
+        let (reply, retries) = (answer.reply.clone(), answer.retries);
+        let event = Event::Call { key, call: call.clone(), reply, millis, retries };
+        self.recorder.record(batch.chain, event)?;
+        // After a power cut, the main chain must not mention a call that the sealed one lost.
+        if batch.chain == Chain::Sealed && millis >= COSTLY_CALL_MILLIS {
+            self.recorder.sync(Chain::Sealed)?;
+        }
+        self.accept_reply(batch, key, call.role, answer, millis)
+    }
+
+    fn accept_reply(
+        &mut self,
+        batch: &mut Batch,
+        key: Digest,
+        role: Role,
+        Answer { reply, retries }: Answer,
+        millis: u64,
+    ) -> Result<(), RunError> {
+        let cost = reply.cost();
+        self.ledger.book(cost);
+        batch.replies.insert(key, reply);
+        match batch.chain {
+            Chain::Sealed => self.record(Event::SealedCall { role, cost, millis, retries }),
+            Chain::Main => Ok(()),
+        }
+    }
+
+    fn apply_new_budget(&mut self) {
+        if let Some(budget) = self.recorder.take_new_budget() {
+            self.ledger.budget = budget;
+        }
+    }
+}

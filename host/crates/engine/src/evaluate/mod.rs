@@ -1,0 +1,10 @@
+//! From an artifact and an instance to a scored trial.
+
+mod guests;
+mod judge;
+mod solver;
+
+pub use guests::Guests;
+pub use judge::{AnswerToJudge, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge};
+pub(crate) use solver::Solver;
+pub use solver::score_reply;

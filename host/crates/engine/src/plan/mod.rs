@@ -1,0 +1,9 @@
+//! Sharing out the call budget. The proof is paid for first, and the search fits the rest.
+
+pub(crate) mod cost;
+mod document_room;
+mod fit;
+
+pub use cost::{flags_for_another_phase, generation_calls, misses_meta};
+pub use document_room::DocumentRoom;
+pub use fit::{PlanInputs, Preset, TooSmallBudget, plan};

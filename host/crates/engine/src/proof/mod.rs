@@ -1,0 +1,6 @@
+//! The tests on held-out instances that make a leader the champion.
+
+mod gate;
+mod lead;
+
+pub(crate) use gate::{Evaluator, Finalist, Gate, GateState};

@@ -1,0 +1,9 @@
+//! The instances of each split. No prompt or group is ever in two.
+
+mod identity;
+mod rows;
+mod sampler;
+
+pub(crate) use identity::UsedInstances;
+pub use rows::{MIN_ROWS, RowCounts};
+pub use sampler::Sampler;

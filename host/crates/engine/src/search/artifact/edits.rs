@@ -1,0 +1,74 @@
+//! Search-and-replace edits, in the syntaxes that models write.
+
+/// The markers of each syntax: the start and end of the old text, then those of the new text.
+const SYNTAXES: [[&str; 4]; 2] = [
+    ["<old>", "</old>", "<new>", "</new>"],
+    ["<<<<<<< SEARCH", "\n=======", "", ">>>>>>> REPLACE"],
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Edit<'t> {
+    pub old: &'t str,
+    pub new: &'t str,
+}
+
+/// Returns the complete edits in a reply. One that truncation left unclosed is skipped.
+pub(crate) fn parse(reply: &str) -> Vec<Edit<'_>> {
+    let in_syntax = |[open_old, close_old, open_new, close_new]: [&'static str; 4]| {
+        reply.split(open_old).skip(1).filter_map(move |block| {
+            let (old, rest) = block.split_once(close_old)?;
+            let (_, rest) = rest.split_once(open_new)?;
+            // Small models often close a tag by opening it again.
+            let reopened =
+                || rest.trim_end().strip_suffix(open_new).filter(|_| !open_new.is_empty());
+            let new = rest.split_once(close_new).map(|(new, _)| new).or_else(reopened)?;
+            let [old, new] = [old, new].map(|half| half.trim_matches(['\n', '\r']));
+            Some(Edit { old, new })
+        })
+    };
+    SYNTAXES.into_iter().flat_map(in_syntax).collect()
+}
+
+impl Edit<'_> {
+    /// Applies the edit. Returns `None` unless `old` occurs in `text` exactly once. Extra spaces or
+    /// quotes around `old` are tolerated.
+    pub fn apply(&self, text: &str) -> Option<String> {
+        fn unquoted(half: &str) -> &str {
+            half.trim().trim_matches(['"', '`'])
+        }
+        let trimmers: [fn(&str) -> &str; 3] = [|half| half, str::trim, unquoted];
+        let trim = trimmers.into_iter().find(|trim| text.contains(trim(self.old)))?;
+        let (old, new) = (trim(self.old), trim(self.new));
+        let is_single = !old.trim().is_empty() && text.find(old) == text.rfind(old);
+        is_single.then(|| text.replacen(old, new, 1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn a_span_must_stand_in_the_text_once() {
+        let apply = |old| Edit { old, new: "z" }.apply("ab aaa c");
+        assert_eq!(apply(" \"ab\" ").unwrap(), "z aaa c");
+        assert_eq!([apply("d"), apply("aa"), apply(""), apply(" ")], [None, None, None, None]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn an_edit_survives_both_forms(old in "[a-zé<= ]{1,9}(\n [a-z]{1,5})?", new in "[a-z >]{0,9}") {
+            for reply in [
+                format!("So:\n<old>{old}</old>\n<new>{new}</new>\n<old>cut</old><new>off"),
+                format!("<old>{old}</old><new>{new}<new>\n"),
+                format!("```\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n```"),
+            ] {
+                prop_assert_eq!(parse(&reply), [Edit { old: &old, new: &new }]);
+            }
+        }
+    }
+}

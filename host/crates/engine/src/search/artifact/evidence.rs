@@ -1,0 +1,134 @@
+//! What the improver's model gets to read: trajectories fitted to its context, failures first.
+
+use std::collections::HashMap;
+
+use minijinja::context;
+use rase_core::{
+    Artifact, Trajectory, Trial, program::frame, split::Training, stats::mean, text::clip,
+};
+use serde::Serialize;
+
+use super::code_reply;
+use crate::search::{failures, population::Population, prompts::PromptBuilder};
+
+/// The number of instances shown for a program or a blank draft. They are alike, so a few suffice.
+pub(super) const FEW: usize = 4;
+
+#[derive(Serialize, Default)]
+struct Trace {
+    prompt: String,
+    answer: String,
+    feedback: String,
+}
+
+/// The artifact's trajectories that have a verdict, newest first.
+fn scored<'p>(artifact: &Artifact, population: &'p Population) -> Vec<&'p Trajectory<Training>> {
+    let mut trajectories = population.trajectories_of(artifact);
+    trajectories.retain(|trial| trial.verdict().is_some());
+    trajectories
+}
+
+/// A program's mean score, and the feedback on a spread of its instances.
+pub(super) fn of_program(
+    artifact: &Artifact,
+    population: &Population,
+    prompts: &PromptBuilder,
+) -> String {
+    let mut trajectories = scored(artifact, population);
+    let max_bytes = prompts.evidence_bytes(artifact.text.len());
+    let score = mean(trajectories.iter().filter_map(|trial| trial.score())).unwrap_or(0.0);
+    // Show the worst trial first, since it has the error if there is one, and then an even spread.
+    trajectories.sort_by(|a, b| a.score().unwrap_or(0.0).total_cmp(&b.score().unwrap_or(0.0)));
+    let trace = |trial: &Trial| Trace {
+        prompt: clip(trial.prompt.lines().next_back().unwrap_or_default(), 200),
+        feedback: clip(trial.verdict().map_or("", |verdict| &verdict.feedback), max_bytes / FEW),
+        ..Trace::default()
+    };
+    let spread = trajectories.iter().step_by(trajectories.len().div_ceil(FEW).max(1));
+    let (fixed, instructions) = code_reply::apart(&artifact.text);
+    let values = context! {
+        statement => statement(population),
+        score => format!("{score:.2}"),
+        traces => Vec::from_iter(spread.map(|trial| trace(trial))),
+        fixed,
+        instructions,
+    };
+    prompts.render("program", values)
+}
+
+/// The prompts, answers and feedback of as many trajectories as fit, failures first.
+pub(super) fn of_answers(
+    artifact: &Artifact,
+    population: &Population,
+    prompts: &PromptBuilder,
+) -> String {
+    let trajectories = scored(artifact, population);
+    let max_bytes = prompts.evidence_bytes(artifact.text.len());
+    // Each task's failure modes take turns, so that a common one does not hide the others.
+    let mut seen: HashMap<(&str, Option<String>), usize> = HashMap::new();
+    let mut ranked: Vec<((bool, usize), &Trial)> = Vec::new();
+    for &trial in &trajectories {
+        let turn = seen.entry((&trial.task, failures::kind(trial))).or_default();
+        ranked.push(((trial.succeeded(), *turn), trial));
+        *turn += 1;
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let mut left = max_bytes;
+    let mut traces = Vec::new();
+    for (_, trial) in ranked {
+        let trace = Trace {
+            prompt: clip(&trial.prompt, max_bytes / 5),
+            answer: clip(&trial.answer, max_bytes / 12),
+            feedback: clip(trial.verdict().map_or("", |verdict| &verdict.feedback), max_bytes / 8),
+        };
+        let size = trace.prompt.len() + trace.answer.len() + trace.feedback.len() + 36;
+        let Some(rest) = left.checked_sub(size) else { break };
+        left = rest;
+        traces.push(trace);
+    }
+
+    let mut failure_modes = failures::analyse(&trajectories);
+    failure_modes.truncate((max_bytes / 250).min(8));
+    let successes = trajectories.iter().filter(|trial| trial.succeeded()).count();
+    let (attempts, instructions) = (trajectories.len(), &artifact.text);
+    prompts
+        .render("evidence", context! { attempts, successes, traces, failure_modes, instructions })
+}
+
+/// Shows the artifact without any of its results.
+pub(super) fn without_results(
+    template: &str,
+    artifact: &Artifact,
+    population: &Population,
+    prompts: &PromptBuilder,
+) -> String {
+    let values = context! { instructions => &artifact.text, statement => statement(population) };
+    prompts.render(template, values)
+}
+
+/// Shows the problem, and of the artifact only the frame that a new one must fit.
+pub(super) fn without_text(
+    template: &str,
+    problems: usize,
+    artifact: &Artifact,
+    population: &Population,
+    prompts: &PromptBuilder,
+) -> String {
+    let max_bytes = prompts.evidence_bytes(0) / FEW;
+    let trace = |prompt| Trace { prompt: clip(prompt, max_bytes), ..Trace::default() };
+    let trials = population.trajectories_of(artifact).into_iter().take(problems);
+    let frame = Some(frame(&artifact.text)).filter(|parts| parts.len() > 1).unwrap_or_default();
+    let values = context! {
+        blank => true,
+        statement => statement(population),
+        traces => Vec::from_iter(trials.map(|trial| trace(&trial.prompt))),
+        instructions => frame.join("...\n"),
+    };
+    prompts.render(template, values)
+}
+
+/// A program task's prompt without the last line, which names its instance.
+fn statement(population: &Population) -> String {
+    let prompt = population.trajectories().last().map_or("", |trial| &trial.prompt);
+    clip(prompt.rsplit_once('\n').map_or(prompt, |(statement, _)| statement).trim(), 6000)
+}

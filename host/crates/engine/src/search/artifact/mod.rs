@@ -1,0 +1,31 @@
+//! The kinds of artifact. Each implements [`ArtifactFormat`], and [`format_of`] chooses one.
+
+mod code;
+mod code_reply;
+mod document;
+mod document_reply;
+pub(super) mod edits;
+mod evidence;
+mod format;
+mod skill;
+pub(super) mod text_reply;
+
+use rase_record::{Executor, Setup};
+
+pub(super) use self::{code::Code, format::ArtifactFormat};
+use self::{document::Document, skill::Skill};
+
+pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
+    // This is about a third of the solver's context. A long baseline must still have room to grow.
+    let room = (setup.model.context as usize).min(12_000);
+    let max_bytes = room.max(setup.baseline.size() + room / 4);
+    match &setup.settings.machinery.solving {
+        Executor::Model | Executor::Module { .. } => {
+            Box::new(Skill::new(&setup.settings, max_bytes))
+        }
+        executor @ (Executor::Harness { .. } | Executor::Program) => {
+            Box::new(Code::new(executor.clone(), max_bytes))
+        }
+        Executor::Document => Box::new(Document::new(setup)),
+    }
+}

@@ -1,0 +1,8 @@
+//! Tests that drive the engine in process, with a fake task and a fake model.
+
+mod gate;
+mod plan;
+mod race;
+mod resume;
+mod run;
+mod support;

@@ -1,0 +1,105 @@
+//! Lets the simulated model look up the sample answers of a run's instances.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use async_trait::async_trait;
+use rase_core::{
+    Digest, EvaluationStep, Fault, Instance, RowSet, Samples, Source, Task, TaskInfo, Verdict,
+    judging::Assessment,
+};
+use rase_model::simulated::AnswerKey;
+use rase_sandbox::WasmTask;
+
+/// A generated instance is made again when it is needed, so that a long run holds few of them.
+#[derive(Clone)]
+enum Origin {
+    Drawn(Source),
+    Row(Box<Instance>),
+}
+
+/// The origin of each instance of a run, by the hash of its prompt.
+#[derive(Default)]
+pub struct InstanceIndex(Mutex<HashMap<Digest, (WasmTask, Origin)>>);
+
+impl InstanceIndex {
+    /// Wraps `task`, so that every instance that it generates is added to the index.
+    pub fn wrap(self: &Arc<Self>, task: WasmTask) -> Arc<dyn Task> {
+        Arc::new(IndexedTask { task, index: self.clone() })
+    }
+
+    pub fn add_rows(&self, scorer: &WasmTask, set: &RowSet) {
+        let mut known = self.instances();
+        for row in [&set.sealed, &set.held_out, &set.rows, &set.controls].into_iter().flatten() {
+            let origin = || (scorer.clone(), Origin::Row(Box::new(row.clone())));
+            known.entry(Digest::of_bytes(&row.prompt)).or_insert_with(origin);
+        }
+    }
+
+    fn instances(&self) -> MutexGuard<'_, HashMap<Digest, (WasmTask, Origin)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl AnswerKey for InstanceIndex {
+    fn task_of(&self, prompt: &str) -> Option<String> {
+        self.instances().get(&Digest::of_bytes(prompt)).map(|(task, _)| task.info().id.clone())
+    }
+
+    async fn samples(&self, prompt: &str) -> Samples {
+        let Some((task, origin)) = self.instances().get(&Digest::of_bytes(prompt)).cloned() else {
+            return Samples::default();
+        };
+        let samples = match origin {
+            Origin::Row(instance) => task.samples(&instance).await,
+            Origin::Drawn(source) => {
+                async { task.samples(&task.generate(&source).await?).await }.await
+            }
+        };
+        let warn = |fault: &Fault| tracing::warn!("`{}` has no samples: {fault}", task.info().id);
+        samples.inspect_err(warn).unwrap_or_default()
+    }
+}
+
+struct IndexedTask {
+    task: WasmTask,
+    index: Arc<InstanceIndex>,
+}
+
+#[async_trait]
+impl Task for IndexedTask {
+    fn info(&self) -> &TaskInfo {
+        self.task.info()
+    }
+
+    async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
+        let instance = self.task.generate(source).await?;
+        let known = (self.task.clone(), Origin::Drawn(source.clone()));
+        self.index.instances().entry(Digest::of_bytes(&instance.prompt)).or_insert(known);
+        Ok(instance)
+    }
+
+    async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
+        self.task.evaluate(instance, answer).await
+    }
+
+    fn needs_judge(&self) -> bool {
+        self.task.needs_judge()
+    }
+
+    async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
+        self.task.begin_evaluation(instance, answer).await
+    }
+
+    async fn evaluate_assessed(
+        &self,
+        instance: &Instance,
+        answer: &str,
+        assessment: &Assessment,
+    ) -> Result<Verdict, Fault> {
+        self.task.evaluate_assessed(instance, answer, assessment).await
+    }
+}

@@ -1,0 +1,51 @@
+//! The part of a run's settings that every kind of job takes from its spec in the same way.
+
+use rase_core::{Budget, template::Template};
+use rase_policy::BudgetRequest;
+use rase_record::{GateRule, Pipeline, Settings};
+
+use crate::spec::{BudgetSpec, RunSpec};
+
+pub const DEFAULT_DEBATE_AGENTS: usize = 3;
+
+pub fn budget_request(spec: &BudgetSpec, generations: Option<u32>) -> BudgetRequest {
+    BudgetRequest {
+        generations,
+        calls: spec.max_calls,
+        tokens: spec.max_tokens,
+        time: spec.max_time,
+    }
+}
+
+/// The settings of a job that does not search.
+pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
+    Settings {
+        seed: spec.run.seed(),
+        sealed_seed: spec.run.sealed_seed.unwrap_or(spec.run.seed()),
+        level: spec.tasks.level().fixed(),
+        budget,
+        patience: 0,
+        population: 0,
+        debate_agents: 0,
+        meta: false,
+        examples: false,
+        feedback: false,
+        gate: GateRule::Evidence,
+        alpha: 0.0,
+        protect_margin: 0.0,
+        sealed_pairs: None,
+        fixed_system: None,
+        temperature: spec.model.temperature(),
+        max_reply_tokens: spec.model.max_reply_tokens,
+        think: spec.model.think,
+        brief: false,
+        concurrency: 1,
+        template: Template::default(),
+        evaluation: None,
+        challenger: None,
+        improver_text: None,
+        machinery: pipeline.clone(),
+        judging: None,
+        document: None,
+    }
+}

@@ -1,0 +1,10 @@
+//! Takes a run from wherever its journal ends to its verdict.
+
+mod budget;
+mod finish;
+mod restore;
+mod resume;
+mod session;
+mod start;
+
+pub use resume::RESUME_KEYS;

@@ -1,0 +1,88 @@
+//! The description of a job. Flags, `--config` files and experiment files each produce one.
+
+mod choices;
+mod file;
+mod format;
+mod groups;
+mod key;
+mod macros;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+pub use choices::{BackendName, Capability, Gate, LevelChoice};
+pub use file::Config;
+pub(crate) use file::unknown_key;
+pub use format::RawValue;
+pub use groups::{
+    ArtifactSpec, BudgetSpec, ComponentSpec, DocumentSpec, JudgeSpec, LimitSpec, ModelSpec,
+    RunOptions, SearchSpec, TaskSpec,
+};
+pub use key::{Arity, Key, Mode};
+pub use rase_core::Level;
+pub use rase_data::{DecimalMark, RowOptions};
+
+/// The settings of a job. Each field of a group is the flag of the same name, and one that is left
+/// unset takes that flag's default. With serde, a spec is a flat map from those names to values.
+///
+/// ```
+/// let mut spec = rase::RunSpec::default();
+/// spec.tasks.suite = Some("starter".into());
+/// spec.budget.max_calls = Some(450);
+///
+/// assert_eq!(spec, toml::from_str("suite = 'starter'\nmax-calls = 450")?);
+/// # Ok::<(), toml::de::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct RunSpec {
+    pub artifact: ArtifactSpec,
+    pub document: DocumentSpec,
+    pub run: RunOptions,
+    pub tasks: TaskSpec,
+    pub rows: RowOptions,
+    pub judge: JudgeSpec,
+    pub model: ModelSpec,
+    pub search: SearchSpec,
+    pub budget: BudgetSpec,
+    pub components: ComponentSpec,
+    pub limits: LimitSpec,
+    /// The file that the spec was read from, which a job never overwrites.
+    pub source: Option<PathBuf>,
+}
+
+/// Lists every key, in the order of help.
+fn keys() -> Vec<Key> {
+    let groups = [
+        ArtifactSpec::keys(),
+        DocumentSpec::keys(),
+        RunOptions::keys(),
+        TaskSpec::keys(),
+        groups::row_keys(),
+        JudgeSpec::keys(),
+        ModelSpec::keys(),
+        SearchSpec::keys(),
+        BudgetSpec::keys(),
+        ComponentSpec::keys(),
+        LimitSpec::keys(),
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+impl ModelSpec {
+    pub fn is_simulated(&self) -> bool {
+        self.dry_run || self.backend == Some(BackendName::DryRun)
+    }
+
+    /// Whether the user chose a model or a server, and did not leave it to the default.
+    pub(crate) fn names_a_server(&self) -> bool {
+        self.backend.is_some() || self.model.is_some() || self.endpoint.is_some()
+    }
+
+    /// The most distinct models that a job may call.
+    pub(crate) fn model_count(&self) -> u64 {
+        1 + u64::from(self.improver_model.is_some()) + u64::from(self.judge_model.is_some())
+    }
+}

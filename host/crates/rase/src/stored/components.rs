@@ -1,0 +1,36 @@
+//! Finds the components that a stored run names by their digests.
+
+use std::{borrow::Cow, path::Path};
+
+use rase_core::Digest;
+use rase_plugins::{ComponentBytes, builtin};
+use rase_record::RunFolder;
+use rase_sandbox::MAX_COMPONENT_BYTES;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Missing {
+    Absent,
+    /// The run has a copy, whose digest differs.
+    Altered,
+}
+
+/// Looks in the run's own `components/`, among the built-in components, and then in the
+/// `components/` of each folder above the run. A collection of runs can so share one copy.
+pub fn find(folder: &RunFolder, digest: Digest) -> Result<ComponentBytes, Missing> {
+    let name = RunFolder::component_name(digest);
+    let is_right = |bytes: &Vec<u8>| Digest::of_bytes(bytes) == digest;
+    if let Ok(bytes) = folder.read(&name, MAX_COMPONENT_BYTES) {
+        return Some(bytes).filter(is_right).map(Cow::Owned).ok_or(Missing::Altered);
+    }
+    if let Some(bytes) = builtin::find(digest) {
+        return Ok(Cow::Borrowed(bytes));
+    }
+    let run = folder.path().canonicalize().or(Err(Missing::Absent))?;
+    let files = run.ancestors().skip(1).map(|above| above.join(&name));
+    files.filter_map(|file| read(&file)).find(is_right).map(Cow::Owned).ok_or(Missing::Absent)
+}
+
+fn read(file: &Path) -> Option<Vec<u8>> {
+    // Opening a named pipe would wait for ever.
+    file.is_file().then(|| rase_data::read_bytes(file, MAX_COMPONENT_BYTES, "").ok()?)?
+}

@@ -1,0 +1,136 @@
+//! What evolves, what proposes its candidates, and how it answers an instance.
+
+use std::fmt;
+
+use rase_core::Digest;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How an artifact answers an instance, and what proposes its candidates. The default is a skill
+/// that answers with one model call, improved by the `debate` strategy.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Pipeline {
+    pub solving: Executor,
+    pub proposing: ProposerKind,
+}
+
+/// How an artifact answers an instance. `calls` is the maximum number of model calls per instance.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "by", rename_all = "kebab-case")]
+pub enum Executor {
+    /// The skill is sent to the model in a single call.
+    #[default]
+    Model,
+    /// A skill module answers, using the skill and several model calls.
+    Module { module: FrozenModule, calls: u32 },
+    /// The artifact is Python, which calls the model.
+    Harness { calls: u32 },
+    /// The artifact is Python, and is itself the answer.
+    Program,
+    /// The artifact is any text, and is itself the answer.
+    Document,
+}
+
+/// What proposes candidates. `calls` is the maximum number of model calls per generation.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "by", rename_all = "kebab-case")]
+pub enum ProposerKind {
+    #[default]
+    Debate,
+    Strategy {
+        id: String,
+    },
+    Component {
+        module: FrozenModule,
+        calls: u32,
+    },
+    /// An improver written in Python, which meta-evolution applies to its own source.
+    Script {
+        source: String,
+        calls: u32,
+    },
+}
+
+/// An improver or a skill module, pinned to the hash of its component.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FrozenModule {
+    pub id: String,
+    pub version: String,
+    pub component: Digest,
+}
+
+impl Pipeline {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn modules(&self) -> impl Iterator<Item = &FrozenModule> {
+        let improver = match &self.proposing {
+            ProposerKind::Component { module, .. } => Some(module),
+            _ => None,
+        };
+        self.solving.module().into_iter().chain(improver)
+    }
+}
+
+impl Executor {
+    pub fn is_code(&self) -> bool {
+        matches!(self, Self::Harness { .. } | Self::Program)
+    }
+
+    pub fn is_skill(&self) -> bool {
+        matches!(self, Self::Model | Self::Module { .. })
+    }
+
+    /// The word for the artifact in messages to the user.
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Model | Self::Module { .. } => "skill",
+            Self::Harness { .. } => "harness",
+            Self::Program => "program",
+            Self::Document => "document",
+        }
+    }
+
+    pub fn module(&self) -> Option<&FrozenModule> {
+        if let Self::Module { module, .. } = self { Some(module) } else { None }
+    }
+
+    /// The maximum number of model calls in one trial, not counting the judge's.
+    pub fn calls(&self) -> u32 {
+        match *self {
+            Self::Model => 1,
+            Self::Module { calls, .. } | Self::Harness { calls } => calls,
+            Self::Program | Self::Document => 0,
+        }
+    }
+}
+
+impl fmt::Display for ProposerKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Debate => f.write_str("debate"),
+            Self::Strategy { id } => f.write_str(id),
+            Self::Component { module, .. } => write!(f, "the improver {}", module.id),
+            Self::Script { .. } => f.write_str("a self-rewriting improver"),
+        }
+    }
+}
+
+/// The maximum number of model calls for each unit of work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rates {
+    /// The maximum number of calls per trial.
+    pub trial: u64,
+    /// The maximum number of calls per candidate that the model writes.
+    pub candidate: u64,
+    /// The maximum number of other calls that the improver makes per generation, not counting the
+    /// debate.
+    pub generation: u64,
+}
+
+impl Default for Rates {
+    fn default() -> Self {
+        Self { trial: 1, candidate: 2, generation: 0 }
+    }
+}

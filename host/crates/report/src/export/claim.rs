@@ -1,0 +1,96 @@
+//! Whether an export may claim a confirmed gain, and the notice that says so.
+
+use rase_core::stats::Outcome;
+
+use crate::{DocumentSummary, History, OPINION};
+
+const REVIEW: &str = "Review it before use: a model may have written it, and it may quote the \
+                      rows that it was trained on.";
+const REVIEW_DOCUMENT: &str =
+    "Review it before use: a model may have written it. Check each claim.";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// Chat turns, as they were sent to the model.
+    Turns,
+    /// A single text.
+    Flat,
+}
+
+pub struct Claim {
+    /// Whether the sealed test showed a gain, on a real model and in the exported format.
+    pub confirmed: bool,
+    finding: String,
+    review: &'static str,
+}
+
+impl Claim {
+    pub fn of(history: &History, layout: Layout) -> Self {
+        let History { setup, phase, .. } = history;
+        if let Some(DocumentSummary { original, result, .. }) = DocumentSummary::of(history) {
+            let totals = original.zip(result).map(|(old, new)| {
+                format!(" The total went from {} to {} of 100.", old.total, new.total)
+            });
+            let label = if history.is_simulated() { " The run is SIMULATED." } else { "" };
+            let finding =
+                format!("No gain is confirmed.{label}{} {OPINION}", totals.unwrap_or_default());
+            return Self { confirmed: false, finding, review: REVIEW_DOCUMENT };
+        }
+        let Some((outcome, sealed)) = phase.outcome.zip(phase.sealed_result) else {
+            return Self::unconfirmed("the run has no sealed result");
+        };
+        let measured = format!(
+            "{sealed} on {} sealed instances, with {}{}",
+            sealed.n,
+            setup.model.name,
+            setup
+                .judge_model
+                .as_ref()
+                .map(|judge| format!(", in the opinion of {}", judge.name))
+                .unwrap_or_default()
+        );
+        let (best, settings) = (history.best(), &setup.settings);
+        let has_two_turns =
+            settings.fixed_system.is_some() && settings.template.is_user_turn(&best.text);
+        let mut caveats = Vec::new();
+        if history.is_simulated() {
+            caveats.push("the run is SIMULATED".to_owned());
+        }
+        if outcome != Outcome::Improved {
+            caveats.push(format!("the outcome is {outcome}"));
+        }
+        if let Some(module) = settings.machinery.solving.module() {
+            caveats.push(format!("it was tested through the skill module {}", module.id));
+        }
+        if layout == Layout::Flat && !best.examples.is_empty() {
+            caveats.push(
+                "its worked examples were tested as chat turns, and are flattened into text here \
+                 (`--format messages` keeps them, and `run --no-examples` evolves a skill that \
+                 needs none)"
+                    .to_owned(),
+            );
+        } else if layout == Layout::Flat && has_two_turns {
+            caveats.push("it was tested as two chat turns, which are joined here".to_owned());
+        }
+        if caveats.is_empty() {
+            return Self {
+                confirmed: true,
+                finding: format!("The gain is confirmed: {measured}."),
+                review: REVIEW,
+            };
+        }
+        Self::unconfirmed(&format!("{}. The sealed test gave {measured}", caveats.join(", and ")))
+    }
+
+    fn unconfirmed(reason: &str) -> Self {
+        Self {
+            confirmed: false,
+            finding: format!("The gain is not confirmed: {reason}."),
+            review: REVIEW,
+        }
+    }
+
+    pub fn notice(&self) -> String {
+        format!("{} {}", self.finding, self.review)
+    }
+}
