@@ -4,7 +4,10 @@ use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::{experiment::untimed, support::Desktop};
+use crate::{
+    experiment::untimed,
+    support::{Desktop, FIXTURES},
+};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -47,11 +50,14 @@ fn the_published_pilot_merges_to_its_findings_again() {
     let desktop = Desktop::new();
     let (stored, copied) = (Path::new(ROOT).join("results/pilot"), desktop.path().join("pilot"));
     assert!(Command::new("cp").arg("-R").args([&stored, &copied]).status().unwrap().success());
-    fs::remove_file(copied.join("findings.json")).unwrap();
+    fs::remove_file(copied.join("report.html")).unwrap();
     desktop.write("pilot.toml", fs::read(format!("{ROOT}/examples/pilot.toml")).unwrap());
     desktop.stdout("experiment pilot.toml --merge --out pilot");
-    let findings = untimed(&stored);
-    assert_eq!(untimed(&copied), findings);
+    let findings = untimed(&copied);
+    desktop.write("findings.json", fs::read(format!("{FIXTURES}/pilot-findings.json")).unwrap());
+    assert_eq!(findings, untimed(desktop.path()));
+    let page = |folder: &Path| fs::read_to_string(folder.join("report.html")).unwrap();
+    assert!(page(&copied) == page(&stored), "the committed report.html is stale. Merge again");
 
     let forecast = &desktop.json("experiment pilot.toml --plan --json")["forecast"];
     let number = |value: &Value| value.as_f64().unwrap();

@@ -25,6 +25,7 @@ mod python_runtime;
 mod python_tests;
 mod refusals;
 mod replay;
+mod report;
 mod resume;
 mod run_folder;
 mod rust_author;
