@@ -1,10 +1,7 @@
 //! The settings that each command takes.
 
 use clap::{Arg, ArgAction};
-use rase::{
-    RESUME_KEYS, Scores,
-    spec::{Key, Mode},
-};
+use rase::spec::{Key, Mode, takes};
 
 use super::settings::Selection;
 
@@ -62,7 +59,7 @@ pub struct Resume;
 
 impl Selection for Resume {
     fn takes(key: &Key) -> bool {
-        RESUME_KEYS.contains(&key.name.as_str())
+        takes::resume(key)
     }
 
     fn adjust(key: &Key, flag: Arg) -> Arg {
@@ -86,7 +83,7 @@ pub struct Score;
 
 impl Selection for Score {
     fn takes(key: &Key) -> bool {
-        Scores::takes(key)
+        takes::score(key)
     }
 
     fn adjust(key: &Key, flag: Arg) -> Arg {
@@ -129,7 +126,7 @@ pub struct Verify;
 
 impl Selection for Verify {
     fn takes(key: &Key) -> bool {
-        ["offline", "compile-timeout"].contains(&key.name.as_str())
+        takes::verify(key)
     }
 
     fn adjust(_: &Key, flag: Arg) -> Arg {
@@ -141,7 +138,7 @@ pub struct Exec;
 
 impl Selection for Exec {
     fn takes(key: &Key) -> bool {
-        key.name == "offline" || key.group == "limits"
+        takes::exec(key)
     }
 
     fn adjust(key: &Key, flag: Arg) -> Arg {
@@ -161,6 +158,6 @@ pub struct Doctor;
 
 impl Selection for Doctor {
     fn takes(key: &Key) -> bool {
-        key.group == "model"
+        takes::doctor(key)
     }
 }

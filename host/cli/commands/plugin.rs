@@ -10,7 +10,7 @@ use rase::{
     },
     data::{DataFiles, Rows},
     plugins::{
-        About, Loader, build,
+        About, build,
         check::{self, Finding, Review},
         inspect::{self, Description, Inspection},
         publish::{self, PullOptions},
@@ -97,15 +97,11 @@ fn review_lines(Review { id, faults, warnings, anchors }: &Review) -> Vec<String
     lines
 }
 
-fn loader(host: &Host, spec: &RunSpec) -> Result<Loader> {
-    Ok(Loader::new(host.environment(), host.load_options(spec)?)?)
-}
-
 /// An operator must see the digest and the imports even of a component that may not run.
 async fn inspect(host: &Host, InspectArgs { file, json, settings }: &InspectArgs) -> Result<()> {
     let inspection = inspect::inspect(file)?;
     let description: Result<Description> =
-        async { Ok(inspect::describe(&loader(host, &settings.spec)?, file).await?) }.await;
+        async { Ok(inspect::describe(&host.loader(&settings.spec)?, file).await?) }.await;
     if *json {
         display::json(&inspection_json(&inspection, description.as_ref().ok()))?;
     } else {
@@ -150,7 +146,7 @@ fn inspection_lines(inspection: &Inspection, description: Option<&Description>) 
 }
 
 async fn push(host: &Host, args: &PushArgs) -> Result<()> {
-    let loader = loader(host, &args.settings.spec)?;
+    let loader = host.loader(&args.settings.spec)?;
     let pushed = publish::push(&loader, &args.file, &args.reference, args.plain_http).await?;
     display::field("Digest", format!("sha256:{}", pushed.digest));
     display::result(&pushed.reference)

@@ -21,7 +21,7 @@ pub fn analysis(run: &Analysis) -> String {
 
 pub fn comparison(all: &Analyses) -> String {
     let row = |(run, group): (&Analysis, Option<usize>)| {
-        let label = if run.simulated { " (SIMULATED)" } else { "" };
+        let label = super::simulated_label(run.simulated);
         vec![
             one_line(&run.run),
             name(&run.model_name) + label,

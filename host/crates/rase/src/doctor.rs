@@ -12,7 +12,7 @@ use crate::{
     backend::{Connector, default_ollama_url, variable},
     error::{Error, Result},
     host::Host,
-    spec::{BackendName, ModelSpec, RunSpec},
+    spec::{BackendName, ModelSpec, RunSpec, takes},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -62,7 +62,7 @@ impl Host {
     /// Checks the policy, the sandbox, the backends and the tools that build tasks. A server that
     /// the spec's model settings name is checked as a run would check it.
     pub async fn doctor(&self, spec: &RunSpec) -> Result<Vec<Check>> {
-        spec.check_keys("doctor", |key| key.group == "model")?;
+        spec.check_keys("doctor", takes::doctor)?;
         spec.check()?;
         self.until_cancelled(async {
             let mut checks = vec![Check::ok("policy", self.describe_policy())];

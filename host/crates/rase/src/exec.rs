@@ -8,7 +8,11 @@ use rase_sandbox::python::{Failure, Input};
 use serde::Serialize;
 use tokio::io::AsyncRead;
 
-use crate::{error::Result, host::Host, spec::RunSpec};
+use crate::{
+    error::Result,
+    host::Host,
+    spec::{RunSpec, takes},
+};
 
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -41,7 +45,7 @@ impl Host {
         input: impl AsyncRead + Send + Sync + 'static,
         spec: &RunSpec,
     ) -> Result<Execution> {
-        spec.check_keys("exec", |key| key.group == "limits" || key.name == "offline")?;
+        spec.check_keys("exec", takes::exec)?;
         spec.check_values()?;
         let source = read_python(file)?;
         let loader = self.loader(spec)?;

@@ -146,7 +146,8 @@ impl Host {
         &self.reporter
     }
 
-    pub(crate) fn loader(&self, spec: &RunSpec) -> Result<Loader> {
+    /// Returns a loader of components, under the limits in `spec` and the policy.
+    pub fn loader(&self, spec: &RunSpec) -> Result<Loader> {
         Ok(Loader::new(&self.environment, self.load_options(spec)?)?)
     }
 

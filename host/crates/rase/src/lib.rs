@@ -78,7 +78,6 @@ pub use rase_policy::{Policy, Refusal, describe as describe_policy};
 pub use rase_record as record;
 pub use rase_report as report;
 pub use reporter::{Reporter, Silent};
-pub use run::RESUME_KEYS;
 pub use score::{ScoredRow, Scores};
 pub use spec::RunSpec;
 pub use stored::{open as open_run, read_history, write_report};

@@ -14,7 +14,7 @@ use crate::{
     error::{Error, Result},
     host::Host,
     job::judging,
-    spec::{Key, RunSpec},
+    spec::{RunSpec, takes},
 };
 
 #[derive(Debug, Clone)]
@@ -46,12 +46,6 @@ impl ScoredRow {
 }
 
 impl Scores {
-    /// Whether [`Host::score`] takes the setting.
-    pub fn takes(key: &Key) -> bool {
-        key.name == "data"
-            || ["rows", "judge", "model", "components", "limits"].contains(&key.group)
-    }
-
     /// The mean over the rows on which the scorer did not fail.
     pub fn mean(&self) -> Option<f64> {
         mean(self.rows.iter().filter_map(ScoredRow::score))
@@ -62,7 +56,7 @@ impl Host {
     /// Scores the answers in `responses` against the rows in the spec's `data`. The file has a line
     /// of `{"response": "…"}` for each row, in the rows' order.
     pub async fn score(&self, responses: &Path, spec: &RunSpec) -> Result<Scores> {
-        spec.check_keys("score", Scores::takes)?;
+        spec.check_keys("score", takes::score)?;
         spec.check()?;
         self.until_cancelled(self.score_rows(responses, spec)).await
     }

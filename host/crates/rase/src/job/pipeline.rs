@@ -59,9 +59,7 @@ impl LoadedPipeline {
         let mut pipeline = Self::new(frozen.clone());
         for module in frozen.modules() {
             let name = RunFolder::component_name(module.component);
-            let bytes = components::find(folder, module.component).map_err(|_| {
-                Error::input(format!("the run's {name} has changed, or is gone. Restore it"))
-            })?;
+            let bytes = components::require(folder, module.component)?;
             let is_skill = frozen.solving.module() == Some(module);
             let world = if is_skill { World::Skill } else { World::Improver };
             pipeline.install(loader.module(&name, &bytes, world, None).await?, world);

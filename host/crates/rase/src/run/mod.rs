@@ -6,5 +6,3 @@ mod restore;
 mod resume;
 mod session;
 mod start;
-
-pub use resume::RESUME_KEYS;

@@ -92,9 +92,7 @@ async fn load_tasks(
         let was_built_in = loaded.map_or(paths.is_empty(), builtin::contains);
         if was_built_in && loaded != Some(frozen.component) {
             let name = RunFolder::component_name(frozen.component);
-            let bytes = components::find(folder, frozen.component).map_err(|_| {
-                Error::input(format!("the run's {name} has changed, or is gone. Restore it"))
-            })?;
+            let bytes = components::require(folder, frozen.component)?;
             catalog.replace(loader, &name, bytes).await?;
         }
     }

@@ -20,33 +20,16 @@ use crate::{
     error::{Error, Result},
     host::Host,
     output::OutputFile,
-    spec::{BackendName, RunSpec},
+    spec::{BackendName, RunSpec, takes},
     stored::{self, launch, setup},
 };
 
-/// The settings that [`Host::resume`] takes: larger budgets, and where things have moved to.
-pub const RESUME_KEYS: &[&str] = &[
-    "generations",
-    "max-calls",
-    "max-tokens",
-    "max-time",
-    "data",
-    "held-out-data",
-    "sealed-data",
-    "endpoint",
-    "concurrency",
-    "request-timeout",
-    "retries",
-    "offline",
-    "plugins",
-    "compile-timeout",
-];
-
 impl Host {
     /// Continues a stopped run, or extends a finished one whose budgets `changes` raises. `changes`
-    /// may set only the [`RESUME_KEYS`]. A finished run with no larger budget is returned as it is.
+    /// may set only what [`takes::resume`] allows. A finished run with no larger budget is returned
+    /// as it is.
     pub async fn resume(&self, run: &Path, changes: &RunSpec) -> Result<FinishedRun> {
-        changes.check_keys("resume", |key| RESUME_KEYS.contains(&key.name.as_str()))?;
+        changes.check_keys("resume", takes::resume)?;
         changes.check_values()?;
         let mut folder = stored::open(run)?;
         folder.lock()?;

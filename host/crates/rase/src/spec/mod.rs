@@ -7,6 +7,7 @@ mod groups;
 mod key;
 mod macros;
 mod rules;
+pub mod takes;
 #[cfg(test)]
 mod tests;
 

@@ -7,6 +7,8 @@ use rase_plugins::{ComponentBytes, builtin};
 use rase_record::RunFolder;
 use rase_sandbox::MAX_COMPONENT_BYTES;
 
+use crate::error::{Error, Result};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Missing {
     Absent,
@@ -28,6 +30,14 @@ pub fn find(folder: &RunFolder, digest: Digest) -> Result<ComponentBytes, Missin
     let run = folder.path().canonicalize().or(Err(Missing::Absent))?;
     let files = run.ancestors().skip(1).map(|above| above.join(&name));
     files.filter_map(|file| read(&file)).find(is_right).map(Cow::Owned).ok_or(Missing::Absent)
+}
+
+/// Like [`find`], for a component that the run cannot go on without.
+pub fn require(folder: &RunFolder, digest: Digest) -> Result<ComponentBytes> {
+    find(folder, digest).map_err(|_| {
+        let name = RunFolder::component_name(digest);
+        Error::input(format!("the run's {name} has changed, or is gone. Restore it"))
+    })
 }
 
 fn read(file: &Path) -> Option<Vec<u8>> {

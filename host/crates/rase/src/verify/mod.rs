@@ -17,7 +17,7 @@ use crate::{
     error::{Error, Result},
     flaw::Flaw,
     host::Host,
-    spec::RunSpec,
+    spec::{RunSpec, takes},
     stored::{self, setup::limits_of},
 };
 
@@ -58,7 +58,7 @@ impl Host {
         expected: Option<Digest>,
         spec: &RunSpec,
     ) -> Result<Verification> {
-        spec.check_keys("verify", |key| ["offline", "compile-timeout"].contains(&&*key.name))?;
+        spec.check_keys("verify", takes::verify)?;
         spec.check_values()?;
         let folder = stored::open(run)?;
         let setup = folder.setup().map_err(|error| match error {
