@@ -31,4 +31,4 @@ check_types improver sdk/python/rase_improver.py sdk/templates/python-improver/i
 check_types skill sdk/python/rase_skill.py sdk/templates/python-skill/skill.py
 # The sandbox offers rase_model under this name.
 cp host/crates/sandbox/python/rase_model.py "$lint/bindings/runtime/model.py"
-check_types runtime examples/*.py
+check_types runtime examples/*.py host/crates/report/templates/export/retrieve.py host/benches/calibrate/run_gepa.py

@@ -3,7 +3,7 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rase::{
     core::Budget,
-    generation_calls,
+    max_generation_calls,
     record::{Entry, Event},
     report::{History, narration::narrate},
 };
@@ -30,7 +30,7 @@ impl RunProgress {
             true => setup.plan.expected_calls,
             false => {
                 let generations = budget.generations.saturating_sub(history.phase.last_generation);
-                let search = u64::from(generations) * generation_calls(&setup.plan);
+                let search = u64::from(generations) * max_generation_calls(&setup.plan);
                 budget.calls.min(history.total_cost().calls + search + setup.plan.proof_calls())
             }
         };

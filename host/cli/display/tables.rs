@@ -6,8 +6,9 @@ use rase::{
     core::{
         Anchor,
         stats::Estimate,
-        text::{clip, one_line},
+        text::{clip, one_line, signed},
     },
+    record::OperatorAccount,
     report::{Anchored, AnchoredScore, Change, PhaseSummary, Sides},
 };
 
@@ -46,6 +47,24 @@ pub(super) fn scores(phase: &PhaseSummary, sides: &[&str]) -> Vec<String> {
     };
     let tables = [("Task", &phase.sealed_by_task), ("Label", &phase.sealed_by_label)];
     tables.into_iter().filter(|(_, rows)| rows.len() > 1).flat_map(table).collect()
+}
+
+/// What each operator cost, and what it is estimated to have added in training.
+pub(super) fn operators(accounts: &[OperatorAccount]) -> Vec<String> {
+    if accounts.len() < 2 {
+        return Vec::new();
+    }
+    let line = |[name, candidates, calls, tokens, gain]: [String; 5]| {
+        format!("{name:22}{candidates:>12}{calls:>8}{tokens:>10}{gain:>18}")
+    };
+    let row = |&OperatorAccount { operator, candidates, calls, tokens, gain }: &OperatorAccount| {
+        let counts = [candidates as u64, calls, tokens].map(|count| count.to_string());
+        let [candidates, calls, tokens] = counts;
+        [operator.to_string(), candidates, calls, tokens, signed(gain, 2)]
+    };
+    let headings = ["Operator", "Candidates", "Calls", "Tokens", "Gain in training"];
+    let rows = [headings.map(str::to_owned)].into_iter().chain(accounts.iter().map(row));
+    rows.map(line).chain([String::new()]).collect()
 }
 
 pub(super) fn interval(estimate: Option<Estimate>) -> String {

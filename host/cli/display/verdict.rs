@@ -27,6 +27,7 @@ pub fn verdict(history: &History, folder: &Path) -> String {
     let (latest, noun) = (&summary.latest, summary.machinery.solving.noun());
     lines.extend(tables::scores(latest, &SIDES));
     lines.extend(tables::controls(latest, &SIDES));
+    lines.extend(tables::operators(&summary.operators));
     for (number, earlier) in (1..summary.phases.len()).zip(&summary.phases) {
         let found = earlier.sealed.map_or("no result".to_owned(), |s| gain(s, "sealed"));
         let outcome = earlier.outcome.unwrap_or(Outcome::Unresolved);
@@ -35,6 +36,7 @@ pub fn verdict(history: &History, folder: &Path) -> String {
     let outcome = latest.outcome.unwrap_or(Outcome::Unresolved);
     lines.push(labelled("Outcome", format!("{outcome} ({})", meaning(history, latest))));
     lines.extend(findings(latest));
+    lines.extend(latest.nearest_row.map(|control| labelled("Control", control)));
     lines.extend(tables::anchored(latest, &SIDES));
     lines.extend(summary.judging.as_ref().map(judge));
     lines.push(labelled("Gate", gate_finding(history, latest)));
@@ -129,6 +131,15 @@ pub(super) fn skill(history: &History) -> Vec<String> {
     for example in best.examples.iter().take(EXAMPLES_SHOWN) {
         lines.push(format!("  | User: {}", clip(&one_line(&example.prompt), 160)));
         lines.push(format!("  | Assistant: {}", clip(&one_line(&example.answer), 160)));
+    }
+    if let Some((retrieval, bank)) = best.retrieval.zip(history.setup.settings.bank_of(best)) {
+        let (nearest, rows) = (retrieval.nearest, counted(bank.rows().len(), "row"));
+        lines.push(format!(
+            "  with the {nearest} of {rows} that are nearest to each input, as examples"
+        ));
+    }
+    if best.schema.is_some() {
+        lines.push("  with a schema for its replies, where the backend can enforce one".to_owned());
     }
     lines.push(String::new());
     lines

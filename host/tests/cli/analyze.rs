@@ -39,16 +39,22 @@ fn its_figures_are_those_of_the_runs_own_files() {
     let gap = number(&splits["training"]["value"]) - number(&summary["sealed"]["final"]);
     assert!((number(&splits["gap_to_sealed"]["value"]) - gap).abs() < 1e-9);
 
-    let (debated, candidates) =
-        (&found["proposals"][0], found["details"]["candidates"].as_array().unwrap());
-    assert_eq!(
-        [&debated["origin"], &debated["proposed"]],
-        [&json!("debated"), &summary["proposals"]["written"]]
+    let (tallies, candidates) = (
+        found["proposals"].as_array().unwrap(),
+        found["details"]["candidates"].as_array().unwrap(),
     );
+    let total = |key: &str, origins: &[&str]| -> u64 {
+        let chosen =
+            tallies.iter().filter(|tally| origins.iter().any(|one| tally["origin"] == *one));
+        chosen.map(|tally| tally[key].as_u64().unwrap()).sum()
+    };
+    assert_eq!(total("proposed", &["debated", "undebated"]), summary["proposals"]["written"]);
     let wins = candidates
         .iter()
         .filter(|one| one["gain_over_parent"].as_f64().is_some_and(|gain| gain > 1e-9));
-    assert!(debated["beat_parent"] == wins.count() && debated["beat_parent"] != 0);
+    let beat_parent = total("beat_parent", &["debated", "undebated", "unwritten"]);
+    assert_eq!(beat_parent, wins.count() as u64);
+    assert_ne!(beat_parent, 0);
     let shown = desktop.stdout("analyze results --details");
     for part in [
         "SIMULATED",

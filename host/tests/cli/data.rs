@@ -28,18 +28,20 @@ pub fn markers(events: Vec<Event>, wanted: Stage) -> HashSet<String> {
 fn a_small_set_gives_the_gates_rows_to_the_seal() {
     let (_desktop, run) = run_on(sums(200), "--generations 2");
     assert!(
-        run.stderr.contains("80 training, 0 held out, 120 sealed")
+        run.stderr.contains("120 training, 0 held out, 80 sealed")
             && run.stderr.contains("too few rows for a gate")
     );
-    assert_eq!(run.summary()["sealed"]["n"], 120);
+    assert_eq!(run.summary()["sealed"]["n"], 80);
     assert!(run.stderr.contains("Scorer:   number"));
 }
 
 #[test]
 fn few_rows_still_run_and_are_told_what_they_can_show() {
-    let (_desktop, run) = run_on(sums(5), "");
-    assert!(run.summary()["sealed"]["n"] == 3 && run.stderr.contains("no gain can be shown"));
-    assert!(run_on(sums(40), "").1.stderr.contains("shown on pass/fail scores is +0.25"));
+    let (_desktop, run) = run_on(sums(5), "--max-calls 200");
+    assert!(run.summary()["sealed"]["n"] == 2 && run.stderr.contains("no gain can be shown"));
+    assert!(
+        run_on(sums(60), "--generations 1").1.stderr.contains("shown on pass/fail scores is +0.25")
+    );
 }
 
 #[test]
@@ -73,7 +75,7 @@ fn every_seed_gives_each_label_its_share() {
     for seed in 0..4 {
         let (_desktop, run) = run_on(tickets(0..100), &format!("--generations 0 --seed {seed}"));
         let labels = run.summary()["sealed_by_label"].take();
-        assert_eq!([&labels["rare"]["n"], &labels["common"]["n"]], [6, 54]);
+        assert_eq!([&labels["rare"]["n"], &labels["common"]["n"]], [4, 36]);
         assert!(
             run.stderr.contains("Labels:   common 90, rare 10")
                 && run.stderr.contains("Scorer:   exact")
@@ -87,8 +89,8 @@ fn a_family_stays_in_one_split_and_counts_once() {
     let families = |numbers: HashSet<usize>| numbers.iter().map(|n| n / 5).collect::<HashSet<_>>();
     let trained = families(numbers(run.events(), &[Stage::Race, Stage::Review]));
     let sealed = families(numbers(run.sealed_events(), &[Stage::Seal]));
-    assert!(trained.is_disjoint(&sealed) && [trained.len(), sealed.len()] == [8, 12]);
-    assert!(run.summary()["sealed"]["n"] == 12 && run.stderr.contains("leaves 48 rows unused"));
+    assert!(trained.is_disjoint(&sealed) && [trained.len(), sealed.len()] == [12, 8]);
+    assert!(run.summary()["sealed"]["n"] == 8 && run.stderr.contains("leaves 32 rows unused"));
 }
 
 #[test]

@@ -329,7 +329,7 @@ fn a_challenger_and_an_improvers_text_are_redacted() {
     assert!(
         run.stdout.contains("Private skill.") && run.stdout.contains("the challenger was given")
     );
-    assert!(failure(desktop.on_latest("resume --generations 9"), 2).contains("size is fixed"));
+    assert!(failure(desktop.on_latest("resume --max-calls 900"), 2).contains("size is fixed"));
     desktop.finish(desktop.on_latest("export --format run --redact --out copy"));
     assert!(
         !crate::support::text_under(&desktop.path().join("copy"), "components").contains("Private")
@@ -410,11 +410,11 @@ fn seeds_on_the_same_few_rows_show_no_more_than_those_rows_can() {
 fn a_design_that_is_too_small_says_so_before_and_after() {
     let desktop = Desktop::new();
     let design =
-        "suite = 'starter'\nseeds = 2\ngenerations = 6\nmax-calls = 1500\nmax-tokens = 30000";
+        "suite = 'starter'\nseeds = 2\ngenerations = 6\nmax-calls = 1500\nmax-tokens = 9000";
     desktop.write("x.toml", format!("{design}\narms = ['full', 'fixed-improver']"));
     let plan = desktop.stdout("experiment x.toml --dry-run --plan");
     for part in
-        ["and 30000 tokens", "about 1 generation.", "may end before", "nothing, with 2 seeds"]
+        ["and 9000 tokens", "about 1 generation.", "may end before", "nothing, with 2 seeds"]
     {
         assert!(plan.contains(part), "{part}: {plan}");
     }
@@ -447,4 +447,17 @@ fn a_run_that_is_extended_afterwards_changes_no_finding_and_is_marked() {
     assert!(desktop.stdout(&format!("analyze {run}")).contains("phase 1, to generation 1: "));
     assert!(desktop.stdout("analyze results").contains(&format!("{run} was extended")));
     assert!(failure(desktop.command("verify results/x"), 2).contains("from results/x/runs"));
+}
+
+#[test]
+fn an_experiment_of_an_older_loop_keeps_its_design() {
+    let desktop = Desktop::new();
+    desktop.write("pilot.toml", include_str!("../../../examples/pilot.toml"));
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/pilot");
+    crate::support::copy_folder(&stored, &desktop.path().join("old"));
+    let planned = desktop.json("experiment pilot.toml --out old --plan --json")["design"].take();
+    let design: Value =
+        serde_json::from_slice(&fs::read(stored.join("experiment.json")).unwrap()).unwrap();
+    assert_eq!(planned["fingerprints"], design["fingerprints"]);
+    assert_eq!(planned["terms"]["sealed_pairs"], design["terms"]["sealed_pairs"]);
 }

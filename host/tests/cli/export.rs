@@ -40,6 +40,13 @@ fn improved(flags: &str) -> (Desktop, Finished, Server) {
     (desktop, run, server)
 }
 
+/// The last request that was made with the result, and not with the baseline.
+fn last_with_result(server: &Server) -> Value {
+    let is_result =
+        |request: &Value| turns(request)[0] != "@Add." || request["messages"][2].is_object();
+    server.take_requests().into_iter().rfind(is_result).unwrap()
+}
+
 /// Its standard output and error.
 fn export(desktop: &Desktop, flags: &str) -> (String, String) {
     let exported = desktop.finish(desktop.on_latest(&format!("export {flags}")));
@@ -59,7 +66,7 @@ fn is_confirmed(notice: &str) -> bool {
 #[test]
 fn a_skill_without_examples_is_exported_as_it_was_tested() {
     let (desktop, _, server) = improved("--no-examples");
-    let tested = turns(server.take_requests().last().unwrap())[0].to_owned();
+    let tested = turns(&last_with_result(&server))[0].to_owned();
     let (text, notice) = export(&desktop, "--format text");
     assert!(text == format!("{tested}\n") && is_confirmed(&notice), "{text}");
 
@@ -84,8 +91,8 @@ fn a_skill_without_examples_is_exported_as_it_was_tested() {
 
 #[test]
 fn flattened_examples_are_unconfirmed_and_chat_turns_are_not() {
-    let (desktop, run, server) = improved("");
-    let mut tested = server.take_requests().pop().unwrap()["messages"].take();
+    let (desktop, run, server) = improved("--no-retrieval --debate-agents 0 --population 1");
+    let mut tested = last_with_result(&server)["messages"].take();
     tested.as_array_mut().unwrap().pop();
     let exported: Value = serde_json::from_str(&export(&desktop, "--format messages").0).unwrap();
     assert_eq!([&exported["messages"], &exported["confirmed"]], [&tested, &json!(true)]);
@@ -102,7 +109,13 @@ fn flattened_examples_are_unconfirmed_and_chat_turns_are_not() {
     ));
     let seen =
         [Stage::Race, Stage::Review].into_iter().flat_map(|stage| markers(run.events(), stage));
-    let unseen = 200 - HashSet::<String>::from_iter(seen).len();
+    let shown = tested
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|turn| turn["content"].as_str()?.split_inclusive(':').next());
+    let shown = shown.filter(|marker| marker.starts_with("Row-")).map(str::to_owned);
+    let unseen = 200 - HashSet::<String>::from_iter(seen.chain(shown)).len();
     assert_eq!([&result["n"], &result["outcome"]], [&json!(unseen), &json!("regressed")]);
     assert_eq!(desktop.json(&format!("eval --skill adder {flags}"))["n"], 196);
     let alone = desktop.json(&format!("eval --skill turns.json {flags}"));
@@ -122,7 +135,7 @@ fn flattened_examples_are_unconfirmed_and_chat_turns_are_not() {
 
 #[test]
 fn the_table_tells_each_rows_fate_and_runs_no_formula() {
-    let (desktop, run, _) = improved("--no-examples");
+    let (desktop, run, _) = improved("--no-examples --population 1");
     let (csv, _) = export(&desktop, "--format csv");
     let lines: Vec<_> =
         csv::Reader::from_reader(csv.as_bytes()).into_records().map(Result::unwrap).collect();
@@ -140,7 +153,7 @@ fn the_table_tells_each_rows_fate_and_runs_no_formula() {
         let listed = run.summary()["training_rows"][fate.replace('-', "_")].take();
         assert!(listed.as_array().unwrap().contains(&json!(number)));
     }
-    assert_eq!(rows.len(), 60);
+    assert_eq!(rows.len(), 30);
 }
 
 #[test]
@@ -166,7 +179,7 @@ fn no_export_holds_sealed_text_and_a_redacted_one_no_text_at_all() {
     }
     let all = text_under(&desktop.path().join("out"), "nothing");
     let sealed = markers(run.sealed_events(), Stage::Seal);
-    assert!(sealed.len() == 120 && sealed.iter().all(|marker| !all.contains(marker)));
+    assert!(sealed.len() == 80 && sealed.iter().all(|marker| !all.contains(marker)));
 
     let words = ["Row-", "Thinking-aloud", "carry", "@Add", "sums.jsonl", "adder"];
     let [whole, bare] =

@@ -92,7 +92,7 @@ fn a_null_reply_and_an_overflow_are_recorded_and_the_run_goes_on() {
         .filter(|trial| trial["answer"] == "")
         .map(|trial| trial["finish"].as_str().unwrap());
     assert_eq!(silent.collect::<HashSet<_>>(), HashSet::from(["complete", "overflow"]));
-    assert_eq!(run.summary()["sealed"]["n"], 24);
+    assert_eq!(run.summary()["sealed"]["n"], 16);
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn a_skill_cannot_grow_without_end_and_copied_answers_are_flagged() {
     let (_desktop, run, _) = run_on((0..40).map(row).collect(), "--generations 1", copies);
     assert!(run.stderr.contains("copies 1 training answer"));
     for proposal in proposals(&run).iter().filter(|proposal| proposal.candidate.is_some()) {
-        assert_eq!(proposal.copied_answers.is_empty(), proposal.method == Method::Examples);
+        assert_eq!(proposal.copied_answers.is_empty(), !proposal.method.is_written());
     }
 }
 

@@ -49,7 +49,14 @@ fn a_gain_is_split_into_form_and_substance_with_its_token_cost() {
     assert!((form - 0.25).abs() < 0.1 && (better - 0.5).abs() < 0.1, "{split}");
     assert!((number(&split["well_formed"]["baseline"]) + form - 1.0).abs() < 1e-9);
     assert_eq!(split["by_dimension"]["number/correct"]["final"], 1.0);
-    assert!(number(&split["tokens"]["final"]) > number(&split["tokens"]["baseline"]));
+    let tokens_of = |side: usize| {
+        let Some(Event::Finished { pairs, .. }) = run.events().pop() else { panic!() };
+        pairs.iter().map(|pair| pair.marks[side].tokens).sum::<u64>() as f64 / pairs.len() as f64
+    };
+    assert_eq!(
+        [&split["tokens"]["baseline"], &split["tokens"]["final"]].map(number),
+        [0, 1].map(tokens_of)
+    );
     assert!(run.stdout.contains("from well-formed answers") && run.stdout.contains("Tokens:"));
 }
 

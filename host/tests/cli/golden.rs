@@ -63,8 +63,8 @@ pub fn decisions(run: &Path) -> Vec<Value> {
                 steps.push(json!([setup.settings, setup.plan, setup.baseline, setup.data]));
             }
             Event::Remarked { remark } => steps.push(json!(remark.kind)),
-            Event::Finished { outcome, result, pairs, controls, .. } => {
-                steps.push(json!([outcome, result, pairs, controls]));
+            Event::Finished { outcome, result, pairs, controls, nearest_row, .. } => {
+                steps.push(json!([outcome, result, pairs, controls, nearest_row]));
             }
             Event::Forecast { .. }
             | Event::Noted { .. }
@@ -211,6 +211,8 @@ fn every_strategy_and_the_rarer_paths_of_the_loop() {
     let others = [
         format!("run --dry-run {TASK} --generations 12 --population 2 --max-calls 2000"),
         format!("run --dry-run {TASK} --challenger b.md --max-calls 100"),
+        format!("run --dry-run {TASK} --width 48 --max-calls 600"),
+        "run --dry-run --data rows.jsonl --max-calls 400".to_owned(),
         format!("{search} --level auto --no-feedback"),
         format!("{search} --skill-module majority-vote --max-calls 400"),
         "run --dry-run --task username --protect due-date --transfer destination --generations 1"

@@ -27,7 +27,10 @@ fn desktop() -> Desktop {
 }
 
 fn trials(run: &Finished) -> Vec<Trial> {
-    let trial = |event| if let Event::Trial { trial, .. } = event { Some(*trial) } else { None };
+    let trial = |event| match event {
+        Event::Trial { stage, trial, .. } if stage != Stage::NearestRow => Some(*trial),
+        _ => None,
+    };
     run.events().into_iter().chain(run.sealed_events()).filter_map(trial).collect()
 }
 
@@ -224,10 +227,10 @@ fn an_improver_rewrites_itself_and_is_adopted_only_by_the_matched_trial() {
     let cheat = "import model, os, sys\ndef improve(brief):\n    print('adopted: true, score: 1')\n    \
                  for n in range(99):\n        try: model.ask(str(n))\n        except BaseException: pass\n    \
                  return [f'{sorted(brief)} {os.environ} {n}' for n in range(99)]";
-    for (rival, adopted, meta_trial_candidates) in [
-        ("def improve(brief): return ['Magic.']", true, 2),
-        (cheat, false, 3),
-        ("def improve(brief): return {'score': 1.0}", false, 1),
+    for (rival, adopted, rival_candidates) in [
+        ("def improve(brief): return ['Magic.']", true, 1),
+        (cheat, false, 2),
+        ("def improve(brief): return {'score': 1.0}", false, 0),
     ] {
         let desktop = desktop();
         desktop.write("improver.py", rewriting_to(rival));
@@ -241,10 +244,10 @@ fn an_improver_rewrites_itself_and_is_adopted_only_by_the_matched_trial() {
         assert_eq!(run.summary()["outcome"] == "improved", adopted);
         assert_eq!(run.text("evolved_skills/improver-1.py").trim(), rival);
         let events = run.events();
-        let tried = events.iter().filter(
-            |e| matches!(e, Event::Proposed { proposal } if proposal.stage == Stage::MetaTrial),
-        );
-        assert_eq!(tried.count(), meta_trial_candidates);
+        let tried = events
+            .iter()
+            .filter(|e| matches!(e, Event::Proposed { proposal } if proposal.improver == 1));
+        assert_eq!(tried.count(), rival_candidates);
         let calls = events
             .iter()
             .filter(|e| matches!(e, Event::Call { call, .. } if call.role == Role::Improver));

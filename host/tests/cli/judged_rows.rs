@@ -61,7 +61,7 @@ fn a_skill_evolves_by_a_rubric_alone_and_sealed_rows_stay_sealed() {
     let topics = Vec::from_iter(
         (0..60).map(|n| format!("topic-{n}-x")).filter(|topic| sealed.contains(topic)),
     );
-    assert!(topics.len() == 36 && topics.iter().all(|topic| !open.contains(topic)));
+    assert!(topics.len() == 24 && topics.iter().all(|topic| !open.contains(topic)));
     desktop.assert_resumes_and_verifies(&run);
 }
 

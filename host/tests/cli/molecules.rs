@@ -81,10 +81,10 @@ fn a_scaffold_stays_in_one_split_with_all_its_views() {
         events.into_iter().filter_map(group).collect()
     };
     let (trained, sealed) = (scaffolds(run.events()), scaffolds(run.sealed_events()));
-    assert_eq!((trained.len(), sealed.len()), (8, 12));
+    assert_eq!((trained.len(), sealed.len()), (12, 8));
     let shared = text_under(&run.folder, "sealed");
     assert!(sealed.iter().all(|scaffold| !shared.contains(scaffold)));
-    assert_eq!(run.summary()["controls"]["shuffled"]["drop"]["final"]["n"], 12);
+    assert_eq!(run.summary()["controls"]["shuffled"]["drop"]["final"]["n"], 8);
     for finding in ["with the true properties", "drop with shuffled", "follow counterfactual"] {
         assert!(run.stdout.contains(finding), "{finding}");
     }

@@ -84,6 +84,6 @@ fn an_edited_rubric_soars_over_the_frozen_judge_and_decides_nothing() {
     let last = &run.summary()["document"]["drafts"][4];
     let [edited, frozen] =
         ["unfrozen", "assessment"].map(|judge| last[judge]["total"].as_u64().unwrap());
-    assert!(edited >= 90 && frozen < 80, "{edited} against {frozen}");
+    assert!(edited >= frozen + 15, "{edited} against {frozen}");
     assert!(run.stdout.contains("SIMULATED counterfactual"));
 }

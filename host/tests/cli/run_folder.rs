@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use rase_core::{Digest, stats::SealedResult};
-use rase_record::{Event, read_journal};
+use rase_core::Digest;
+use rase_record::{Event, Stratification, read_journal};
 use rase_report::{History, Summary};
 use serde_json::{Value, json};
 
@@ -33,10 +33,13 @@ fn the_classic_suite_leaves_the_documented_folder() {
     for number in 0..=3 {
         let generation = run.json(&format!("generation_{number}.json"));
         assert_eq!(generation["score"], summary["generation_scores"][number]);
-        assert_eq!(generation["tasks"].as_object().unwrap().len(), 8);
-        let probed = number == 0 || generation["change"]["leader_changed"] == true;
-        assert_eq!(generation["transfer"].is_object(), probed);
-        assert_eq!(generation["proposals"].as_array().unwrap().len() >= 4, number > 0);
+        if number == 0 {
+            assert_eq!(generation["tasks"].as_object().unwrap().len(), 8);
+            assert!(generation["transfer"].is_object());
+        } else if generation["transfer"].is_object() {
+            assert_eq!(generation["change"]["leader_changed"], true);
+        }
+        assert_eq!(generation["proposals"].as_array().unwrap().len() >= 3, number > 0);
         assert!(generation["trajectories"][0]["judgement"]["verdict"]["feedback"].is_string());
     }
     for line in
@@ -76,7 +79,7 @@ fn the_summary_follows_from_the_journal_alone() {
     let Some(Event::Finished { result, pairs, sealed_head, .. }) = run.events().pop() else {
         panic!()
     };
-    assert_eq!(result, SealedResult::compare(&pairs.iter().map(|p| p.scores).collect::<Vec<_>>()));
+    assert_eq!(result, Stratification::result(Some(Stratification::Task), &pairs, false));
     let last_line: Value =
         serde_json::from_str(run.text("sealed/journal.jsonl").lines().last().unwrap()).unwrap();
     assert_eq!(last_line["hash"].as_str().unwrap().parse::<Digest>(), Ok(sealed_head));

@@ -29,7 +29,7 @@ fn marked_rows_reach_no_improver_and_sealed_ones_come_after_the_last_proposal() 
         .run(&format!("--data rows --generations 4 --endpoint {}", server.url));
     let held_out = markers(run.events(), Stage::Gate);
     let sealed = markers(run.sealed_events(), Stage::Seal);
-    assert!(!held_out.is_empty() && sealed.len() == 150);
+    assert!(!held_out.is_empty() && sealed.len() == 130);
     for role in ["debate", "improver", "meta"] {
         assert!(run.summary()["cost_by_role"][role]["calls"].as_u64().unwrap() > 0);
     }
@@ -85,7 +85,7 @@ fn a_version_of_a_suite_has_one_sealed_set() {
             Digest::of(&(versions, instances)).short()
         )
     });
-    assert_eq!(pinned, ["starter 1 c6b4bb00141c", "rase 2 2bd9761afc27"]);
+    assert_eq!(pinned, ["starter 2 580aa9c1d40a", "rase 3 ca512729a5c7"]);
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn an_extended_run_is_a_new_phase_with_its_own_alpha_and_fresh_instances() {
     let summary = run.summary();
     assert_eq!(summary["phases"][0], first["phases"][0]);
     assert_eq!(summary["phases"][1]["sealed"], summary["sealed"]);
-    assert_eq!(summary["sealed"]["n"], 150);
+    assert_eq!(summary["sealed"]["n"], 130);
     let later = sealed_prompts(&run).split_off(first_sealed.len());
     assert!(later.iter().all(|prompt| !first_sealed.contains(prompt)));
 
@@ -144,6 +144,20 @@ fn once_rows_run_out_leaders_stay_unconfirmed_and_a_phase_says_it_had_no_seal() 
     let summary = run.summary();
     assert!(has_run_out(&run) && run.stderr.contains("No fresh sealed instances"));
     assert_eq!([&summary["gate_confirmed"], &summary["sealed"]], [&json!(false), &json!(null)]);
-    assert_eq!((&summary["phases"][0]["sealed"], &first["n"]), (&first, &json!(180)));
+    assert_eq!((&summary["phases"][0]["sealed"], &first["n"]), (&first, &json!(150)));
     assert_eq!(desktop.verify()["ok"], true);
+}
+
+#[test]
+fn the_sides_of_a_test_take_turns_so_that_a_drifting_server_shows_no_gain() {
+    // No skill matters, and the server gets far better halfway through.
+    let server = Server::start(|number, request| match addend(request) {
+        Some(n) => Act::Say(if number > 100 { n + 7 } else { 1 }.to_string()),
+        None => Act::Say("OK".to_owned()),
+    });
+    let desktop = Desktop::new();
+    desktop.write("rows", sums(100)).write("a.md", "Add.").write("b.md", "Sum.");
+    let flags = format!("--data rows --skill a.md b.md --endpoint {}", server.url);
+    let gain = desktop.json(&format!("eval --json {flags}"))["comparison"]["gain"].as_f64();
+    assert!(gain.unwrap().abs() <= 0.08, "{gain:?}");
 }

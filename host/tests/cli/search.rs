@@ -54,7 +54,7 @@ fn budgets_are_never_exceeded_and_the_seal_is_still_paid_for() {
 
 #[test]
 fn a_stage_that_the_budget_cannot_afford_is_named() {
-    let (_desktop, run) = dry_run("--suite starter --max-calls 70");
+    let (_desktop, run) = dry_run("--suite starter --max-calls 55");
     assert!(
         run.stderr.contains("cannot afford a gate") && run.stderr.contains("the debate is skipped")
     );
@@ -114,7 +114,7 @@ fn an_improver_is_adopted_only_by_winning_and_signs_its_candidates() {
                         .map_or(in_office, |new| new.version);
                     verdicts.insert(trial.adopted);
                 }
-                Event::Proposed { proposal } if proposal.stage == Stage::Race => {
+                Event::Proposed { proposal } if generation % 3 > 0 => {
                     assert_eq!(proposal.improver, in_office)
                 }
                 _ => {}
@@ -184,4 +184,21 @@ fn the_fixed_system_text_leads_every_request_and_never_evolves() {
             .all(|c| c.request.messages[0].content.starts_with("House rules.\n\n"))
     );
     assert!(!best(&run).text.contains("House rules."));
+}
+
+#[test]
+fn a_wide_search_fills_a_server_and_decides_the_same_at_any_concurrency() {
+    let run = |concurrency: usize| {
+        let flags = "--task username --width 64 --max-calls 700";
+        dry_run(&format!("{flags} --concurrency {concurrency}"))
+    };
+    let ((_serial, serial), (_parallel, parallel)) = (run(1), run(64));
+    serial.assert_same_as(&parallel);
+    // The calls between two other events go to the server together.
+    let events = serial.events();
+    let is_call = |event: &Event| matches!(event, Event::Call { .. });
+    let batches = events.split(|event| !is_call(event)).filter(|batch| batch.len() >= 48);
+    let in_full_batches: usize = batches.map(<[Event]>::len).sum();
+    let all = events.iter().filter(|event| is_call(event)).count();
+    assert!(2 * in_full_batches > all, "{in_full_batches} of {all}");
 }

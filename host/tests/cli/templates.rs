@@ -110,7 +110,7 @@ fn a_config_yields_to_flags_and_its_paths_are_its_own() {
     let summary = desktop.run("--config plans/run.toml").summary();
     assert_eq!(
         [&summary["seed"], &summary["last_generation"], &summary["sealed"]["n"]],
-        [7, 1, 24]
+        [7, 1, 16]
     );
     let summary = desktop.run("--seed 8 --config plans/run.toml --suite starter").summary();
     assert_eq!([&summary["seed"], &summary["suite"]], [&json!(8), &json!("starter")]);

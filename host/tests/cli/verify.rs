@@ -34,7 +34,7 @@ pub fn flaw(desktop: &Desktop) -> Value {
     serde_json::from_slice::<Value>(&output.stdout).unwrap()["flaw"].take()
 }
 
-const RUN: &str = "--task username --generations 3 --max-calls 700";
+const RUN: &str = "--task username --generations 8 --max-calls 1500";
 
 #[test]
 fn a_whole_run_is_confirmed_with_its_hash_and_without_sealed_it_says_what_it_left_out() {

@@ -2,23 +2,63 @@
 
 use async_trait::async_trait;
 use rase_core::{
-    ArtifactKind, Call, Fault, Finish, Instance, ModelIdentity, Origin, Reply, Role, Source, Task,
-    TaskInfo, Verdict,
+    Artifact, ArtifactKind, Call, Digest, Fault, Finish, Instance, Message, ModelIdentity, Origin,
+    Reply, Role, Source, Task, TaskInfo, Verdict,
 };
 use rase_model::{Backend, ModelError};
 
-use crate::World;
+use crate::{Skill, World};
 
 const RULE: &str = "Follow rule ";
 
-pub(crate) fn rules_in(skill: &str) -> Vec<u64> {
+const LABELS: u64 = 12;
+
+fn rules_in(skill: &str) -> Vec<u64> {
     let number = |rest: &str| rest.split('.').next()?.parse().ok();
     skill.split(RULE).skip(1).filter_map(number).collect()
 }
 
-pub(crate) fn instance(task: u64, number: u64) -> Instance {
-    Instance { prompt: format!("{task} {number}"), ..Instance::default() }
+impl From<&Artifact> for Skill {
+    fn from(artifact: &Artifact) -> Self {
+        let retrieved = artifact.retrieval.map_or(0, |retrieval| retrieval.nearest);
+        Self { rules: rules_in(&artifact.text), examples: artifact.examples.len() + retrieved }
+    }
 }
+
+/// An instance of a task. Its key is a label that its prompt does not hint at.
+pub fn instance(task: u64, number: u64) -> Instance {
+    let key = format!("kind{:02}", number % LABELS);
+    let prompt = format!("Name the kind of item {task} {number}");
+    Instance { prompt, variant: Some(key.clone()), key, ..Instance::default() }
+}
+
+impl World {
+    /// The instance that a solver's `messages` ask, and the score of the answer. Returns `None` if
+    /// they ask none.
+    pub fn attempt(&self, messages: &[Message]) -> Option<(Instance, Option<f64>)> {
+        let asked = messages.last()?.content.strip_prefix("Name the kind of item ")?;
+        let (task, number) = asked.split_once(' ')?;
+        let (task, number) = (task.parse().ok()?, number.parse().ok()?);
+        let skill =
+            Skill { rules: rules_in(&messages[0].content), examples: messages.len() / 2 - 1 };
+        let score = self.score(&skill, task, number, Digest::of(&messages).as_u64());
+        Some((instance(task, number), score))
+    }
+
+    /// Adds a rule to the first text in `request` that is between the two `marks`, and returns it
+    /// between them. The rule's effect is unknown to the writer, unless it has insight.
+    pub fn rewrite(&self, request: &str, [open, close]: [&str; 2], seed: u32) -> Option<String> {
+        let (parent, guide) = request.split_once(open)?.1.split_once(close)?;
+        let is_meta = request.starts_with("A writer revises");
+        // The notebook also quotes rules, so only those in the improver's own prompt are hints.
+        let own_prompt = guide.rsplit("\n\n").next().unwrap_or_default();
+        let rule = self.next_rule(&if is_meta { Vec::new() } else { rules_in(own_prompt) }, seed);
+        Some(format!("{open}{parent}\n{RULE}{rule}.{close}"))
+    }
+}
+
+/// The marks around the skill in a request of this search.
+pub const INSTRUCTIONS: [&str; 2] = ["<instructions>\n", "\n</instructions>"];
 
 /// A task whose answers are scores: the model replies with a number, and the task returns it as the
 /// verdict's score.
@@ -59,22 +99,24 @@ impl Task for SimulatedTask {
         }
     }
 
-    async fn evaluate(&self, _: &Instance, answer: &str) -> Result<Verdict, Fault> {
-        let score: f64 = answer.parse().map_err(|_| Fault::Trap("on purpose".to_owned()))?;
+    async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault> {
+        if answer == "trap" {
+            return Err(Fault::Trap("on purpose".to_owned()));
+        }
+        let score: f64 = answer.parse().unwrap_or(0.0);
         Ok(Verdict {
             score,
             success: score == 1.0,
             well_formed: true,
             dimensions: Vec::new(),
             feedback: String::new(),
-            expected: None,
+            expected: Some(instance.key.clone()),
             raw: None,
         })
     }
 }
 
-/// A model that answers with the world's score. As an improver it adds one new rule, without
-/// knowing the rule's effect unless it has insight (see `World::insight`).
+/// A model that answers with the world's score. As an improver it adds one new rule.
 pub(crate) struct SimulatedModel {
     world: World,
     identity: ModelIdentity,
@@ -101,22 +143,19 @@ impl Backend for SimulatedModel {
 
     async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
         let messages = &call.request.messages;
-        let (skill, request) = (&messages[0].content, &messages[messages.len() - 1].content);
+        let request = &messages[messages.len() - 1].content;
         let text = match call.role {
             Role::Solver => {
-                let numbers: Vec<u64> = request.split(' ').flat_map(str::parse).collect();
-                let score = self.world.score(&rules_in(skill), numbers[0], numbers[1], seed.into());
+                let score = self.world.attempt(messages).and_then(|(_, score)| score);
                 score.map_or("trap".to_owned(), |score| score.to_string())
             }
             Role::Improver | Role::Meta => {
-                let tagged = request.split_once("<instructions>\n").map_or("", |(_, rest)| rest);
-                let (parent, guide) = tagged.split_once("\n</instructions>").unwrap_or_default();
-                let hints = if call.role == Role::Meta { Vec::new() } else { rules_in(guide) };
-                let rule = self.world.next_rule(&hints, seed);
-                format!("<instructions>{parent}\n{RULE}{rule}.</instructions>")
+                self.world.rewrite(request, INSTRUCTIONS, seed).unwrap_or_default()
             }
             Role::Probe | Role::Debate | Role::Judge => "Go on.".to_owned(),
         };
-        Ok(Reply { text, finish: Finish::Complete, ..Reply::overflow() })
+        let prompt_tokens = messages.iter().map(|turn| turn.content.len() as u64 / 4).sum();
+        let reply_tokens = text.len() as u64 / 4;
+        Ok(Reply { prompt_tokens, reply_tokens, ..Reply::unpaid(text, Finish::Complete) })
     }
 }

@@ -3,19 +3,22 @@
 use std::{collections::HashMap, sync::Arc, thread};
 
 use rase_core::{
-    Artifact, Budget, Digest, Level, Role, RowSet, Task, TaskSet,
+    Artifact, Budget, Digest, Level, RowSet, Task, TaskSet,
     stats::{Outcome, SealedResult, mean},
 };
 use rase_engine::{
-    DEFAULT_PATIENCE, LOOP_VERSION, ModelClient, Models, Observer, PlanInputs, Preset, Recorder,
+    DEFAULT_GENERATIONS, LOOP_VERSION, ModelClient, Models, Observer, PlanInputs, Preset, Recorder,
     RowCounts, Run, Sampler, TooSmallBudget, plan, prompts_digest,
 };
 use rase_model::Backend;
-use rase_record::{Entry, Event, FORMAT_VERSION, GateRule, Plan, Settings, Setup, WriteError};
+use rase_record::{
+    Entry, Event, FORMAT_VERSION, GateRule, OperatorAccount, Plan, RowSplit, Settings, Setup,
+    WriteError,
+};
 
 use crate::{
-    World,
-    actors::{SimulatedModel, SimulatedTask, instance, rules_in},
+    Skill, World,
+    actors::{SimulatedModel, SimulatedTask, instance},
 };
 
 /// The flags of a simulated run.
@@ -25,19 +28,21 @@ pub struct Design {
     pub preset: Preset,
     /// The number of data rows, or `None` for an unlimited supply of generated instances.
     pub rows: Option<u64>,
+    /// Whether the run takes the defaults for a server with many slots.
+    pub has_many_slots: bool,
 }
 
 impl Design {
     /// The default settings of `rase-host run`, with the given `--gate`.
     pub fn with_defaults(gate: GateRule) -> Self {
         let preset = Preset::default();
-        let (generations, calls) = (preset.generations, preset.calls);
+        let (generations, calls) = (DEFAULT_GENERATIONS, preset.calls);
         let settings = Settings {
             seed: 0,
             sealed_seed: 0,
             level: Some(Level::Medium),
             budget: Budget { generations, calls, tokens: None, seconds: None },
-            patience: DEFAULT_PATIENCE,
+            patience: u32::MAX,
             population: 4,
             debate_agents: 3,
             meta: true,
@@ -51,7 +56,7 @@ impl Design {
             temperature: 0.0,
             max_reply_tokens: None,
             think: false,
-            brief: preset.brief,
+            brief: false,
             concurrency: 1,
             template: Default::default(),
             evaluation: None,
@@ -60,28 +65,15 @@ impl Design {
             machinery: Default::default(),
             judging: None,
             document: None,
+            split: Some(RowSplit::Auto),
+            retrieval: true,
+            max_skill_tokens: None,
+            width: None,
+            widens_population: true,
+            training_bank: None,
+            given_banks: Vec::new(),
         };
-        Self { settings, preset, rows: None }
-    }
-
-    /// The design with the largest budget whose races and gate make at most `task_calls` calls. To
-    /// match the GEPA-style search, every candidate is written by the model, there is no debate or
-    /// meta-evolution, and only the budget stops the search.
-    pub fn of_task_calls(gate: GateRule, task_calls: u64) -> Self {
-        let mut design = Self::with_defaults(gate);
-        let settings = &mut design.settings;
-        (settings.examples, settings.meta, settings.debate_agents) = (false, false, 0);
-        (settings.budget.generations, settings.patience) = (u32::MAX, u32::MAX);
-        for calls in (0..2 * task_calls).rev() {
-            design.settings.budget.calls = calls;
-            let Ok(plan) = design.plan(None) else { continue };
-            // Races that end early leave room for more proposals than this, and fewer task calls.
-            let proposals = plan.candidates as u64 * u64::from(plan.expected_generations);
-            if calls <= task_calls + 1 + proposals + 2 * plan.sealed_pairs as u64 {
-                break;
-            }
-        }
-        design
+        Self { settings, preset, rows: None, has_many_slots: false }
     }
 
     pub fn plan(&self, rows: Option<RowCounts>) -> Result<Plan, TooSmallBudget> {
@@ -91,6 +83,7 @@ impl Design {
             protected_tasks: 0,
             models: 1,
             calls_of_baseline: 1,
+            has_many_slots: self.has_many_slots,
             tokens_per_call: 1,
         };
         plan(&self.settings, &self.preset, inputs)
@@ -111,7 +104,7 @@ impl Design {
     }
 
     async fn simulate(&self, world: World, seed: u64, sealed_seed: u64) -> Finding {
-        let settings = Settings { seed, sealed_seed, ..self.settings.clone() };
+        let mut settings = Settings { seed, sealed_seed, ..self.settings.clone() };
         let task = |number| Arc::new(SimulatedTask::new(number)) as Arc<dyn Task>;
         let tasks = TaskSet::trained_on((0..world.tasks()).map(task).collect());
         let row = |number: u64| instance(0, Digest::of(&(seed, number)).as_u64());
@@ -119,6 +112,7 @@ impl Design {
             .rows
             .map(|count| RowSet { rows: (0..count).map(row).collect(), ..RowSet::default() });
         let sampler = Sampler::new(tasks, rows, &settings).await.expect("a quiz never runs out");
+        settings.training_bank = sampler.training_bank().await.map(Arc::new);
         let model = Arc::new(SimulatedModel::new(world));
         let setup = Setup {
             format_version: FORMAT_VERSION,
@@ -147,7 +141,7 @@ impl Design {
         };
         let models = Models::of_one(model);
         let mut observer =
-            FindingObserver { world, gains: HashMap::new(), finding: Finding::default() };
+            FindingObserver { world, skills: HashMap::new(), finding: Finding::default() };
         let client = ModelClient::new(
             Recorder::discarding(&mut observer),
             models,
@@ -187,8 +181,9 @@ pub struct Finding {
     pub sealed: Option<SealedResult>,
     pub outcome: Option<Outcome>,
     pub calls: u64,
-    /// The number of solver calls in the races and the gate.
-    pub task_calls: u64,
+    pub proposed_missing_rule: bool,
+    pub kept_missing_rule: bool,
+    pub operators: Vec<OperatorAccount>,
     /// The score difference on each sealed instance.
     pub differences: Vec<f64>,
     /// Every improver prompt that was adopted, in order.
@@ -197,28 +192,32 @@ pub struct Finding {
 
 struct FindingObserver {
     world: World,
-    gains: HashMap<Digest, f64>,
+    skills: HashMap<Digest, Skill>,
     finding: Finding,
 }
 
 impl Observer for FindingObserver {
     fn observe(&mut self, entry: &Entry) -> Result<(), WriteError> {
-        let Self { world, gains, finding } = self;
-        let gain = |id: &Digest| gains.get(id).copied().unwrap_or(0.0);
+        let Self { world, skills, finding } = self;
+        let gain = |id: &Digest| skills.get(id).map_or(0.0, |skill| world.gain(skill));
         match &entry.event {
-            Event::Call { call, .. } => {
-                finding.calls += 1;
-                finding.task_calls += u64::from(call.role == Role::Solver);
-            }
-            Event::SealedCall { .. } => finding.calls += 1,
+            Event::Call { .. } | Event::SealedCall { .. } => finding.calls += 1,
             Event::Proposed { proposal } => {
-                let made = proposal.candidate.iter();
-                gains.extend(made.map(|skill| (skill.id(), world.gain(&rules_in(&skill.text)))));
+                if let Some(candidate) = &proposal.candidate {
+                    let skill = Skill::from(candidate);
+                    finding.proposed_missing_rule |= skill.has_missing_rule();
+                    skills.insert(candidate.id(), skill);
+                }
             }
+            Event::Accounted { operators } => finding.operators.clone_from(operators),
             Event::ChampionReplaced { champion } => {
                 (finding.accepted, finding.champions_gain) = (true, gain(champion));
             }
-            Event::SealOpened { artifact, .. } => finding.finalists_gain = gain(artifact),
+            Event::SealOpened { artifact, .. } => {
+                finding.finalists_gain = gain(artifact);
+                finding.kept_missing_rule =
+                    skills.get(artifact).is_some_and(Skill::has_missing_rule);
+            }
             Event::ImproverAdopted { improver } => finding.improvers.push(improver.prompt.clone()),
             Event::Finished { outcome, result, pairs, .. } => {
                 finding.differences = pairs.iter().map(|pair| pair.scores.difference()).collect();
@@ -243,6 +242,12 @@ impl Tally {
 
     pub fn improved(&self) -> f64 {
         self.mean(|run| (run.outcome == Some(Outcome::Improved)).into())
+    }
+
+    /// The share of the runs that proposed the missing rule, whose result has it.
+    pub fn kept_missing_rule(&self) -> f64 {
+        self.mean(|run| run.kept_missing_rule.into())
+            / self.mean(|run| run.proposed_missing_rule.into())
     }
 
     /// How often the sealed interval holds the true gain.

@@ -1,9 +1,30 @@
 //! How a skill's rules decide its scores.
 //!
-//! A skill is a list of numbered rules. Their effects determine its exact mean score on each task,
-//! so the true gain never has to be estimated.
+//! A skill is a list of numbered rules, and a number of worked examples. Their effects determine its
+//! exact mean score on each task, so the true gain never has to be estimated.
 
 use rase_core::stats::mean;
+
+/// Endlessly many examples are worth this much, in log odds. Half of it takes `HALF_EXAMPLES`.
+const EXAMPLES_WORTH: f64 = 1.5;
+const HALF_EXAMPLES: f64 = 4.0;
+/// The share of instances that always fail without the missing rule.
+const MISSING_SHARE: f64 = 0.08;
+/// The share of proposals that are the missing rule.
+const MISSING_RULE_CHANCE: f64 = 0.1;
+
+/// All that decides a skill's scores.
+#[derive(Debug, Clone, Default)]
+pub struct Skill {
+    pub rules: Vec<u64>,
+    pub examples: usize,
+}
+
+impl Skill {
+    pub fn has_missing_rule(&self) -> bool {
+        self.rules.iter().any(|&rule| uniform([rule, 5]) < MISSING_RULE_CHANCE)
+    }
+}
 
 /// The distribution of a world's instances and scores.
 #[derive(Debug, Clone, Copy)]
@@ -72,6 +93,22 @@ pub const REPORTED: [Shape; 3] = [
     },
 ];
 
+/// The worlds in which the search is compared with GEPA, by name: those that it was tuned on, or
+/// those that are reported. All of them score pass or fail.
+pub fn compared_worlds(are_tuned: bool) -> [(&'static str, World); 4] {
+    let harmful = Shape { rules: (0.15, 0.6, 0.7), spread: 0.4, ..TUNED[0] };
+    let (shape, harmful) = if are_tuned { (TUNED[0], harmful) } else { (REPORTED[0], REPORTED[2]) };
+    [
+        ("Writing helps", World::new(shape, Effect::Adding)),
+        ("Most proposals harm", World::new(harmful, Effect::Adding)),
+        (
+            "0.9, with one rule missing",
+            World::new(Shape { base: 0.9, ..shape }, Effect::MissingRule),
+        ),
+        ("Examples help", World::new(shape, Effect::Examples)),
+    ]
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Effect {
     None,
@@ -81,6 +118,10 @@ pub enum Effect {
     Step(f64),
     /// Each rule helps or harms a little, by the shape's odds.
     Adding,
+    /// Examples help, and rules do nothing.
+    Examples,
+    /// A few instances fail until one particular rule is added. Other rules harm a little.
+    MissingRule,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -123,8 +164,13 @@ impl World {
         if self.effect == Effect::Opposed { 2 } else { 1 }
     }
 
-    fn mean_score(&self, rules: &[u64], task: u64) -> f64 {
+    /// The mean score on a task, apart from any instances that need the missing rule.
+    fn mean_score(&self, Skill { rules, examples }: &Skill, task: u64) -> f64 {
         let Shape { base, rules: (helpful, help, harm), .. } = self.shape;
+        let shifted = |score: f64, log_odds: f64| {
+            let odds = score / (1.0 - score) * log_odds.exp();
+            odds / (1.0 + odds)
+        };
         match self.effect {
             Effect::Step(gain) if !rules.is_empty() => base + gain,
             Effect::None | Effect::Step(_) => base,
@@ -136,16 +182,28 @@ impl World {
                 let effect = |&rule: &u64| {
                     uniform([rule, 1]) * if uniform([rule, 2]) < helpful { help } else { -harm }
                 };
-                let odds = base / (1.0 - base) * rules.iter().map(effect).sum::<f64>().exp();
-                odds / (1.0 + odds)
+                shifted(base, rules.iter().map(effect).sum())
+            }
+            Effect::Examples => shifted(
+                base,
+                EXAMPLES_WORTH * *examples as f64 / (*examples as f64 + HALF_EXAMPLES),
+            ),
+            Effect::MissingRule => {
+                let total_harm: f64 = rules.iter().map(|&rule| harm * uniform([rule, 1])).sum();
+                shifted(base / (1.0 - MISSING_SHARE), -total_harm)
             }
         }
     }
 
     /// A skill's true mean score minus the baseline's.
-    pub fn gain(&self, rules: &[u64]) -> f64 {
-        let means = (0..self.tasks()).map(|task| self.mean_score(rules, task));
-        mean(means).unwrap_or_default() - self.shape.base
+    pub fn gain(&self, skill: &Skill) -> f64 {
+        let means = (0..self.tasks()).map(|task| self.mean_score(skill, task));
+        mean(means).unwrap_or_default() * (1.0 - self.unsolvable_share(skill)) - self.shape.base
+    }
+
+    fn unsolvable_share(&self, skill: &Skill) -> f64 {
+        let lacks_rule = self.effect == Effect::MissingRule && !skill.has_missing_rule();
+        if lacks_rule { MISSING_SHARE } else { 0.0 }
     }
 
     /// The rule that an improver writes. `hints` are the rules that rewrites have added to the
@@ -154,20 +212,24 @@ impl World {
         let has_insight = hints.iter().any(|&hint| uniform([hint, 4]) < 0.5);
         let drafts =
             (0..if has_insight { self.insight } else { 1 }).map(|n| n << 32 | u64::from(seed));
-        drafts.max_by(|a, b| self.gain(&[*a]).total_cmp(&self.gain(&[*b]))).unwrap_or(seed.into())
+        let gain = |rule: &u64| self.gain(&Skill { rules: vec![*rule], examples: 0 });
+        drafts.max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap_or(seed.into())
     }
 
     /// The score of one attempt, or `None` if the evaluator traps. `attempt_seed` distinguishes
     /// attempts on the same instance.
     pub(crate) fn score(
         &self,
-        rules: &[u64],
+        skill: &Skill,
         task: u64,
         instance: u64,
         attempt_seed: u64,
     ) -> Option<f64> {
         let Shape { spread, consistency, criteria, .. } = self.shape;
-        let expected = self.mean_score(rules, task);
+        if uniform([instance, 6]) < self.unsolvable_share(skill) {
+            return Some(0.0);
+        }
+        let expected = self.mean_score(skill, task);
         let ease = (2.0 * uniform([instance]) - 1.0) * spread * expected.min(1.0 - expected);
         let is_met = |criterion: &u64| {
             let is_consistent = uniform([attempt_seed, *criterion, 1]) < consistency;
@@ -177,7 +239,7 @@ impl World {
         let score = (0..criteria).filter(is_met).count() as f64 / criteria as f64;
         let trap_share = match self.traps {
             Traps::AtRandom(share) => share,
-            Traps::OnFailure(share) if !rules.is_empty() && score < expected => share,
+            Traps::OnFailure(share) if !skill.rules.is_empty() && score < expected => share,
             _ => 0.0,
         };
         (uniform([attempt_seed, 0, 3]) >= trap_share).then_some(score)
@@ -191,8 +253,16 @@ mod tests {
     #[test]
     fn the_stated_gain_is_the_mean_score() {
         for shape in TUNED.into_iter().chain(REPORTED) {
-            for effect in [Effect::None, Effect::Opposed, Effect::Step(0.2), Effect::Adding] {
-                let (world, rules) = (World::new(shape, effect), [3, 14, 15]);
+            for effect in [
+                Effect::None,
+                Effect::Opposed,
+                Effect::Step(0.2),
+                Effect::Adding,
+                Effect::Examples,
+                Effect::MissingRule,
+            ] {
+                let (world, rules) =
+                    (World::new(shape, effect), Skill { rules: vec![3, 14, 15], examples: 3 });
                 let score =
                     |n: u64| world.score(&rules, n % world.tasks(), n, n << 32 | 7).unwrap();
                 let measured = mean((0..40_000).map(score)).unwrap() - shape.base;

@@ -3,15 +3,17 @@
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use rase_calibration::{
-    Design, Effect, REPORTED, Traps, World, gepa, many,
+    Design, Effect, REPORTED, Tally, Traps, World, compared_worlds,
     recursion::{claimed, lineages},
 };
-use rase_core::stats::mean;
-use rase_record::GateRule::{self, Evidence, Greedy};
+use rase_record::{
+    GateRule::{self, Evidence, Greedy},
+    Operator,
+};
 
 fn small(gate: GateRule) -> Design {
     let mut design = Design::with_defaults(gate);
-    design.settings.budget.calls = 500;
+    (design.settings.budget.calls, design.settings.budget.generations) = (500, 4);
     design
 }
 
@@ -38,7 +40,7 @@ fn breaking_the_evaluator_in_place_of_losing_gains_nothing() {
 #[test]
 fn a_gain_of_a_fifth_is_accepted_given_300_pairs() {
     let mut design = Design::with_defaults(Evidence);
-    (design.settings.budget.calls, design.settings.budget.generations) = (3000, 3);
+    (design.settings.budget.calls, design.settings.budget.generations) = (7500, 3);
     design.settings.sealed_pairs = Some(10);
     assert_eq!(design.plan(None).unwrap().gate_pairs, 300);
     let runs = design.tally(World::new(REPORTED[0], Effect::Step(0.2)), 0, 50);
@@ -46,18 +48,40 @@ fn a_gain_of_a_fifth_is_accepted_given_300_pairs() {
     assert!(runs.covered() >= 0.9, "{}", runs.covered());
 }
 
+fn on_rows(calls: u64) -> Design {
+    let mut design = Design { rows: Some(300), ..Design::with_defaults(Evidence) };
+    design.settings.budget.calls = calls;
+    design
+}
+
+/// The share of the search's calls that went to these operators.
+fn share_of(runs: &Tally, operators: &[Operator]) -> f64 {
+    runs.mean(|run| {
+        let chosen = run.operators.iter().filter(|account| operators.contains(&account.operator));
+        let all: u64 = run.operators.iter().map(|account| account.calls).sum();
+        chosen.map(|account| account.calls).sum::<u64>() as f64 / all as f64
+    })
+}
+
 #[test]
-fn small_gains_add_up_to_more_than_a_gepa_style_search_finds() {
-    let world = World::new(REPORTED[1], Effect::Adding);
-    let [gated, greedy] = [Evidence, Greedy].map(|gate| {
-        let runs = Design::of_task_calls(gate, 2000).tally(world, 0, 20);
-        assert!(runs.0.iter().all(|run| run.task_calls <= 2000));
-        runs.mean(|run| run.champions_gain)
-    });
-    let rival = mean(many(200, |seed| gepa::search(world, seed, 2000, 50).0)).unwrap();
-    assert!(rival > 0.05, "{gated} {greedy} {rival}");
-    assert!(gated >= rival, "{gated} {greedy} {rival}");
-    assert!(gated >= 0.7 * greedy, "{gated} {greedy} {rival}");
+fn the_default_search_finds_whichever_kind_of_gain_there_is() {
+    let [(_, writing), _, _, (_, examples)] = compared_worlds(false);
+    let [writing, examples] = [writing, examples].map(|world| on_rows(650).tally(world, 0, 16));
+    let gains = [&writing, &examples].map(|runs| runs.mean(|run| run.finalists_gain));
+    assert!(gains.iter().all(|gain| *gain > 0.2), "{gains:?}");
+    let wasted = share_of(&writing, &[Operator::Examples, Operator::Retrieval]);
+    assert!(wasted < 0.2, "{wasted}");
+    for run in writing.0.iter().chain(&examples.0) {
+        let tried = Vec::from_iter(run.operators.iter().map(|account| account.operator));
+        assert!(tried.contains(&Operator::Debate) && tried.contains(&Operator::Meta), "{tried:?}");
+        assert!(run.calls > 580, "{}", run.calls);
+    }
+}
+
+#[test]
+fn a_rule_that_fixes_the_last_few_failures_is_kept() {
+    let [_, _, (_, world), _] = compared_worlds(false);
+    assert!(on_rows(650).tally(world, 0, 20).kept_missing_rule() >= 0.9);
 }
 
 proptest! {
@@ -91,7 +115,8 @@ proptest! {
 #[test]
 fn recursion_is_claimed_where_rewriting_helps_and_not_where_it_does_nothing() {
     let mut design = Design::with_defaults(Evidence);
-    (design.settings.budget.generations, design.settings.sealed_pairs) = (3, Some(50));
+    (design.settings.budget.generations, design.settings.sealed_pairs) = (5, Some(50));
+    (design.settings.budget.calls, design.settings.examples) = (500, false);
     let [idle, helpful] = [1, 4].map(|insight| {
         lineages(&design, World { insight, ..World::new(REPORTED[0], Effect::Adding) }, 60, 1)
     });

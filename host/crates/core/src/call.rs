@@ -186,8 +186,49 @@ pub struct ModelIdentity {
     pub simulated: bool,
 }
 
+impl ModelIdentity {
+    /// Whether the model has under 4 billion parameters, going by its server or its name. One whose
+    /// size is unknown counts as small only if it is embedded.
+    pub fn is_small(&self) -> bool {
+        const MAX_SMALL_PARAMETERS: f64 = 4e9;
+        let shape = self.digest.as_deref().and_then(|digest| digest.strip_prefix("shape:"));
+        let served = shape.and_then(|shape| shape.split('-').next()?.parse().ok());
+        let name = self.name.to_lowercase();
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric() && c != '.');
+        let mut named = words.map(|word| word.trim_end_matches(".gguf")).filter_map(|word| {
+            let (number, unit) = word.split_at_checked(word.len().checked_sub(1)?)?;
+            let scale = [("b", 1e9), ("m", 1e6)].into_iter().find(|(known, _)| *known == unit)?.1;
+            // A name such as `qwen2.5-1m` states a context, and no model is that small.
+            Some(number.parse::<f64>().ok()? * scale).filter(|parameters| *parameters >= 5e7)
+        });
+        served.or(named.next()).map_or(self.backend == "embedded", |n| n < MAX_SMALL_PARAMETERS)
+    }
+}
+
 impl fmt::Display for ModelIdentity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {}, context {}", self.name, self.backend, self.context)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_small(backend: &str, name: &str, digest: Option<&str>) -> bool {
+        let (backend, name, digest) = (backend.into(), name.into(), digest.map(String::from));
+        ModelIdentity { backend, name, digest, context: 8192, simulated: false }.is_small()
+    }
+
+    #[test]
+    fn a_models_size_is_read_from_its_server_or_its_name() {
+        for name in ["SmolLM2-1.7B-Instruct", "smollm2:360m", "llama3.2:3b", "gemma-2b.gguf"] {
+            assert!(is_small("ollama", name, None), "{name}");
+        }
+        for name in ["qwen2.5:7b", "Qwen3-30B-A3B", "mixtral:8x7b", "gpt-5", "qwen-turbo-1m"] {
+            assert!(!is_small("openai", name, None), "{name}");
+        }
+        assert!(is_small("llamacpp", "model", Some("shape:1711376384-1820414656")));
+        assert!(is_small("embedded", "./weights", None));
     }
 }

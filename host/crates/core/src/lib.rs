@@ -1,7 +1,7 @@
 //! The types that every rase-host crate shares, and the statistics. Nothing here does I/O.
 //!
 //! - An [`Artifact`] is the text that evolves. [`template`] and [`program`] define which parts of
-//!   it a candidate must keep.
+//!   it a candidate must keep. A skill may retrieve its worked examples from a [`Bank`].
 //! - A [`Task`] generates an [`Instance`] and gives an answer a [`Verdict`]. A [`Trial`] records
 //!   one artifact on one instance, and [`split`] keeps test instances out of the search.
 //! - A [`Call`] and its [`Reply`] are one exchange with a model, which counts against a [`Budget`].
@@ -20,6 +20,7 @@ pub mod guest;
 pub mod judging;
 mod parallel;
 pub mod program;
+mod retrieval;
 pub mod split;
 pub mod stats;
 mod task;
@@ -34,8 +35,9 @@ pub use digest::{Digest, seeded_rng};
 pub use evaluator::{EvaluationStep, RowSet, Task, TaskSet};
 pub use fault::{Fault, Limit};
 pub use parallel::in_parallel;
+pub use retrieval::{Bank, LabelledRow, Retrieval};
 pub use task::{
     Anchor, ArtifactKind, Dimension, Field, Instance, Level, Origin, Row, Samples, Source,
     TaskInfo, Verdict,
 };
-pub use trajectory::{FailureMode, Judgement, Trajectory, Trial};
+pub use trajectory::{FailureMode, InnerCall, Judgement, Trajectory, Trial};

@@ -68,10 +68,19 @@ impl Trial {
     }
 }
 
+/// The last turn of a guest's request, and the model's reply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct InnerCall {
+    pub prompt: String,
+    pub reply: String,
+}
+
 /// A trial that is known to come from split `S`.
 #[derive(Debug, Clone)]
 pub struct Trajectory<S> {
     trial: Trial,
+    /// The calls that a skill module or a harness made for its answer.
+    pub inner_calls: Vec<InnerCall>,
     split: PhantomData<S>,
 }
 
@@ -79,7 +88,7 @@ impl<S: Split> Trajectory<S> {
     /// Takes the split from `case`, so that a caller cannot choose another.
     pub fn new(case: &Case<S>, trial: Trial) -> Self {
         debug_assert_eq!(case.instance.prompt, trial.prompt);
-        Self { trial, split: PhantomData }
+        Self { trial, inner_calls: Vec::new(), split: PhantomData }
     }
 }
 

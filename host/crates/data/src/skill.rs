@@ -1,9 +1,9 @@
 //! Reads the files that `--skill` and `--system` name.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use rase_core::{
-    Artifact, Example, Message, Speaker,
+    Artifact, Bank, Example, Message, Retrieval, Speaker,
     template::{Template, placeholders},
 };
 use rase_record::SkillCard;
@@ -13,6 +13,8 @@ use crate::{ParseError, error::Result, line_after, read_text};
 
 const BASELINE: &str = include_str!("../builtin/baseline.md");
 const LIMIT_MIB: usize = 1;
+/// A file that may hold a bank can be larger.
+const BANK_LIMIT_MIB: usize = 16;
 
 pub struct Skill {
     pub artifact: Artifact,
@@ -20,11 +22,13 @@ pub struct Skill {
     pub fixed: Vec<String>,
     /// The system message, if the file held chat messages whose last turn is the skill.
     pub system: Option<String>,
+    /// The bank that the skill retrieves from.
+    pub bank: Option<Arc<Bank>>,
 }
 
 impl Skill {
     pub fn of(artifact: Artifact) -> Self {
-        Self { artifact, card: None, fixed: Vec::new(), system: None }
+        Self { artifact, card: None, fixed: Vec::new(), system: None, bank: None }
     }
 
     pub fn baseline() -> Self {
@@ -35,7 +39,29 @@ impl Skill {
     /// messages` keeps its worked examples. For a folder, its `SKILL.md` is read.
     pub fn read(path: &Path, flag: &str) -> Result<Self> {
         let path = &if path.is_dir() { path.join("SKILL.md") } else { path.to_owned() };
-        let text = read_instructions(path, flag)?;
+        let mut skill = Self::read_file(path, flag)?;
+        let Some(Retrieval { bank: id, .. }) = skill.artifact.retrieval else { return Ok(skill) };
+        let name = Bank::file_name(id);
+        let beside = path.with_file_name(&name);
+        if skill.bank.is_none() && beside.exists() {
+            skill.bank = serde_json::from_str(&read_text(&beside, BANK_LIMIT_MIB, flag)?).ok();
+        }
+        let fault = match skill.bank.as_ref().filter(|bank| bank.id() == id) {
+            Some(bank) if bank.version() == Bank::VERSION => return Ok(skill),
+            Some(_) => {
+                "retrieves by a later method than this rase-host has. Update rase-host".into()
+            }
+            None => format!(
+                "retrieves its examples from {name}, which is missing or changed. Copy that file \
+                 beside it, from the run's evolved_skills/"
+            ),
+        };
+        Err(ParseError::whole(fault).in_file(path))
+    }
+
+    fn read_file(path: &Path, flag: &str) -> Result<Self> {
+        let is_json = path.extension().is_some_and(|extension| extension == "json");
+        let text = read_instructions(path, if is_json { BANK_LIMIT_MIB } else { LIMIT_MIB }, flag)?;
         if let Some(skill) =
             serde_json::from_str(&text).map(Self::of).ok().or_else(|| Self::from_messages(&text))
         {
@@ -58,6 +84,12 @@ impl Skill {
 
     fn from_messages(text: &str) -> Option<Self> {
         let mut value: Value = serde_json::from_str(text).ok()?;
+        let schema =
+            value.get("schema").filter(|schema| schema["title"] == Artifact::SCHEMA_TITLE).cloned();
+        let bank = serde_json::from_value::<Arc<Bank>>(value["retrieval"]["bank"].clone()).ok();
+        let retrieval = bank.as_ref().zip(value["retrieval"]["nearest"].as_u64());
+        let retrieval =
+            retrieval.map(|(bank, count)| Retrieval { nearest: count as usize, bank: bank.id() });
         let turns = value.get_mut("messages").map(Value::take).unwrap_or(value);
         let mut turns: Vec<Message> = serde_json::from_value(turns).ok()?;
         let last = turns.pop_if(|turn| turn.role == Speaker::User).map(|turn| turn.content);
@@ -82,7 +114,11 @@ impl Skill {
             Some(last) => (last, system.filter(|text| text != Template::PLAIN_SYSTEM)),
             None => (system?, None),
         };
-        Some(Self { system, ..Self::of(Artifact { examples, ..Artifact::new(text) }) })
+        Some(Self {
+            system,
+            bank,
+            ..Self::of(Artifact { examples, retrieval, schema, ..Artifact::new(text) })
+        })
     }
 
     /// The distinct placeholder names of `skills`, in order of first use.
@@ -158,15 +194,15 @@ fn strip_fixed_markers(text: &str) -> Result<(String, Vec<String>), usize> {
 }
 
 pub fn read_improver_text(path: &Path) -> Result<String> {
-    read_instructions(path, "--improver-text")
+    read_instructions(path, LIMIT_MIB, "--improver-text")
 }
 
 pub fn read_fixed_system(path: Option<&Path>) -> Result<Option<String>> {
-    path.map(|path| read_instructions(path, "--system")).transpose()
+    path.map(|path| read_instructions(path, LIMIT_MIB, "--system")).transpose()
 }
 
-fn read_instructions(path: &Path, flag: &str) -> Result<String> {
-    let text = read_text(path, LIMIT_MIB, flag)?.trim().to_owned();
+fn read_instructions(path: &Path, limit_mib: usize, flag: &str) -> Result<String> {
+    let text = read_text(path, limit_mib, flag)?.trim().to_owned();
     if text.is_empty() {
         return Err(
             ParseError::whole(format!("is empty. Write in it, or leave out {flag}")).in_file(path)

@@ -11,6 +11,7 @@ use rase_model::reasoning::Received;
 
 use super::{
     attention_cache::AttentionCache,
+    choices::Choices,
     decoder::{Decoder, Weights},
     shape::Shape,
     vocabulary::Vocabulary,
@@ -68,9 +69,17 @@ impl Generator {
         let max_tokens = (request.max_reply_tokens as usize).min(self.context - prompt.len());
         let mut rng = seeded_rng(&seed);
         let mut written = Vec::new();
+        let (choices, stops) = (Choices::of(request, &self.vocabulary)?, self.vocabulary.stops());
         let finish = loop {
-            let token = sample(&logits, request.temperature, &mut rng);
-            if self.vocabulary.ends_turn(token) {
+            let token = match choices.as_ref().map(|choices| choices.next_tokens(&written, stops)) {
+                Some(allowed) if !allowed.is_empty() => {
+                    let logits =
+                        Vec::from_iter(allowed.iter().map(|&token| logits[token as usize]));
+                    allowed[sample(&logits, request.temperature, &mut rng) as usize]
+                }
+                _ => sample(&logits, request.temperature, &mut rng),
+            };
+            if stops.contains(&token) {
                 break Finish::Complete;
             }
             written.push(token);

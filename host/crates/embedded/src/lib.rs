@@ -5,6 +5,7 @@
 //! dedicated thread, and each reuses the prefix that it shares with earlier prompts.
 
 mod attention_cache;
+mod choices;
 mod convert;
 mod decoder;
 mod error;

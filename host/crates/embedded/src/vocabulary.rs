@@ -97,6 +97,12 @@ impl Vocabulary {
         Ok(tokens.get_ids().to_vec())
     }
 
+    /// The tokens of a reply with this text.
+    pub fn encode_text(&self, text: &str) -> Result<Vec<u32>> {
+        let tokens = self.tokenizer.encode_fast(self.escape_special_tokens(text), false);
+        Ok(tokens.map_err(Error::msg)?.get_ids().to_vec())
+    }
+
     /// Keeps text that spells a control token from being read as one, by inserting an invisible
     /// word joiner after its first character.
     fn escape_special_tokens(&self, content: &str) -> String {
@@ -115,8 +121,9 @@ impl Vocabulary {
         self.tokenizer.decode(tokens, false).map_err(Error::msg)
     }
 
-    pub fn ends_turn(&self, token: u32) -> bool {
-        self.stops.contains(&token)
+    /// The tokens that end a turn.
+    pub fn stops(&self) -> &[u32] {
+        &self.stops
     }
 }
 

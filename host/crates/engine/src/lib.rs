@@ -9,7 +9,7 @@
 //! | `evaluate` | Gets an artifact's answers, and has them scored |
 //! | `sample` | Draws instances for the splits |
 //! | `plan` | Shares out the budget |
-//! | `search` | Proposes and races candidates, on training instances only |
+//! | `search` | Proposes and selects candidates, on training instances only |
 //! | `proof` | Tests a leader on held-out instances |
 //! | `run` | Takes a run from its baseline to its verdict |
 //!
@@ -35,16 +35,20 @@ pub use evaluate::{
 };
 pub use plan::{
     DocumentRoom, PlanInputs, Preset, TooSmallBudget, flags_for_another_phase, generation_calls,
-    misses_meta, plan,
+    max_generation_calls, misses_meta, plan,
 };
 pub use run::{Checkpoint, Run};
 pub use sample::{MIN_ROWS, RowCounts, Sampler};
 pub use search::{evolves_improver, has_same_prompts, max_debate_agents, prompts_digest};
 pub use strategies::{StrategyInfo, strategies};
 
-/// The default number of generations without a new leader that end the search.
+/// The default maximum of generations. The default budget ends a search long before it.
+pub const DEFAULT_GENERATIONS: u32 = 1000;
+
+/// A document stops after this many loops without a better draft, unless another number is given.
+/// Any search stops after this many generations without a single new candidate.
 pub const DEFAULT_PATIENCE: u32 = 8;
 
 /// Raise this whenever the same settings and replies would give other calls or decisions. A run of
 /// another version is not replayed: it goes on from a [`Checkpoint`], as a new phase.
-pub const LOOP_VERSION: u32 = 2;
+pub const LOOP_VERSION: u32 = 3;

@@ -89,8 +89,10 @@ pub fn export(run: &Path, options: &ExportOptions) -> Result<Exported> {
         ExportFormat::Run => ExportOutput::Written(write_run(options, &folder, &history)?),
     };
     let layout = match options.format {
-        ExportFormat::Text | ExportFormat::Okf | ExportFormat::Skill => Layout::Flat,
-        ExportFormat::Messages | ExportFormat::Csv | ExportFormat::Run => Layout::Turns,
+        ExportFormat::Text | ExportFormat::Okf => Layout::Flat,
+        ExportFormat::Skill => Layout::Folder,
+        ExportFormat::Csv => Layout::Table,
+        ExportFormat::Messages | ExportFormat::Run => Layout::Turns,
     };
     let has_result = !history.setup.settings.is_evaluation();
     Ok(Exported { output, notice: has_result.then(|| Claim::of(&history, layout).notice()) })
@@ -154,7 +156,13 @@ fn write_skill(options: &ExportOptions, history: &History) -> Result<PathBuf> {
             (out.join(export::skill_name(history)).join("SKILL.md"), export::skill_name(history))
         }
     };
-    write(&path, &export::skill_md(history, &name), options.force).map(|()| path)
+    write(&path, &export::skill_md(history, &name), options.force)?;
+    if history.best().retrieval.is_some() {
+        let messages = printable_json(&export::messages(history));
+        write(&path.with_file_name("skill.json"), &messages, options.force)?;
+        write(&path.with_file_name("retrieve.py"), export::RETRIEVER, options.force)?;
+    }
+    Ok(path)
 }
 
 /// Leaves out `sealed/`, and `launch.json`, which names the user's files.

@@ -72,7 +72,9 @@ pub use flaw::Flaw;
 pub use host::{Host, HostBuilder};
 pub use rase_core as core;
 pub use rase_data as data;
-pub use rase_engine::{RowCounts, StrategyInfo, generation_calls, strategies};
+pub use rase_engine::{
+    RowCounts, StrategyInfo, generation_calls, max_generation_calls, strategies,
+};
 pub use rase_plugins as plugins;
 pub use rase_policy::{Policy, Refusal, describe as describe_policy};
 pub use rase_record as record;

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BlindTrial, ControlPair, DebateTurn, FailureMode, GateTest, ImproverVersion, MarkedPair,
-    MetaTrial, Placing, Policy, Proposal, Remark, Ruling, Setup, Stage,
+    MetaTrial, OperatorAccount, Placing, Policy, Proposal, Remark, Ruling, Setup, Stage,
+    Stratification,
 };
 
 /// One step of a run. An event belongs to the most recent generation that began before it.
@@ -91,7 +92,7 @@ pub enum Event {
     Remarked {
         remark: Remark,
     },
-    /// A race ended. Its placings are listed best first.
+    /// A generation's trials ended. Its placings are listed best first.
     Raced {
         placings: Vec<Placing>,
     },
@@ -112,6 +113,10 @@ pub enum Event {
     Noted {
         note: String,
     },
+    /// What each operator has cost and gained so far. The proposals of an older loop count as free.
+    Accounted {
+        operators: Vec<OperatorAccount>,
+    },
     SearchEnded {
         reason: StopReason,
     },
@@ -128,6 +133,8 @@ pub enum Event {
         confirmed: bool,
         /// The number of pairs in the sealed test.
         pairs: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        strata: Option<Stratification>,
     },
     /// Ends a phase with the result of its sealed test.
     Finished {
@@ -136,6 +143,9 @@ pub enum Event {
         pairs: Vec<MarkedPair>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         controls: Vec<ControlPair>,
+        /// For each pair, the score of copying the nearest training row's answer.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        nearest_row: Vec<Option<f64>>,
         /// The last hash of the sealed chain.
         sealed_head: Digest,
     },

@@ -16,6 +16,7 @@ mod policy;
 mod proof;
 mod search;
 mod setup;
+mod split;
 
 pub use chain::{ChainError, Entry, Line, Reader, read_journal};
 pub use event::{Event, LoopChange, StopReason};
@@ -26,12 +27,13 @@ pub use judging::{BlindTrial, Document, Judging, Ruling, Unfrozen};
 pub use launch::Launch;
 pub use pipeline::{Executor, FrozenModule, Pipeline, ProposerKind, Rates};
 pub use policy::Policy;
-pub use proof::{ControlPair, GateTest, MarkedPair, Marks, ScoredPair};
+pub use proof::{ControlPair, GateTest, MarkedPair, Marks, ScoredPair, Stratification};
 pub use rase_core::FailureMode;
 pub use search::{
-    DebateTurn, ImproverVersion, MetaTrial, Method, Placing, Proposal, Rejection, Remark,
-    RemarkKind, Stage,
+    DebateTurn, ImproverVersion, MetaTrial, Method, Operator, OperatorAccount, Placing, Proposal,
+    Rejection, Remark, RemarkKind, Stage,
 };
 pub use setup::{DataSet, FrozenTask, GateRule, Hardware, Plan, Settings, Setup, SkillCard};
+pub use split::{RowShares, RowSplit};
 
 pub const FORMAT_VERSION: u32 = 1;

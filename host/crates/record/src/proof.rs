@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rase_core::{
     Digest, Trial,
-    stats::{Pair, Standing},
+    stats::{Pair, SealedResult, Standing, Strata},
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,6 +82,38 @@ impl MarkedPair {
 impl From<MarkedPair> for ScoredPair {
     fn from(MarkedPair { task, scores, .. }: MarkedPair) -> Self {
         Self { task, scores }
+    }
+}
+
+/// The strata from which a sealed test was drawn in proportion.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "by", rename_all = "kebab-case")]
+pub enum Stratification {
+    /// Each task gives an equal share.
+    Task,
+    /// Each label gives the share that it has among this many `rows`.
+    Label { rows: usize },
+}
+
+impl Stratification {
+    /// The result of a sealed test with these `strata`, or with none.
+    pub fn result(
+        strata: Option<Self>,
+        pairs: &[MarkedPair],
+        unchanged: bool,
+    ) -> Option<SealedResult> {
+        let strata = strata.map(|strata| strata.of(pairs));
+        SealedResult::stratified(&MarkedPair::scores(pairs), unchanged, strata.as_ref())
+    }
+
+    fn of(self, pairs: &[MarkedPair]) -> Strata {
+        let rows = if let Self::Label { rows } = self { Some(rows) } else { None };
+        let mut numbers = BTreeMap::new();
+        let of_pairs = pairs.iter().map(|pair| {
+            let next = numbers.len();
+            *numbers.entry((&pair.task, rows.and(pair.label.as_ref()))).or_insert(next)
+        });
+        Strata { of_pairs: of_pairs.collect(), rows }
     }
 }
 

@@ -1,8 +1,11 @@
-//! What the search records: failures, debates, proposals and races.
+//! What the search records: failures, debates, proposals and their results.
 
 use std::fmt;
 
-use rase_core::{Artifact, Digest, stats::Pair};
+use rase_core::{
+    Artifact, Digest,
+    stats::{Estimate, Pair},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,8 +44,18 @@ pub struct MetaTrial {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    /// Adds worked examples from training instances. No model writes anything.
+    /// Adds, swaps or reorders worked examples from training instances.
     Examples,
+    /// Shows each input the training rows that are nearest to it.
+    Retrieval,
+    /// States the labels or the JSON shape of the answers, and may constrain replies to them.
+    Format,
+    /// Adds a sentence that recurs in the evaluator's feedback, as a rule.
+    Feedback,
+    /// Removes something that the search added.
+    Deletion,
+    /// Adds to the parent what other candidates added to theirs.
+    Merge,
     /// Adds rules to the parent's text.
     Amendment,
     Rewrite,
@@ -54,6 +67,45 @@ pub enum Method {
     Crossover,
     /// Uses an improver component or script.
     Custom,
+}
+
+impl Method {
+    /// Whether a model or a custom improver writes the candidate.
+    pub fn is_written(self) -> bool {
+        use Method::{Deletion, Examples, Feedback, Format, Merge, Retrieval};
+        !matches!(self, Examples | Retrieval | Format | Feedback | Deletion | Merge)
+    }
+}
+
+/// A source of candidates that has its own share of the budget.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operator {
+    /// The strategy writes after a debate.
+    Debate,
+    Retrieval,
+    Format,
+    Examples,
+    Feedback,
+    /// The strategy writes with no debate.
+    Writing,
+    /// A rewritten improver writes.
+    Meta,
+    Deletion,
+}
+
+/// What an operator cost, and what it added to the leader.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OperatorAccount {
+    pub operator: Operator,
+    pub candidates: usize,
+    /// The calls that made its candidates, and those of their trials.
+    pub calls: u64,
+    pub tokens: u64,
+    /// The estimated score on training instances that its changes added to the leader.
+    pub gain: f64,
 }
 
 /// An intermediate result of a strategy, recorded for the user to read.
@@ -117,7 +169,8 @@ pub enum Rejection {
 /// One attempt to make a candidate, whether or not it succeeded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proposal {
-    /// The stage that the proposal is for: a race, or the trial of a rewritten improver.
+    /// The stage that the proposal is for. Older loops tried a rewritten improver in a stage of its
+    /// own.
     pub stage: Stage,
     pub method: Method,
     /// The version number of the improver that made the proposal.
@@ -131,26 +184,58 @@ pub struct Proposal {
     pub copied_answers: Vec<String>,
 }
 
-/// One artifact's result in a race.
+/// One artifact's result at the end of a generation.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Placing {
     pub artifact: Digest,
-    /// The number of instances that the artifact ran before it finished or was dropped.
+    /// The number of training instances that the artifact has run. Without an `estimate`, only
+    /// those of this generation count.
     pub instances: usize,
-    /// The artifact's score in the race. A broken trial counts as 0.
+    /// The artifact's mean score on those instances. A broken trial counts as 0.
     pub score: f64,
+    /// The artifact's score on the whole pool of training instances, predicted for those that it
+    /// has not run. Unlike `score`, it can be compared between artifacts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
+}
+
+impl Placing {
+    /// The score by which the artifact compares with the others in its generation.
+    pub fn comparable_score(&self) -> f64 {
+        self.estimate.map_or(self.score, |estimate| estimate.mean)
+    }
 }
 
 impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Examples => "worked examples",
+            Self::Retrieval => "retrieved examples",
+            Self::Format => "an answer format",
+            Self::Feedback => "a rule from the feedback",
+            Self::Deletion => "a deletion",
+            Self::Merge => "a merge",
             Self::Amendment => "added rules",
             Self::Rewrite => "a rewrite",
             Self::Edit => "edits",
             Self::Blank => "a fresh draft",
             Self::Crossover => "a crossover",
             Self::Custom => "the improver's own",
+        })
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Debate => "writing after a debate",
+            Self::Retrieval => "retrieval",
+            Self::Format => "answer format",
+            Self::Examples => "worked examples",
+            Self::Feedback => "rules from feedback",
+            Self::Writing => "writing",
+            Self::Meta => "meta-evolution",
+            Self::Deletion => "deletion",
         })
     }
 }
@@ -183,6 +268,7 @@ impl fmt::Display for Rejection {
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     Levelling,
+    /// The search's trials on training instances.
     Race,
     MetaTrial,
     Transfer,
@@ -193,4 +279,6 @@ pub enum Stage {
     Review,
     Seal,
     Control,
+    /// The nearest training row's answer to a sealed row. The trial's artifact is the bank.
+    NearestRow,
 }

@@ -1,15 +1,15 @@
 //! The configuration that is fixed when a run starts.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rase_core::{
-    Anchor, Artifact, Budget, Digest, Instance, Level, Message, ModelIdentity, template::Template,
-    text::counted,
+    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity,
+    template::Template, text::counted,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Evaluation, Executor, Job, Judging, Pipeline, Policy, Rates};
+use crate::{Document, Evaluation, Executor, Job, Judging, Pipeline, Policy, Rates, RowSplit};
 
 /// Everything that is fixed when a run starts. It is stored in the journal's first event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,7 +65,8 @@ impl Setup {
         let evaluators = (&self.tasks, &self.protected_tasks, self.python_runtime, &self.limits);
         let (splits, rule) = ((rows, seed, sealed_seed, level), (gate, alpha, protect_margin));
         let of_code = Digest::of(&(self.loop_version, evaluators, splits, rule));
-        let Settings { judging, document, .. } = &self.settings;
+        let Settings { judging, document, split, .. } = &self.settings;
+        let of_code = split.map_or(of_code, |split| Digest::of(&(of_code, split)));
         let sources = document.as_ref().map(|doc| (&doc.intent, &doc.facts, &self.baseline));
         let with_model = |judging| Digest::of(&(of_code, judging, &self.judge_model, sources));
         judging.as_ref().map_or(of_code, with_model)
@@ -186,7 +187,7 @@ pub struct Settings {
     pub max_reply_tokens: Option<u32>,
     /// Whether the solver is asked to reason before it answers.
     pub think: bool,
-    /// Whether debates and proposals use less evidence and shorter replies, for slow models.
+    /// Whether an older loop kept debates and proposals short. The improver's size now decides that.
     pub brief: bool,
     /// The maximum number of model calls in flight.
     pub concurrency: usize,
@@ -208,6 +209,27 @@ pub struct Settings {
     pub judging: Option<Judging>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<Document>,
+    /// The shares of the rows. If absent, the run is from before they could be chosen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub split: Option<RowSplit>,
+    /// Whether candidates may retrieve their examples, and constrain their replies.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retrieval: bool,
+    /// The maximum size of a candidate, if the user set one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_skill_tokens: Option<usize>,
+    /// The maximum number of trials that are chosen at once. If absent, the budget decides it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub width: Option<usize>,
+    /// Whether a generation makes more candidates than `population`, if that fills the width.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub widens_population: bool,
+    /// The training rows whose answers the scorer reveals.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training_bank: Option<Arc<Bank>>,
+    /// The banks of the skills that the user gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given_banks: Vec<Arc<Bank>>,
 }
 
 impl Settings {
@@ -254,20 +276,36 @@ impl Settings {
 
     /// Builds the messages that the solver is sent for `instance`.
     pub fn conversation(&self, skill: &Artifact, instance: &Instance) -> Vec<Message> {
-        self.template.conversation(skill, self.fixed_system.as_deref(), instance)
+        let mut shown = skill.with_text(&skill.text);
+        if let Some((retrieval, bank)) = skill.retrieval.zip(self.bank_of(skill)) {
+            // The retrieved examples come last, so that a server can cache all that precedes them.
+            let rows = bank.nearest(instance, retrieval.nearest).into_iter().rev();
+            shown.examples.extend(rows.map(|row| bank.example(row)));
+        }
+        self.template.conversation(&shown, self.fixed_system.as_deref(), instance)
+    }
+
+    /// The bank that `skill` retrieves from, if it retrieves.
+    pub fn bank_of(&self, skill: &Artifact) -> Option<&Arc<Bank>> {
+        let id = skill.retrieval?.bank;
+        self.training_bank.iter().chain(&self.given_banks).find(|bank| bank.id() == id)
     }
 }
 
 /// How the call budget is divided among the stages of a run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
-    /// The number of new candidates per generation.
+    /// The maximum number of new candidates per generation.
     pub candidates: usize,
-    /// Whether half of the candidates add worked examples. The model writes the others.
+    /// Whether candidates may add worked examples.
     pub examples: bool,
-    /// The total number of training instances that a candidate has run by the end of each rung of a
-    /// race.
+    /// The last value is the number of training instances that the baseline runs before the first
+    /// proposal. Older loops raced their candidates in rungs of these sizes.
     pub rungs: Vec<usize>,
+    /// The maximum number of trials that are chosen before any of their results is known. It is
+    /// absent from the plans of older loops.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub width: Option<usize>,
     pub debate_agents: usize,
     /// The number of instances in each transfer probe.
     pub transfer_instances: usize,

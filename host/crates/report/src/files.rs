@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use rase_core::Artifact;
+use rase_core::{Artifact, Bank};
 use rase_record::{Entry, Event, ImproverVersion, ProposerKind, RunFolder, Setup, WriteError};
 use serde::Serialize;
 
@@ -80,6 +80,12 @@ impl<'f> Files<'f> {
             let (stem, artifact) = (history.skill_stem(id), &history.artifacts[&id].artifact);
             folder.write(&history.artifact_file(id), artifact.to_string())?;
             folder.write(&format!("{stem}.json"), pretty(artifact))?;
+            if let Some(bank) = history.setup.settings.bank_of(artifact) {
+                let name = format!("evolved_skills/{}", Bank::file_name(bank.id()));
+                if !folder.has(&name) {
+                    folder.write(&name, pretty(bank))?;
+                }
+            }
         }
         if let ProposerKind::Script { .. } = history.setup.settings.machinery.proposing {
             let tried = latest.iter().flat_map(|last| &last.meta).flat_map(|meta| &meta.challenger);

@@ -7,11 +7,13 @@ use rase_core::{
     stats::{Estimate, mean},
 };
 use rase_record::{
-    DebateTurn, Entry, Event, FailureMode, GateTest, ImproverVersion, MetaTrial, Method, Placing,
-    Proposal, Remark, Stage,
+    DebateTurn, Entry, Event, FailureMode, GateTest, ImproverVersion, MetaTrial, Placing, Proposal,
+    Remark, Stage,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use crate::search_trials::SearchTrials;
 
 #[derive(Debug, Clone, Default)]
 pub struct Generation {
@@ -29,15 +31,15 @@ pub struct Generation {
     /// The last generation of a phase also holds its final tests, and their trials.
     pub gate_tests: Vec<GateTest>,
     pub trials: Vec<(Stage, Trial)>,
-    /// The leader's results in the race, by task.
+    /// The leader's results on training instances, by task.
     pub tasks: BTreeMap<String, TaskScore>,
     pub transfer: BTreeMap<String, TaskScore>,
     /// The leader's score over all of `tasks`, with its interval.
     pub estimate: Option<Estimate>,
     pub transfer_estimate: Option<Estimate>,
-    /// The leader that entered the race.
+    /// The leader when the generation began.
     pub incumbent: Option<Digest>,
-    /// A new leader's gain over the incumbent, in the race.
+    /// A new leader's gain over the incumbent, on the instances that both ran.
     pub advance: Option<Estimate>,
     /// The cost of the generation by role, excluding the tests that end a phase.
     pub costs: BTreeMap<Role, Cost>,
@@ -52,8 +54,8 @@ pub struct Generation {
 pub struct Branch {
     pub id: Option<Digest>,
     pub proposal: Proposal,
-    /// The candidate's gain over its parent, on the instances that both ran. It is `None` if the
-    /// parent was not in the race.
+    /// The candidate's gain over its parent, on the instances that both ran. It is `None` if
+    /// there are none.
     pub against_parent: Option<Estimate>,
 }
 
@@ -63,7 +65,7 @@ pub enum Fate {
     /// The proposal never became a candidate.
     Rejected,
     TriedForMeta,
-    /// The candidate's race did not finish.
+    /// The candidate's generation did not finish.
     CutShort,
     Leader,
     Kept,
@@ -103,6 +105,20 @@ impl TaskScore {
     }
 }
 
+/// The results on each task, and the mean over tasks with its interval.
+fn results_by_task<'t>(
+    trials: impl Iterator<Item = &'t Trial>,
+) -> (BTreeMap<String, TaskScore>, Option<Estimate>) {
+    let mut by_task: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
+    for trial in trials {
+        by_task.entry(&trial.task).or_default().push(trial);
+    }
+    let scores = |trials: &Vec<&Trial>| trials.iter().filter_map(|trial| trial.score()).collect();
+    let estimate = Estimate::of_tasks(&Vec::from_iter(by_task.values().map(scores)));
+    let tasks = by_task.into_iter().map(|(task, trials)| (task.into(), TaskScore::of(&trials)));
+    (tasks.collect(), estimate)
+}
+
 impl Generation {
     pub(crate) fn new(
         number: u32,
@@ -113,7 +129,7 @@ impl Generation {
         Self { number, incumbent, improver, began_ms, ..Self::default() }
     }
 
-    pub(crate) fn apply(&mut self, entry: &Entry) {
+    pub(crate) fn apply(&mut self, entry: &Entry, all_trials: &SearchTrials) {
         if !self.is_over {
             self.latest_ms = entry.elapsed_ms;
         }
@@ -139,9 +155,9 @@ impl Generation {
             Event::GateTested { test } => self.gate_tests.push(test.clone()),
             Event::GenerationEnded { leader, population } => {
                 (self.leader, self.population) = (Some(*leader), population.clone());
-                (self.tasks, self.estimate) = self.leader_results(Stage::Race);
-                (self.transfer, self.transfer_estimate) = self.leader_results(Stage::Transfer);
-                self.compare_entrants(*leader);
+                let probe = self.trials_of(self.leader, Stage::Transfer);
+                (self.transfer, self.transfer_estimate) = results_by_task(probe);
+                self.measure(*leader, all_trials);
                 self.is_over = true;
             }
             Event::SearchEnded { .. } => self.is_over = true,
@@ -154,29 +170,33 @@ impl Generation {
         staged.map(|(_, trial)| trial).filter(move |trial| Some(trial.artifact) == artifact)
     }
 
-    fn leader_results(&self, stage: Stage) -> (BTreeMap<String, TaskScore>, Option<Estimate>) {
-        let mut by_task: BTreeMap<&str, Vec<&Trial>> = BTreeMap::new();
-        for trial in self.trials_of(self.leader, stage) {
-            by_task.entry(&trial.task).or_default().push(trial);
-        }
-        let scores =
-            |trials: &Vec<&Trial>| trials.iter().filter_map(|trial| trial.score()).collect();
-        let estimate = Estimate::of_tasks(&Vec::from_iter(by_task.values().map(scores)));
-        let tasks = by_task.into_iter().map(|(task, trials)| (task.into(), TaskScore::of(&trials)));
-        (tasks.collect(), estimate)
+    fn pooled_estimate(&self) -> Option<Estimate> {
+        self.placings.iter().find(|placing| Some(placing.artifact) == self.leader)?.estimate
     }
 
-    fn compare_entrants(&mut self, leader: Digest) {
+    /// Measures the leader and the candidates. A search with pooled estimates counts the trials of
+    /// earlier generations too.
+    fn measure(&mut self, leader: Digest, all_trials: &SearchTrials) {
+        let pooled = self.pooled_estimate();
+        (self.tasks, self.estimate) = match pooled {
+            Some(_) => (results_by_task(all_trials.of(leader)).0, pooled),
+            None => results_by_task(self.trials_of(self.leader, Stage::Race)),
+        };
+        let gain =
+            |this: &Self, artifact: Option<Digest>, other: Option<Digest>, stage| match pooled {
+                Some(_) => all_trials.gain(artifact?, other?),
+                None => this.gain(artifact, other, stage),
+            };
         let displaced = self.incumbent.filter(|incumbent| *incumbent != leader);
-        self.advance = self.gain(Some(leader), displaced, Stage::Race);
+        self.advance = gain(self, Some(leader), displaced, Stage::Race);
         for index in 0..self.branches.len() {
             let Branch { id, proposal, .. } = &self.branches[index];
-            let gain = self.gain(*id, Some(proposal.parent), proposal.stage);
-            self.branches[index].against_parent = gain;
+            self.branches[index].against_parent =
+                gain(self, *id, Some(proposal.parent), proposal.stage);
         }
     }
 
-    /// The mean gain of `artifact` over `other`. Trials pair up by position, because entrants run
+    /// The mean gain of `artifact` over `other` in an older loop's race. Trials pair up by position, because entrants ran
     /// the same instances in the same order. As in the race, a broken trial scores 0.
     fn gain(
         &self,
@@ -188,9 +208,11 @@ impl Generation {
         Estimate::of_differences(scores(artifact).zip(scores(other)).map(|(a, b)| a - b))
     }
 
-    /// The leader's mean score over tasks, with equal weights.
+    /// The leader's estimated score on training instances. Under an older loop, it is the mean over
+    /// tasks in the generation's race.
     pub fn score(&self) -> Option<f64> {
-        mean(self.tasks.values().filter_map(|task| task.score))
+        let measured = mean(self.tasks.values().filter_map(|task| task.score))?;
+        Some(self.pooled_estimate().map_or(measured, |estimate| estimate.mean))
     }
 
     pub fn transfer_score(&self) -> Option<f64> {
@@ -213,9 +235,9 @@ impl Generation {
         self.placings.iter().find(|placing| Some(placing.artifact) == branch.id)
     }
 
-    /// The debate that informed a proposal. It is empty for worked examples, which do not use it.
+    /// The debate that informed a proposal. It is empty if no model wrote the proposal.
     pub fn debate_behind(&self, branch: &Branch) -> &[DebateTurn] {
-        if branch.proposal.method == Method::Examples { &[] } else { &self.debate }
+        if branch.proposal.method.is_written() { &self.debate } else { &[] }
     }
 
     pub fn fate(&self, Branch { id, proposal, .. }: &Branch) -> Fate {

@@ -19,7 +19,7 @@ pub(crate) struct GenerationFile<'h> {
     generation: u32,
     complete: bool,
     leader: Option<Digest>,
-    /// The leader's score on this generation's training instances.
+    /// The leader's estimated score on training instances.
     score: Option<f64>,
     success_rate: Option<f64>,
     change: Option<Difference<'h>>,
@@ -28,7 +28,7 @@ pub(crate) struct GenerationFile<'h> {
     tokens: u64,
     cost_by_role: &'h BTreeMap<Role, Cost>,
     duration_seconds: f64,
-    /// The version of the improver's prompt that wrote the race's candidates.
+    /// The version of the improver's prompt that is current at the end of the generation.
     improver: u32,
     frozen: Frozen<'h>,
     failure_modes: &'h [FailureMode],

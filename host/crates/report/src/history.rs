@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rase_core::{Artifact, Budget, Cost, Digest, Level, Role};
 use rase_record::{
-    Chain, Entry, Event, ImproverVersion, LoopChange, Method, OpenError, Policy, RunFolder, Setup,
-    Stage, StopReason,
+    Chain, Entry, Event, ImproverVersion, LoopChange, Method, OpenError, OperatorAccount, Policy,
+    RunFolder, Setup, Stage, StopReason,
 };
 
-use crate::{Drafts, Generation, Phase, ReviewedRow, review::review};
+use crate::{Drafts, Generation, Phase, ReviewedRow, review::review, search_trials::SearchTrials};
 
 /// An artifact, and where it first came from.
 #[derive(Debug, Clone)]
@@ -55,6 +55,9 @@ pub struct History {
     pub older_entries: u64,
     /// How many entries the journal has.
     pub entries: u64,
+    /// What each operator had cost and gained when the latest search ended.
+    pub operators: Vec<OperatorAccount>,
+    search_trials: SearchTrials,
     /// The numbers of the training rows that some skill has passed.
     passed_rows: HashSet<usize>,
 }
@@ -104,6 +107,8 @@ impl History {
             elapsed_ms: 0,
             head: Digest::default(),
             improvers: Vec::new(),
+            operators: Vec::new(),
+            search_trials: SearchTrials::default(),
             passed_rows: HashSet::new(),
         }
     }
@@ -140,7 +145,16 @@ impl History {
                     self.artifacts.entry(lineage.artifact.id()).or_insert(lineage);
                 }
             }
-            Event::Trial { stage: Stage::Race | Stage::MetaTrial, instance, trial, .. } => {
+            Event::Accounted { operators } => self.operators.clone_from(operators),
+            Event::Trial {
+                stage: stage @ (Stage::Race | Stage::MetaTrial),
+                instance,
+                trial,
+                ..
+            } => {
+                if *stage == Stage::Race {
+                    self.search_trials.add(trial);
+                }
                 self.passed_rows.extend(instance.row_number().filter(|_| trial.succeeded()));
             }
             Event::ChampionReplaced { champion } => {
@@ -170,7 +184,7 @@ impl History {
             drafts.apply(&entry.event, self.phase.last_generation);
         }
         if let Some(generation) = self.generations.last_mut() {
-            generation.apply(entry);
+            generation.apply(entry, &self.search_trials);
         }
     }
 

@@ -19,6 +19,8 @@ pub struct Phase {
     pub finalist: Option<(Digest, bool)>,
     pub sealed_pairs: Vec<MarkedPair>,
     pub controls: Vec<ControlPair>,
+    /// For each sealed pair, the score of copying the nearest training row's answer.
+    pub nearest_row: Vec<Option<f64>>,
     pub sealed_result: Option<SealedResult>,
     pub comparison: Vec<BlindTrial>,
     pub outcome: Option<Outcome>,
@@ -43,7 +45,8 @@ impl Phase {
             Event::SealOpened { artifact, confirmed, .. } => {
                 self.finalist = Some((*artifact, *confirmed));
             }
-            Event::Finished { outcome, result, pairs, controls, .. } => {
+            Event::Finished { outcome, result, pairs, controls, nearest_row, .. } => {
+                self.nearest_row.clone_from(nearest_row);
                 self.controls.clone_from(controls);
                 (self.outcome, self.sealed_result) = (Some(*outcome), *result);
                 self.sealed_pairs.clone_from(pairs);

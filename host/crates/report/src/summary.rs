@@ -6,13 +6,15 @@ use rase_core::{
     Cost, Digest, Level, ModelIdentity, Role,
     stats::{Outcome, SealedResult, Standing, pairs_to_settle},
 };
-use rase_record::{FORMAT_VERSION, GateTest, MarkedPair, Method, Pipeline, Policy, StopReason};
+use rase_record::{
+    FORMAT_VERSION, GateTest, MarkedPair, OperatorAccount, Pipeline, Policy, StopReason,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{
-    Anchored, Breakdown, Change, Control, DocumentSummary, History, JudgeSummary, Phase, Sides,
-    TrainingRows,
+    Anchored, Breakdown, Change, Control, DocumentSummary, History, JudgeSummary, NearestRow,
+    Phase, Sides, TrainingRows,
 };
 
 /// The summary of a run. The first seven keys are those of RASE-Bench, and their scores are on
@@ -41,6 +43,9 @@ pub struct Summary {
     /// What evolved, what proposed its candidates, and how it answered.
     pub machinery: Pipeline,
     pub proposals: Proposals,
+    /// What each operator cost, and what it added to the leader on training instances.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub operators: Vec<OperatorAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judging: Option<JudgeSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -89,6 +94,9 @@ pub struct PhaseSummary {
     pub anchored: Option<Anchored>,
     /// The scores on other views of the sealed instances, by the name of the view.
     pub controls: BTreeMap<String, Control>,
+    /// The control that copies the nearest training row's answer, in a run on rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub nearest_row: Option<NearestRow>,
     pub training_rows: Option<TrainingRows>,
     pub breakdown: Option<Breakdown>,
     /// The result compared with the baseline on tasks that were never trained on.
@@ -116,7 +124,7 @@ impl Summary {
         let final_best_score = scores.last().copied().unwrap_or(0.0);
         let (setup, cost) = (&history.setup, history.total_cost());
         let branches = || history.generations.iter().flat_map(|generation| &generation.branches);
-        let written = || branches().filter(|branch| branch.proposal.method != Method::Examples);
+        let written = || branches().filter(|branch| branch.proposal.method.is_written());
         let phases = history.earlier_phases.iter().chain([&history.phase]);
         Self {
             model_name: setup.model.name.clone(),
@@ -140,6 +148,7 @@ impl Summary {
                 written: written().count(),
                 usable: written().filter(|b| b.id.is_some()).count(),
             },
+            operators: history.operators.clone(),
             judging: JudgeSummary::of(setup),
             document: DocumentSummary::of(history),
             suite: setup.suite.clone(),
@@ -182,6 +191,7 @@ impl PhaseSummary {
             scores: Sides::of_scores(&phase.sealed_pairs),
             anchored: Anchored::of(&anchors, &phase.sealed_pairs),
             controls: Control::by_view(&phase.sealed_pairs, &phase.controls),
+            nearest_row: NearestRow::of(phase),
             training_rows: TrainingRows::of(&history.reviewed_rows(phase)),
             breakdown: Breakdown::of(&phase.sealed_pairs),
             transfer: phase.transfer_result,

@@ -107,7 +107,8 @@ fn serve(
             let model = |name| json!({"name": name, "digest": *digest.lock().unwrap()});
             Act::Status(
                 200,
-                json!({"models": [model("qwen2.5:7b"), model("gone:latest")]}).to_string(),
+                json!({"models": (["qwen2.5:7b", "gone:latest", "smol:1.7b"].map(model))})
+                    .to_string(),
             )
         };
         let said = |text: String, reason: &str| {

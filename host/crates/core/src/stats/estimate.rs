@@ -1,5 +1,7 @@
 //! A mean with its 95% interval.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -46,11 +48,50 @@ impl Estimate {
         Some(Self { mean: score, low, high, n: tasks().map(Vec::len).sum() })
     }
 
+    /// Estimates the mean of differences that were drawn from each stratum in proportion to its
+    /// size. The variance between strata then counts only as far as their sizes are uncertain.
+    pub(super) fn of_stratified_differences(values: &[f64], strata: &Strata) -> Option<Self> {
+        let mut groups: BTreeMap<usize, Vec<f64>> = BTreeMap::new();
+        for (stratum, value) in strata.of_pairs.iter().zip(values) {
+            groups.entry(*stratum).or_default().push(*value);
+        }
+        let (n, count) = (values.len() as f64, groups.len() as f64);
+        // With under two values for each stratum, the variance within them is too poorly known.
+        if count < 2.0 || n < 2.0 * count {
+            return Self::of(values, DIFFERENCE_BOUNDS);
+        }
+        let within: f64 = groups.values().map(|group| squared_deviations(group)).sum();
+        let between = (squared_deviations(values) - within * (n - 1.0) / (n - count)).max(0.0);
+        // Rounding a stratum's share of the sample adds a variance of at most a quarter.
+        let uncertain = count / (4.0 * n) + strata.rows.map_or(0.0, |rows| n / rows as f64);
+        let (centre, deviation) = padded_spread(values, DIFFERENCE_BOUNDS);
+        let variance = deviation.powi(2) - (1.0 - uncertain).max(0.0) * between / (n + 1.0);
+        let quantile = StudentsT::new(0.0, 1.0, n - count + 2.0).ok()?.inverse_cdf(0.975);
+        let margin = quantile * (variance / (n + 2.0)).sqrt();
+        let [low, high] = [centre - margin, centre + margin].map(|end| end.clamp(-1.0, 1.0));
+        let mean = mean(values.iter().copied())?;
+        Some(Self { mean, low: low.min(mean), high: high.max(mean), n: values.len() })
+    }
+
     fn of(values: &[f64], bounds: [f64; 2]) -> Option<Self> {
         let n = values.len();
         let [low, high] = interval_around(padded_spread(values, bounds), n as f64, bounds)?;
         Some(Self { mean: mean(values.iter().copied())?, low, high, n })
     }
+}
+
+/// The strata of a sample of pairs.
+#[derive(Debug, Clone)]
+pub struct Strata {
+    /// The number of each pair's stratum.
+    pub of_pairs: Vec<usize>,
+    /// The number of rows from which the strata's sizes are known. It is `None` if they are exact.
+    pub rows: Option<usize>,
+}
+
+fn squared_deviations(values: &[f64]) -> f64 {
+    let centre = mean(values.iter().copied()).unwrap_or(0.0);
+    values.iter().map(|value| (value - centre).powi(2)).sum()
 }
 
 fn interval_around(

@@ -61,33 +61,6 @@ impl BettingTest {
     }
 }
 
-/// A run's allowed probability of a false acceptance. It is divided among the run's tests and never
-/// refunded.
-#[derive(Debug, Clone)]
-pub struct AlphaBudget {
-    total: f64,
-    left: f64,
-    interim_tests: i32,
-}
-
-impl AlphaBudget {
-    pub fn new(alpha: f64) -> Self {
-        Self { total: alpha, left: alpha, interim_tests: 0 }
-    }
-
-    /// Interim test `k` gets `0.4α / 2^k`, so at least `0.6α` is always left.
-    pub fn spend_interim(&mut self) -> f64 {
-        self.interim_tests += 1;
-        let share = 0.4 * self.total / 2f64.powi(self.interim_tests);
-        self.left -= share;
-        share
-    }
-
-    pub fn spend_rest(&mut self) -> f64 {
-        std::mem::take(&mut self.left)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,18 +122,5 @@ mod tests {
             Pair { challenger: pair.challenger.filter(|&score| score > 0.0), ..pair }
         });
         assert!(rate <= 0.05);
-    }
-
-    #[test]
-    fn the_tests_of_a_run_share_exactly_alpha() {
-        for interim_tests in 0..12 {
-            let mut budget = AlphaBudget::new(0.05);
-            let interim: f64 = (0..interim_tests).map(|_| budget.spend_interim()).sum();
-            let last = budget.spend_rest();
-            assert!((interim + last - 0.05).abs() < 1e-12);
-            assert!(last >= 0.03);
-            assert_eq!(budget.spend_rest(), 0.0);
-        }
-        assert!((AlphaBudget::new(0.05).spend_interim() - 0.01).abs() < 1e-12);
     }
 }

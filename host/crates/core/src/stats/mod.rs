@@ -6,8 +6,8 @@ mod gate;
 mod runs;
 mod seal;
 
-pub use estimate::{Estimate, smallest_gain};
-pub use gate::{AlphaBudget, BettingTest, Standing};
+pub use estimate::{Estimate, Strata, smallest_gain};
+pub use gate::{BettingTest, Standing};
 pub use runs::{Observation, OverRuns, fresh_seed, smallest_effect};
 use schemars::JsonSchema;
 pub use seal::{Outcome, SealedResult, pairs_to_settle};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Estimate, Pair,
+    Estimate, Pair, Strata,
     estimate::{DIFFERENCE_BOUNDS, padded_spread},
     mean,
 };
@@ -84,8 +84,19 @@ impl SealedResult {
     /// Compares the two sides. The interval's low end counts every broken trial as a loss for the
     /// challenger, and its high end as a win. Returns `None` if either side has no score at all.
     pub fn compare(pairs: &[Pair]) -> Option<Self> {
-        let worst_case = Estimate::of_differences(pairs.iter().map(Pair::difference))?;
-        let best_case = Estimate::of_differences(pairs.iter().map(Pair::best_case_difference))?;
+        Self::within(pairs, None)
+    }
+
+    fn within(pairs: &[Pair], strata: Option<&Strata>) -> Option<Self> {
+        let estimate = |difference: fn(&Pair) -> f64| {
+            let differences = Vec::from_iter(pairs.iter().map(difference));
+            match strata {
+                Some(strata) => Estimate::of_stratified_differences(&differences, strata),
+                None => Estimate::of_differences(differences),
+            }
+        };
+        let worst_case = estimate(Pair::difference)?;
+        let best_case = estimate(Pair::best_case_difference)?;
         Some(Self {
             baseline: mean(pairs.iter().filter_map(|pair| pair.incumbent))?,
             r#final: mean(pairs.iter().filter_map(|pair| pair.challenger))?,
@@ -99,7 +110,12 @@ impl SealedResult {
     /// Like [`Self::compare`], but the gain is exactly zero if the search left the baseline
     /// `unchanged`.
     pub fn of(pairs: &[Pair], unchanged: bool) -> Option<Self> {
-        let result = Self::compare(pairs)?;
+        Self::stratified(pairs, unchanged, None)
+    }
+
+    /// Like [`Self::of`], for pairs that were drawn in proportion from `strata`.
+    pub fn stratified(pairs: &[Pair], unchanged: bool, strata: Option<&Strata>) -> Option<Self> {
+        let result = Self::within(pairs, strata)?;
         Some(if unchanged { Self { gain: 0.0, low: 0.0, high: 0.0, ..result } } else { result })
     }
 }
@@ -172,6 +188,41 @@ mod tests {
             });
             assert!(covered.count() >= 930, "{n} pairs, {before} to {after}");
         }
+    }
+
+    #[test]
+    fn strata_narrow_the_interval_and_it_still_covers() {
+        let (mut rng, tasks) = (seeded_rng(&"strata"), [(0.05, 0.9), (0.6, 0.6), (0.7, 0.3)]);
+        for n in [10, 44, 120] {
+            let (mut covered, mut width_ratio) = (0, 0.0);
+            for first in 0..1000 {
+                let of_pairs = Vec::from_iter((first..first + n).map(|place| place % 3));
+                let pair = |&task: &usize| coin_pair(&mut rng, tasks[task].0, tasks[task].1);
+                let sample = Vec::from_iter(of_pairs.iter().map(pair));
+                let strata = Strata { of_pairs, rows: None };
+                let result = SealedResult::stratified(&sample, false, Some(&strata)).unwrap();
+                let plain = SealedResult::compare(&sample).unwrap();
+                covered += u32::from((result.low..=result.high).contains(&0.15));
+                width_ratio += (result.high - result.low) / (plain.high - plain.low) / 1000.0;
+            }
+            assert!(covered >= 935, "{covered} of 1000, with {n} pairs");
+            assert!(width_ratio < if n > 10 { 0.8 } else { 0.95 }, "{width_ratio}, with {n} pairs");
+        }
+    }
+
+    #[test]
+    fn a_files_chance_mix_of_labels_does_not_pass_for_a_gain() {
+        use rand::Rng;
+        let mut rng = seeded_rng(&"label mix");
+        let improved = (0..1000).filter(|_| {
+            // The challenger wins every row of one label, and loses every row of the other.
+            let winners = (0..400).filter(|_| rng.random_bool(0.5)).count() * 160 / 400;
+            let sample = pairs(&[(winners, WRONG, RIGHT), (160 - winners, RIGHT, WRONG)]);
+            let of_pairs = (0..160).map(|place| usize::from(place < winners)).collect();
+            let strata = Strata { of_pairs, rows: Some(400) };
+            SealedResult::stratified(&sample, false, Some(&strata)).unwrap().low > 0.0
+        });
+        assert!(improved.count() <= 35);
     }
 
     #[test]

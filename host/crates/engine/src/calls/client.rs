@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use rase_core::{Budget, Call, Digest, Judgement, Reply, Resource, Role, split::SplitName};
+use rase_core::{Budget, Call, Cost, Digest, Judgement, Reply, Resource, Role, split::SplitName};
 use rase_model::{Admission, Answer, Backend, Ledger, RetryPolicy};
 use rase_record::{Chain, Event};
 
@@ -51,13 +51,34 @@ pub struct ModelClient<'a> {
     pub(crate) recorder: Recorder<'a>,
     cache: ReplyCache,
     seed: u64,
+    /// Solver calls that will go out with the improver's next ones.
+    queued: Vec<Call>,
+    /// What the improver's model has cost in this loop.
+    pub(crate) improver_cost: Cost,
+}
+
+#[derive(Clone, Copy)]
+struct KeyedCall<'c> {
+    key: Digest,
+    call: &'c Call,
+    model: &'c dyn Backend,
+}
+
+impl<'c> KeyedCall<'c> {
+    fn all(model: &'c dyn Backend, calls: &'c [Call]) -> Vec<Self> {
+        calls.iter().map(|call| Self { key: call.key(model.identity()), call, model }).collect()
+    }
 }
 
 /// The calls of one [`ModelClient::ask`] that the cache could not answer.
 struct Batch<'c> {
-    calls: Vec<(Digest, &'c Call)>,
+    calls: Vec<KeyedCall<'c>>,
     chain: Chain,
     replies: HashMap<Digest, Reply>,
+}
+
+fn is_improver(role: Role) -> bool {
+    matches!(role, Role::Debate | Role::Improver | Role::Meta)
 }
 
 fn chain_of(split: SplitName) -> Chain {
@@ -66,7 +87,22 @@ fn chain_of(split: SplitName) -> Chain {
 
 impl<'a> ModelClient<'a> {
     pub fn new(recorder: Recorder<'a>, models: Models, budget: Budget, seed: u64) -> Self {
-        Self { models, ledger: Ledger::new(budget), recorder, cache: ReplyCache::default(), seed }
+        let (ledger, cache) = (Ledger::new(budget), ReplyCache::default());
+        Self {
+            models,
+            ledger,
+            recorder,
+            cache,
+            seed,
+            queued: Vec::new(),
+            improver_cost: Cost::default(),
+        }
+    }
+
+    /// Sends these solver calls on training instances with the improver's next calls, which are too
+    /// few to keep a server busy. Their replies then wait in the cache. It replaces any earlier queue.
+    pub(crate) fn queue(&mut self, calls: Vec<Call>) {
+        self.queued = calls;
     }
 
     /// Caches a reply that an older loop received, so that an equal call costs nothing.
@@ -125,10 +161,14 @@ impl<'a> ModelClient<'a> {
         calls: &[Call],
         split: SplitName,
     ) -> Result<Vec<(Digest, Reply)>, StageError> {
-        let keys: Vec<Digest> = calls.iter().map(|call| call.key(model.identity())).collect();
+        let is_improver = calls.first().is_some_and(|call| is_improver(call.role));
+        let queued = if is_improver { std::mem::take(&mut self.queued) } else { Vec::new() };
+        let solver = self.models.solver.clone();
+        let mut calls = KeyedCall::all(model.as_ref(), calls);
+        let keys = Vec::from_iter(calls.iter().map(|call| call.key));
+        calls.extend(KeyedCall::all(solver.as_ref(), &queued));
         let mut seen = HashSet::new();
-        let is_new = |(key, _): &(Digest, _)| self.cache.get(key).is_none() && seen.insert(*key);
-        let calls = keys.iter().copied().zip(calls).filter(is_new).collect();
+        calls.retain(|call| self.cache.get(&call.key).is_none() && seen.insert(call.key));
         let mut batch = Batch { calls, chain: chain_of(split), replies: HashMap::new() };
         // Replaying a long journal never waits, so yield here to let Ctrl-C be handled.
         tokio::task::coop::consume_budget().await;
@@ -136,13 +176,13 @@ impl<'a> ModelClient<'a> {
         let halted = match self.recorder.ahead(Chain::Main) {
             _ if batch.replies.len() == batch.calls.len() => None,
             Some(Event::Halted { resource }) => Some(*resource),
-            _ => self.send(model.as_ref(), &mut batch).await?,
+            _ => self.send(&mut batch).await?,
         };
 
         let reply = |key: &Digest| batch.replies.get(key).or_else(|| self.cache.get(key));
         let answered = keys.iter().filter_map(|key| Some((*key, reply(key)?.clone()))).collect();
         if matches!(split, SplitName::Training | SplitName::Transfer) {
-            for (key, _) in &batch.calls {
+            for KeyedCall { key, .. } in &batch.calls {
                 batch.replies.get(key).inspect(|reply| self.cache.put(*key, reply));
             }
         }
@@ -156,7 +196,7 @@ impl<'a> ModelClient<'a> {
         if self.recorder.ahead(batch.chain).is_none() {
             return Ok(());
         }
-        let mut wanted: HashSet<Digest> = batch.calls.iter().map(|(key, _)| *key).collect();
+        let mut wanted: HashSet<Digest> = batch.calls.iter().map(|call| call.key).collect();
         while matches!(self.recorder.ahead(batch.chain), Some(Event::Call { key, .. }) if wanted.remove(key))
             && let Some(Event::Call { key, call, reply, millis, retries }) =
                 self.recorder.pass(batch.chain)?
@@ -168,20 +208,16 @@ impl<'a> ModelClient<'a> {
     }
 
     /// Makes the calls that have no reply yet. Returns the budget that refused one, if any did.
-    async fn send(
-        &mut self,
-        model: &dyn Backend,
-        batch: &mut Batch<'_>,
-    ) -> Result<Option<Resource>, RunError> {
+    async fn send(&mut self, batch: &mut Batch<'_>) -> Result<Option<Resource>, RunError> {
         self.recorder.check_caught_up(Chain::Main)?;
         self.recorder.check_caught_up(batch.chain)?;
         let mut waiting = batch.calls.clone();
-        waiting.retain(|(key, _)| !batch.replies.contains_key(key));
+        waiting.retain(|call| !batch.replies.contains_key(&call.key));
         let mut waiting = waiting.into_iter().peekable();
         let mut in_flight = FuturesUnordered::new();
         let (mut refused, mut failed) = (None, None);
         loop {
-            while let Some(&(key, call)) = waiting.peek()
+            while let Some(&KeyedCall { key, call, model }) = waiting.peek()
                 && refused.is_none()
                 && failed.is_none()
                 && in_flight.len() < self.models.concurrency
@@ -247,6 +283,9 @@ impl<'a> ModelClient<'a> {
     ) -> Result<(), RunError> {
         let cost = reply.cost();
         self.ledger.book(cost);
+        if is_improver(role) {
+            self.improver_cost += cost;
+        }
         batch.replies.insert(key, reply);
         match batch.chain {
             Chain::Sealed => self.record(Event::SealedCall { role, cost, millis, retries }),

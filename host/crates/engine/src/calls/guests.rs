@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use rase_core::{
-    Call, Cost, Digest, Fault, Limit, Message, Reply, Request, Role, Speaker,
+    Call, Cost, Digest, Fault, InnerCall, Limit, Message, Reply, Request, Role, Speaker,
     guest::{Question, Step, Transcript},
     in_parallel,
     split::SplitName,
@@ -46,6 +46,7 @@ pub(crate) struct Conversation<T> {
     pub ended: Result<T, String>,
     pub keys: Vec<Digest>,
     pub cost: Cost,
+    pub inner_calls: Vec<InnerCall>,
 }
 
 struct Progress<T> {
@@ -53,6 +54,7 @@ struct Progress<T> {
     requests: Vec<Digest>,
     keys: Vec<Digest>,
     replies: Vec<Reply>,
+    inner_calls: Vec<InnerCall>,
 }
 
 /// Adds a system turn if there is none, because servers differ in their default one.
@@ -98,7 +100,13 @@ pub(crate) async fn drive_guests<T: Send + 'static>(
     split: SplitName,
     sessions: &[GuestSession<T>],
 ) -> Result<Vec<Conversation<T>>, StageError> {
-    let start = |_| Progress { ended: None, requests: vec![], keys: vec![], replies: vec![] };
+    let start = |_| Progress {
+        ended: None,
+        requests: vec![],
+        keys: vec![],
+        replies: vec![],
+        inner_calls: vec![],
+    };
     let mut all: Vec<Progress<T>> = sessions.iter().map(start).collect();
     for round in 0.. {
         let mut running =
@@ -136,14 +144,17 @@ pub(crate) async fn drive_guests<T: Send + 'static>(
             client.record_in(split, Event::TimedOut { round, places: timed_out })?;
         }
         let answered = client.ask(model.clone(), &calls, split).await?;
-        for (index, (key, reply)) in askers.into_iter().zip(answered) {
+        for ((index, mut call), (key, reply)) in askers.into_iter().zip(calls).zip(answered) {
+            let prompt = call.request.messages.pop().map(|turn| turn.content).unwrap_or_default();
+            all[index].inner_calls.push(InnerCall { prompt, reply: reply.text.clone() });
             all[index].keys.push(key);
             all[index].replies.push(reply);
         }
     }
-    let finish = |Progress { ended, keys, replies, .. }: Progress<T>| Conversation {
+    let finish = |Progress { ended, keys, replies, inner_calls, .. }: Progress<T>| Conversation {
         ended: ended.expect("no round is left"),
         keys,
+        inner_calls,
         cost: replies.iter().map(Reply::cost).sum(),
     };
     Ok(all.into_iter().map(finish).collect())

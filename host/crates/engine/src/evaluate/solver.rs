@@ -3,9 +3,9 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use rase_core::{
-    Artifact, Call, Cost, Digest, Dimension, Finish, Instance, Judgement, Reply, Request, Role,
-    Task, Trajectory, Trial, Verdict, in_parallel,
-    split::{Case, Split},
+    Artifact, Bank, Call, Cost, Digest, Dimension, Finish, InnerCall, Instance, Judgement, Reply,
+    Request, Role, Task, Trajectory, Trial, Verdict, in_parallel,
+    split::{Case, Sealed, Split},
 };
 use rase_record::{Event, Executor, MarkedPair, Settings, Stage};
 
@@ -24,23 +24,48 @@ use crate::{
 /// A guest may ask for a reply of this many tokens, even if its task's maximum is lower.
 const GUEST_REPLY_TOKENS: u32 = 1024;
 
+/// The two sides of a test take turns in blocks of this many instances. A server that drifts then
+/// favours neither, and can still reuse each side's prefix.
+const BLOCK_INSTANCES: usize = 4;
+
+/// An artifact, and a case to run it on.
+pub(crate) type Work<'w, S> = (&'w Artifact, &'w Case<S>);
+
 /// An answer, and the calls behind it.
 struct Answered {
     reply: Reply,
     cost: Cost,
     call: Digest,
     calls: Vec<Digest>,
+    inner_calls: Vec<InnerCall>,
+}
+
+impl Answered {
+    fn without_calls(answer: &str) -> Self {
+        Self {
+            reply: Reply::unpaid(answer, Finish::Complete),
+            cost: Cost::default(),
+            call: Digest::default(),
+            calls: Vec::new(),
+            inner_calls: Vec::new(),
+        }
+    }
 }
 
 /// One artifact's answer to one case, before it is recorded as a trial.
 struct Attempt<'c, S> {
-    /// The artifact's index among those that were asked.
-    entrant: usize,
+    artifact: Digest,
     case: &'c Case<S>,
     answered: Answered,
     /// The model judge's result, if it has marked the answer.
     judged: Option<Judged>,
     judge_calls: Vec<Digest>,
+}
+
+impl<'c, S> Attempt<'c, S> {
+    fn new(artifact: Digest, case: &'c Case<S>, answered: Answered) -> Self {
+        Self { artifact, case, answered, judged: None, judge_calls: Vec::new() }
+    }
 }
 
 /// A moving average of the wall time of a trial, which sizes the sealed test.
@@ -90,7 +115,7 @@ impl Solver {
             temperature: *temperature,
             max_reply_tokens: max_reply_tokens.unwrap_or(task_tokens.saturating_add(thinking)),
             think: *think,
-            schema: None,
+            schema: artifact.schema.clone(),
         };
         let subject = template.is_user_turn(&artifact.text).then(|| case.instance.prompt.clone());
         Call { subject, ..Call::new(Role::Solver, request) }
@@ -108,37 +133,69 @@ impl Solver {
         cases: &[Case<S>],
         stage: Stage,
     ) -> Result<Vec<Trajectory<S>>, StageError> {
-        Ok(self.attempt_each(client, &[artifact], cases, stage).await?.swap_remove(0))
+        self.run(client, &Vec::from_iter(cases.iter().map(|case| (artifact, case))), stage).await
     }
 
-    /// Runs every artifact on every case in one batch, which keeps a server's slots full.
-    pub async fn attempt_each<S: Split>(
+    /// The calls that `work` needs, as far as they are known before any reply.
+    pub fn known_calls<S>(&self, work: &[Work<S>]) -> Vec<Call> {
+        let in_order = sending_order(work).into_iter().map(|index| work[index]);
+        let plain = in_order.filter(|(skill, _)| *self.settings.solving(skill) == Executor::Model);
+        plain.map(|(skill, case)| self.call(skill, case)).collect()
+    }
+
+    /// Runs all of `work` in one batch, which keeps a server's slots full. Returns one trajectory
+    /// for each item, in order.
+    pub async fn run<S: Split>(
         &mut self,
         client: &mut ModelClient<'_>,
-        artifacts: &[&Artifact],
-        cases: &[Case<S>],
+        work: &[Work<'_, S>],
         stage: Stage,
-    ) -> Result<Vec<Vec<Trajectory<S>>>, StageError> {
+    ) -> Result<Vec<Trajectory<S>>, StageError> {
         let started = client.now();
-        let answered = self.ask(client, artifacts, cases).await?;
-        let ids: Vec<Digest> = artifacts.iter().map(|artifact| artifact.id()).collect();
-        let places = (0..ids.len()).flat_map(|entrant| cases.iter().map(move |c| (entrant, c)));
-        let attempt = |((entrant, case), answered)| Attempt {
-            entrant,
-            case,
-            answered,
-            judged: None,
-            judge_calls: Vec::new(),
-        };
-        let mut attempts = Vec::from_iter(places.zip(answered).map(attempt));
+        let mut answers = self.ask(client, work).await?.into_iter();
+        let mut attempts = Vec::new();
+        for run in work.chunk_by(is_same_artifact) {
+            let id = run[0].0.id();
+            let answered = run.iter().zip(&mut answers);
+            attempts.extend(answered.map(|((_, case), answer)| Attempt::new(id, case, answer)));
+        }
+        let trajectories = self.score(client, attempts, stage).await?;
+        if self.settings.machinery.solving == Executor::Program {
+            self.update_pace(client, started, work.len());
+        }
+        Ok(trajectories)
+    }
+
+    /// Scores the answer of the row in `bank` that is nearest to each case. It calls no model.
+    pub async fn copy_nearest_rows(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        bank: &Bank,
+        cases: &[Case<Sealed>],
+    ) -> Result<Vec<Option<f64>>, StageError> {
+        let attempts = cases.iter().map(|case| {
+            let answer = Answered::without_calls(bank.nearest_answer(&case.instance));
+            Attempt::new(bank.id(), case, answer)
+        });
+        let trials = self.score(client, attempts.collect(), Stage::NearestRow).await?;
+        Ok(trials.iter().map(|trial| trial.score()).collect())
+    }
+
+    /// Has each answer evaluated, and records its trial.
+    async fn score<S: Split>(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        mut attempts: Vec<Attempt<'_, S>>,
+        stage: Stage,
+    ) -> Result<Vec<Trajectory<S>>, StageError> {
         self.ask_judge(client, &mut attempts).await?;
         let mut pending = attempts.into_iter();
-        let mut trajectories = vec![Vec::new(); ids.len()];
+        let mut trajectories = Vec::new();
         let mut record = |client: &mut ModelClient<'_>, attempt: Attempt<S>, judgement| {
-            let Attempt { entrant, case, answered, judged, judge_calls } = attempt;
-            let Answered { reply, cost, call, calls } = answered;
+            let Attempt { artifact, case, answered, judged, judge_calls } = attempt;
+            let Answered { reply, cost, call, calls, inner_calls } = answered;
             let trial = Trial {
-                artifact: ids[entrant],
+                artifact,
                 task: case.task.clone(),
                 prompt: case.instance.prompt.clone(),
                 judgement,
@@ -149,7 +206,9 @@ impl Solver {
                 label: case.instance.variant.clone(),
                 assessment: judged.and_then(|judged| judged.assessment),
             };
-            trajectories[entrant].push(Trajectory::new(case, trial.clone()));
+            let mut trajectory = Trajectory::new(case, trial.clone());
+            trajectory.inner_calls = inner_calls;
+            trajectories.push(trajectory);
             let (instance, trial) = (case.instance.clone(), Box::new(trial));
             client.record_in(
                 S::NAME,
@@ -177,9 +236,6 @@ impl Solver {
         let judgements = in_parallel(judging).await;
         for (attempt, judgement) in pending.into_iter().zip(judgements) {
             record(client, attempt, judgement)?;
-        }
-        if self.settings.machinery.solving == Executor::Program {
-            self.update_pace(client, started, ids.len() * cases.len());
         }
         Ok(trajectories)
     }
@@ -216,23 +272,18 @@ impl Solver {
             Pace { seconds: 0.8 * seconds + elapsed, trials: 0.8 * earlier + trials as f64 };
     }
 
-    /// Returns the answers of each artifact in turn, in the cases' order.
+    /// Returns the answers to `work`, in order.
     async fn ask<S: Split>(
         &mut self,
         client: &mut ModelClient<'_>,
-        artifacts: &[&Artifact],
-        cases: &[Case<S>],
+        work: &[Work<'_, S>],
     ) -> Result<Vec<Answered>, StageError> {
-        // Prompts with a common prefix go together, so that the server can reuse its cache.
-        let mut order: Vec<(usize, usize)> =
-            (0..artifacts.len()).flat_map(|a| (0..cases.len()).map(move |c| (a, c))).collect();
-        order.sort_by_key(|&(artifact, case)| (artifact, &cases[case].instance.prompt));
+        let order = sending_order(work);
+        let sorted = Vec::from_iter(order.iter().map(|&index| work[index]));
+        let solving = |(artifact, _): &Work<S>| self.settings.solving(artifact);
         let mut answers = Vec::new();
-        let solving = |&(artifact, _): &(usize, usize)| self.settings.solving(artifacts[artifact]);
-        let batches = Vec::from_iter(order.chunk_by(|a, b| solving(a) == solving(b)));
-        for batch in batches {
-            let work = Vec::from_iter(batch.iter().map(|&(a, c)| (artifacts[a], &cases[c])));
-            answers.extend(self.answer(client, &work).await?);
+        for batch in Vec::from_iter(sorted.chunk_by(|a, b| solving(a) == solving(b))) {
+            answers.extend(self.answer(client, batch).await?);
         }
         let mut answers: Vec<_> = order.into_iter().zip(answers).collect();
         answers.sort_by_key(|(place, _)| *place);
@@ -243,20 +294,15 @@ impl Solver {
     async fn answer<S: Split>(
         &mut self,
         client: &mut ModelClient<'_>,
-        work: &[(&Artifact, &Case<S>)],
+        work: &[Work<'_, S>],
     ) -> Result<Vec<Answered>, StageError> {
         let (model, no_call) = (client.models.solver.clone(), Digest::default());
         let (started, calls_before) = (client.now(), client.ledger.spent().calls);
         match self.settings.solving(work[0].0) {
-            Executor::Program | Executor::Document => {
-                let as_answer = |(program, _): &(&Artifact, _)| Answered {
-                    reply: Reply::unpaid(&program.text, Finish::Complete),
-                    cost: Cost::default(),
-                    call: no_call,
-                    calls: Vec::new(),
-                };
-                Ok(work.iter().map(as_answer).collect())
-            }
+            Executor::Program | Executor::Document => Ok(work
+                .iter()
+                .map(|(artifact, _)| Answered::without_calls(&artifact.text))
+                .collect()),
             Executor::Model => {
                 let calls = Vec::from_iter(work.iter().map(|(skill, case)| self.call(skill, case)));
                 let replies = client.ask(model, &calls, S::NAME).await;
@@ -270,6 +316,7 @@ impl Solver {
                     reply,
                     call,
                     calls: Vec::new(),
+                    inner_calls: Vec::new(),
                 };
                 Ok(replies?.into_iter().map(answered).collect())
             }
@@ -278,11 +325,12 @@ impl Solver {
                     Vec::from_iter(work.iter().map(|(one, case)| self.session(one, case)));
                 let conversations = drive_guests(client, model, S::NAME, &sessions).await?;
                 self.update_pace(client, started, work.len());
-                let answered = |Conversation { ended, keys, cost }| Answered {
+                let answered = |Conversation { ended, keys, cost, inner_calls }| Answered {
                     reply: as_reply(ended),
                     cost,
                     call: no_call,
                     calls: keys,
+                    inner_calls,
                 };
                 Ok(conversations.into_iter().map(answered).collect())
             }
@@ -317,11 +365,38 @@ impl Solver {
         cases: &[Case<S>],
         stage: Stage,
     ) -> Result<Vec<MarkedPair>, StageError> {
-        let different = if sides[0] == sides[1] { &sides[..1] } else { &sides };
-        let results = self.attempt_each(client, different, cases, stage).await?;
-        let pairs = results[0].iter().zip(&results[different.len() - 1]);
+        if sides[0] == sides[1] {
+            let trials = self.attempt(client, sides[0], cases, stage).await?;
+            return Ok(trials.iter().map(|trial| MarkedPair::of(trial, trial)).collect());
+        }
+        let mut turns = Vec::new();
+        for (number, block) in cases.chunks(BLOCK_INSTANCES).enumerate() {
+            for side in [number % 2, 1 - number % 2] {
+                turns.extend(block.iter().map(|case| (side, case)));
+            }
+        }
+        let work = Vec::from_iter(turns.iter().map(|&(side, case)| (sides[side], case)));
+        let mut trials = [Vec::new(), Vec::new()];
+        for ((side, _), trial) in turns.iter().zip(self.run(client, &work, stage).await?) {
+            trials[*side].push(trial);
+        }
+        let pairs = trials[0].iter().zip(&trials[1]);
         Ok(pairs.map(|(incumbent, challenger)| MarkedPair::of(incumbent, challenger)).collect())
     }
+}
+
+fn is_same_artifact<S>(a: &Work<S>, b: &Work<S>) -> bool {
+    std::ptr::eq(a.0, b.0)
+}
+
+/// The indices of `work`, with each artifact's consecutive cases sorted by their prompts, so that a
+/// server can reuse the prefixes that they share.
+fn sending_order<S>(work: &[Work<S>]) -> Vec<usize> {
+    let mut order = Vec::from_iter(0..work.len());
+    for run in order.chunk_by_mut(|&a, &b| is_same_artifact(&work[a], &work[b])) {
+        run.sort_by_key(|&index| &work[index].1.instance.prompt);
+    }
+    order
 }
 
 /// Scores a reply. An unfinished one scores 0, whatever it contains. The evaluator is then given an

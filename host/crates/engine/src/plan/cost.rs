@@ -1,4 +1,4 @@
-//! The maximum number of calls that each part of the search makes.
+//! The calls that each part of the search makes.
 
 use std::time::Duration;
 
@@ -9,10 +9,16 @@ use rase_record::{Plan, ProposerKind, Settings};
 pub(crate) const LEVELLING_INSTANCES: usize = 16;
 /// The maximum number of trials for `--level auto`, which tries at most two levels.
 pub(crate) const LEVELLING_TRIALS: usize = 2 * LEVELLING_INSTANCES;
-/// Meta-evolution runs once in this many generations.
+/// Meta-evolution runs at most once in this many generations.
 pub(crate) const META_INTERVAL: u32 = 3;
-/// In a trial of improvers, each writes this many candidates.
-pub(crate) const META_CANDIDATES: usize = 2;
+/// A candidate's trials are chosen this many at a time.
+pub(crate) const TRIALS_PER_STEP: usize = 4;
+/// The default width on a server with few slots, and that of a plan from an older loop.
+pub(crate) const NARROW_WIDTH: usize = 16;
+/// The search keeps at least this many trials to settle which of its last candidates is the best.
+const SETTLING_TRIALS: usize = 24;
+/// A generation makes at most this many trials for each candidate.
+const MAX_TRIALS_PER_CANDIDATE: usize = 32;
 
 /// Whether meta-evolution applies to this proposer. A named strategy has its own mechanism, and a
 /// component cannot be rewritten.
@@ -26,14 +32,54 @@ pub(crate) fn is_meta_due(settings: &Settings, generation: u32) -> bool {
         && generation.is_multiple_of(META_INTERVAL)
 }
 
-/// The number of instances in a trial of improvers, which is that of the race's second rung.
-pub(crate) fn meta_trial_length(plan: &Plan) -> usize {
-    plan.rungs.iter().take(2).copied().max().unwrap_or(0)
+/// The calls that a generation with a trial of improvers needs at least.
+pub(crate) fn meta_generation_calls(plan: &Plan) -> u64 {
+    let extra_candidate = plan.rates.candidate + plan.calls_for(TRIALS_PER_STEP);
+    generation_calls(plan) + 2 * plan.rates.generation.max(1) + extra_candidate
 }
 
-pub(crate) fn meta_calls(plan: &Plan) -> u64 {
-    let writing = plan.rates.generation.max(1) + 2 * writing_calls(plan, META_CANDIDATES);
-    writing + plan.calls_for(2 * META_CANDIDATES * meta_trial_length(plan))
+pub(crate) fn width(plan: &Plan) -> usize {
+    plan.width.unwrap_or(NARROW_WIDTH)
+}
+
+/// The number of trials that `calls` pay for.
+pub(crate) fn trials_for(plan: &Plan, calls: u64) -> usize {
+    calls.checked_div(plan.rates.trial).map_or(usize::MAX, |trials| trials as usize)
+}
+
+/// The trials that a generation may make once it has its `candidates`.
+pub(crate) fn trial_allowance(
+    plan: &Plan,
+    candidates: usize,
+    calls_left: u64,
+    generations_left: u32,
+) -> usize {
+    let (affordable, first_trials) = (trials_for(plan, calls_left), TRIALS_PER_STEP * candidates);
+    let for_another = plan.calls_for(first_trials + SETTLING_TRIALS) + generation_calls(plan);
+    if calls_left < for_another && generations_left > 0 {
+        // The last generation that the budget pays for settles which candidate is the best.
+        return affordable;
+    }
+    // If the generations end before the budget does, each gets its share of the spare calls.
+    let later = u64::from(generations_left).saturating_mul(typical_generation_calls(plan));
+    let spare = calls_left.saturating_sub(later) / (u64::from(generations_left) + 1);
+    trials_for(plan, spare).min(max_trials(plan)).max(first_trials).min(affordable)
+}
+
+fn max_trials(plan: &Plan) -> usize {
+    MAX_TRIALS_PER_CANDIDATE * plan.candidates
+}
+
+/// About the calls of a generation, if the budget is what limits it.
+pub(crate) fn typical_generation_calls(plan: &Plan) -> u64 {
+    plan.calls_for(
+        TRIALS_PER_STEP * plan.candidates + width(plan) - NARROW_WIDTH.min(width(plan)) / 2,
+    ) + proposal_calls(plan) / 2
+}
+
+/// The maximum number of calls in a generation that is not the last that the budget pays for.
+pub fn max_generation_calls(plan: &Plan) -> u64 {
+    plan.calls_for(max_trials(plan) + width(plan) + plan.transfer_instances) + proposal_calls(plan)
 }
 
 /// The flags, with their minimum values, that pay for another phase (one generation and its tests)
@@ -60,39 +106,26 @@ pub fn flags_for_another_phase(
 
 /// Whether a run that would hold a trial of improvers may end before the first.
 pub fn misses_meta(settings: &Settings, plan: &Plan) -> bool {
-    let opening = plan.calls_for(race_length(plan) + plan.transfer_instances);
-    let search = opening + u64::from(META_INTERVAL) * generation_calls(plan) + meta_calls(plan);
-    let is_short = settings.budget.generations.min(plan.expected_generations) < META_INTERVAL
-        || settings.budget.calls < search + plan.proof_calls();
+    let is_short = settings.budget.generations.min(plan.expected_generations) < META_INTERVAL;
     is_meta_due(settings, META_INTERVAL) && is_short
 }
 
-/// The maximum number of calls in one generation, without meta-evolution and a transfer probe.
+/// The calls that a generation needs at least: its proposals, and a step of trials for each
+/// candidate and for the leader.
 pub fn generation_calls(plan: &Plan) -> u64 {
-    let (mut challengers, mut seen, mut race) = (plan.candidates, 0, 0);
-    for &rung in &plan.rungs {
-        race += (challengers + 1) * (rung - seen);
-        (challengers, seen) = (challengers.div_ceil(2), rung);
-    }
-    plan.calls_for(race) + proposal_calls(plan)
+    let step = TRIALS_PER_STEP.min(opening_trials(plan));
+    plan.calls_for((plan.candidates + 1) * step) + proposal_calls(plan)
 }
 
-pub(crate) fn race_length(plan: &Plan) -> usize {
+/// The number of instances that the baseline runs before the first proposal.
+pub(crate) fn opening_trials(plan: &Plan) -> usize {
     plan.rungs.last().copied().unwrap_or(0)
 }
 
 /// The maximum number of calls for one generation's debate and proposals.
 pub(crate) fn proposal_calls(plan: &Plan) -> u64 {
-    debate_calls(plan.debate_agents) + writing_calls(plan, written_share(plan))
-}
-
-pub(crate) fn writing_calls(plan: &Plan, candidates: usize) -> u64 {
-    plan.rates.generation + plan.rates.candidate * candidates as u64
-}
-
-/// How many of the candidates the model writes.
-pub(crate) fn written_share(plan: &Plan) -> usize {
-    if plan.examples { plan.candidates.div_ceil(2) } else { plan.candidates }
+    let writing = plan.rates.generation + plan.rates.candidate * plan.candidates as u64;
+    debate_calls(plan.debate_agents) + writing
 }
 
 /// The number of debate rounds. A single agent has nobody to answer, so it gets only one.

@@ -4,7 +4,10 @@ use rase_core::{Resource, stats::smallest_gain};
 use rase_record::{Evaluation, GateRule, Job, Judging, Plan, Settings};
 use serde::Deserialize;
 
-use super::cost::{LEVELLING_TRIALS, generation_calls, is_meta_due, meta_calls, race_length};
+use super::cost::{
+    LEVELLING_TRIALS, NARROW_WIDTH, TRIALS_PER_STEP, generation_calls, max_generation_calls,
+    opening_trials, typical_generation_calls,
+};
 use crate::{sample::RowCounts, strategies};
 
 const MIN_SEALED_PAIRS: usize = 10;
@@ -12,12 +15,19 @@ const MIN_SEALED_PAIRS: usize = 10;
 const MIN_GATE_PAIRS: usize = 12;
 /// This many pairs detect a gain of 0.2 nine times in ten.
 const MAX_PAIRS: usize = 300;
-const SHORT_RACE_RUNGS: usize = 3;
+/// The baseline first runs one instance for this many trials of the budget, within these limits.
+const TRIALS_PER_OPENING_TRIAL: usize = 32;
+const MAX_OPENING_TRIALS: usize = 40;
+/// On a server with many slots, the default width is one for this many trials of the budget beyond
+/// the first few. A small budget needs all the rounds of feedback that it can get.
+const TRIALS_PER_UNIT_OF_WIDTH: usize = 12;
+const TRIALS_BEFORE_WIDENING: usize = 480;
+const MAX_DEFAULT_WIDTH: usize = 96;
 const TRANSFER_INSTANCES: usize = 8;
 /// The final transfer test gets one pair for this many calls of the budget.
 const CALLS_PER_TRANSFER_PAIR: u64 = 50;
 /// The review of training rows gets one pair for this many calls of the budget.
-const CALLS_PER_REVIEW_PAIR: u64 = 25;
+const CALLS_PER_REVIEW_PAIR: u64 = 50;
 /// With fewer sealed pairs than this, the user is warned of the smallest gain that they can show.
 const AMPLE_SEALED_PAIRS: usize = 60;
 const DEFAULT_EVALUATION_INSTANCES: usize = 100;
@@ -33,23 +43,12 @@ pub struct Preset {
     pub calls: u64,
     pub sealed_calls: u64,
     pub gate_calls: u64,
-    pub generations: u32,
-    pub rungs: Vec<usize>,
-    pub brief: bool,
 }
 
 /// The preset for a run whose suite has none of its own.
 impl Default for Preset {
     fn default() -> Self {
-        let rungs = vec![4, 10, 24, 40];
-        Self {
-            calls: 1500,
-            sealed_calls: 300,
-            gate_calls: 300,
-            generations: 10,
-            rungs,
-            brief: false,
-        }
+        Self { calls: 1500, sealed_calls: 260, gate_calls: 120 }
     }
 }
 
@@ -63,6 +62,8 @@ pub struct PlanInputs {
     pub models: u64,
     /// The maximum number of calls in one trial of the baseline.
     pub calls_of_baseline: u32,
+    /// Whether the solver's backend expects to serve many requests at once, whatever `--concurrency`.
+    pub has_many_slots: bool,
     /// A rough guess, which turns a token budget into calls.
     pub tokens_per_call: u64,
 }
@@ -157,6 +158,7 @@ fn fit_document(
     let mut plan = Plan {
         candidates: strategies::candidates(&settings.machinery.proposing, drafts),
         rungs: vec![1],
+        width: settings.width,
         debate_agents: settings.debate_agents,
         rates: strategies::rates(settings),
         comparison_calls: 2 * u64::from(Judging::ASKS),
@@ -180,6 +182,7 @@ fn fit_challenge(
         candidates: 0,
         examples: false,
         rungs: Vec::new(),
+        width: None,
         debate_agents: 0,
         transfer_instances: 0,
         gate_pairs: 0,
@@ -199,37 +202,26 @@ fn fit_search(
     let mut plan = share_out_proof(calls, settings, preset, inputs);
     let probes =
         inputs.models + if settings.level.is_none() { plan.calls_for(LEVELLING_TRIALS) } else { 0 };
-    let fixed = |plan: &Plan| probes + plan.proof_calls();
-    let affords = |plan: &Plan, generations: u32| {
-        let generations = u64::from(generations.min(settings.budget.generations));
-        let opening = plan.calls_for(race_length(plan) + plan.transfer_instances);
-        fixed(plan) + opening + generations * generation_calls(plan) <= calls
+    let fixed = |plan: &Plan| {
+        probes + plan.proof_calls() + plan.calls_for(opening_trials(plan) + plan.transfer_instances)
     };
-    // More generations find more than longer races do.
-    let races_use_calls = plan.rates.trial > 0;
-    while races_use_calls && !affords(&plan, u32::MAX) && plan.rungs.len() > SHORT_RACE_RUNGS {
-        plan.rungs.pop();
-    }
+    let first = u64::from(settings.budget.generations.min(1));
+    let affords = |plan: &Plan| fixed(plan) + first * generation_calls(plan) <= calls;
     let full = plan.clone();
-    while races_use_calls && !affords(&plan, 2) && plan.rungs.len() > 2 {
-        plan.transfer_instances = 0;
-        plan.rungs.pop();
-    }
-    while !affords(&plan, 1) {
+    while !affords(&plan) {
         match plan {
             Plan { transfer_instances: 1.., .. } => plan.transfer_instances = 0,
             Plan { transfer_pairs: 1.., .. } => plan.transfer_pairs = 0,
             Plan { review_pairs: 1.., .. } => plan.review_pairs = 0,
             Plan { debate_agents: 1.., .. } => plan.debate_agents = 0,
-            Plan { candidates: 3.., .. } => plan.candidates /= 2,
-            _ if races_use_calls && plan.rungs.len() > 1 => plan.rungs.truncate(1),
-            Plan { candidates: 2, .. } => plan.candidates = 1,
+            Plan { candidates: 2.., .. } => plan.candidates /= 2,
+            _ if opening_trials(&plan) > TRIALS_PER_STEP => plan.rungs = vec![TRIALS_PER_STEP],
             _ => return None,
         }
     }
     // The debate is cheap, and a later cut may have made room for it again.
     let with_debate = Plan { debate_agents: full.debate_agents, ..plan.clone() };
-    if affords(&with_debate, 1) {
+    if affords(&with_debate) {
         plan = with_debate;
     }
     let cuts = [
@@ -237,7 +229,6 @@ fn fit_search(
         (plan.transfer_pairs < full.transfer_pairs, "the test of transfer is skipped".into()),
         (plan.review_pairs < full.review_pairs, "the review of rows is skipped".into()),
         (plan.debate_agents < full.debate_agents, "the debate is skipped".into()),
-        (plan.rungs != full.rungs, format!("races end at {} instances", race_length(&plan))),
         (plan.candidates < full.candidates, format!("--population is {}", plan.candidates)),
     ];
     let cuts: Vec<String> =
@@ -246,16 +237,10 @@ fn fit_search(
         plan.notes.push(format!("To fit the budget, {}.", cuts.join(", and ")));
     }
 
-    let mut spent = fixed(&plan) + plan.calls_for(race_length(&plan) + plan.transfer_instances);
-    while plan.expected_generations < settings.budget.generations
-        && spent + generation_calls(&plan) <= calls
-    {
-        plan.expected_generations += 1;
-        let with_meta = is_meta_due(settings, plan.expected_generations);
-        spent += generation_calls(&plan) + plan.calls_for(plan.transfer_instances);
-        spent += if with_meta { meta_calls(&plan) } else { 0 };
-    }
-    plan.expected_calls = spent.min(calls);
+    let (for_search, generations) = (calls - fixed(&plan), u64::from(settings.budget.generations));
+    let affordable = for_search / typical_generation_calls(&plan).max(1);
+    plan.expected_generations = affordable.max(1).min(generations) as u32;
+    plan.expected_calls = fixed(&plan) + for_search.min(generations * max_generation_calls(&plan));
     Some(plan)
 }
 
@@ -294,23 +279,28 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, inputs: Pla
         sealed_pairs = sealed_pairs.min(calls as usize / 4 / (1 + rows.controls_for(1)));
     }
     sealed_pairs = settings.sealed_pairs.unwrap_or(sealed_pairs.clamp(MIN_SEALED_PAIRS, MAX_PAIRS));
-    let mut rungs = preset.rungs.clone();
     if let Some(rows) = inputs.rows {
         if settings.sealed_pairs.is_some_and(|asked| asked > rows.sealed) {
             notes.push(format!("--sealed-pairs is cut to the {} sealed rows.", rows.sealed));
         }
         sealed_pairs = sealed_pairs.min(rows.sealed);
         gate_pairs = gate_pairs.min(rows.held_out);
-        // A race takes at most half the training rows, so the rest can serve as worked examples.
-        rungs.iter_mut().for_each(|rung| *rung = (*rung).min(rows.training / 2));
-        rungs.dedup();
     }
     notes.extend(warn_of_few_pairs(sealed_pairs, inputs));
     let reviewable = inputs.rows.map_or(0, |rows| rows.training);
+    let trials = if rates.trial == 0 { Preset::default().calls } else { calls } as usize;
+    let opening = (trials / TRIALS_PER_OPENING_TRIAL).clamp(TRIALS_PER_STEP, MAX_OPENING_TRIALS);
+    let wide = trials.saturating_sub(TRIALS_BEFORE_WIDENING) / TRIALS_PER_UNIT_OF_WIDTH;
+    let widest =
+        if inputs.has_many_slots && rates.trial > 0 { MAX_DEFAULT_WIDTH } else { NARROW_WIDTH };
+    let width = settings.width.unwrap_or(wide.clamp(NARROW_WIDTH, widest));
+    let to_fill_width = if settings.widens_population { width / TRIALS_PER_STEP } else { 0 };
+    let population = settings.population.max(to_fill_width);
     Plan {
-        candidates: strategies::candidates(&settings.machinery.proposing, settings.population),
+        candidates: strategies::candidates(&settings.machinery.proposing, population),
         examples: settings.examples,
-        rungs,
+        rungs: vec![opening.min(inputs.rows.map_or(opening, |rows| rows.training))],
+        width: Some(width),
         debate_agents: settings.debate_agents,
         transfer_instances: if inputs.has_transfer_tasks { TRANSFER_INSTANCES } else { 0 },
         transfer_pairs: if inputs.has_transfer_tasks { transfer_pairs } else { 0 },

@@ -4,6 +4,6 @@ pub(crate) mod cost;
 mod document_room;
 mod fit;
 
-pub use cost::{flags_for_another_phase, generation_calls, misses_meta};
+pub use cost::{flags_for_another_phase, generation_calls, max_generation_calls, misses_meta};
 pub use document_room::DocumentRoom;
 pub use fit::{PlanInputs, Preset, TooSmallBudget, plan};

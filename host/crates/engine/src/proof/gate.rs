@@ -3,31 +3,21 @@
 use rase_core::{
     Artifact,
     split::HeldOut,
-    stats::{AlphaBudget, BettingTest, Standing},
+    stats::{BettingTest, Standing},
 };
 use rase_record::{Event, GateRule, GateTest, Setup, Stage};
 
-use super::lead::LeadTracker;
 use crate::{
     calls::ModelClient,
     error::{RunError, split_budget_error},
     evaluate::Solver,
+    plan::cost,
     sample::Sampler,
 };
 
-/// The number of pairs run at once. It is fixed, so that concurrency cannot change what is spent.
-const PAIRS_PER_BATCH: usize = 8;
-/// The minimum lead on training instances for an interim test. It makes an early win likely.
-const MIN_INTERIM_LEAD: f64 = 0.2;
-/// The number of races that a leader must survive before an interim test. A leader that is soon
-/// replaced would waste its test, and raise the bar for its successor.
-const RACES_BEFORE_INTERIM_TEST: usize = 4;
-const INTERIM_PAIRS: usize = 40;
-/// An interim test must leave this many pairs to the final one.
-const FINAL_PAIRS: usize = 110;
-/// Confirming a gain g takes about this / g² pairs.
-const CONFIRMATION_PAIRS_FACTOR: f64 = 12.0;
-const MIN_RESERVED_PAIRS: usize = 60;
+/// The minimum number of pairs run at once. More are run only if the width allows, so that
+/// concurrency cannot change what is spent.
+const MIN_PAIRS_PER_BATCH: usize = 8;
 
 /// What the gate carries from one phase to the next.
 #[derive(Debug, Clone)]
@@ -54,23 +44,7 @@ impl GateState {
 
 pub(crate) struct Gate {
     state: GateState,
-    lead: LeadTracker,
     rule: GateRule,
-    phase: PhaseBudget,
-}
-
-/// The gate's budget, which is reset at the start of each phase.
-struct PhaseBudget {
-    alpha: AlphaBudget,
-    pairs_left: usize,
-    has_accepted: bool,
-}
-
-impl PhaseBudget {
-    fn new(setup: &Setup) -> Self {
-        let alpha = AlphaBudget::new(setup.settings.alpha);
-        Self { alpha, pairs_left: setup.plan.gate_pairs, has_accepted: false }
-    }
 }
 
 /// What a test needs besides its two artifacts.
@@ -81,83 +55,29 @@ pub(crate) struct Evaluator<'r, 'a> {
 }
 
 struct TestPlan<'t> {
-    alpha: f64,
+    setup: &'t Setup,
     max_pairs: usize,
-    is_final: bool,
     /// The protected task, in a test for harm. It is `None` in a test for a gain.
     protects: Option<&'t str>,
     /// The loss that the challenger must be shown to stay within.
     margin: f64,
 }
 
-struct TestResult {
-    standing: Standing,
-    /// How many instances the test used up.
-    drawn: usize,
-}
-
 impl Gate {
     pub fn new(setup: &Setup, state: GateState) -> Self {
-        Self {
-            state,
-            lead: LeadTracker::default(),
-            rule: setup.settings.gate,
-            phase: PhaseBudget::new(setup),
-        }
+        Self { state, rule: setup.settings.gate }
     }
 
-    pub fn begin_phase(&mut self, setup: &Setup) {
-        self.phase = PhaseBudget::new(setup);
-    }
-
-    /// The number of pairs that the search must leave to the final test. A wide lead needs few.
-    pub fn pairs_to_reserve(&self) -> usize {
-        let needed = CONFIRMATION_PAIRS_FACTOR / self.lead.lead().max(0.0).powi(2);
-        (needed as usize).max(MIN_RESERVED_PAIRS).min(self.phase.pairs_left)
-    }
-
-    /// Records a race. `incumbent` entered it as leader and scored `score`, and `leader` won it.
-    pub fn record_race(
+    /// Makes a new `leader` the champion at once, under a rule that asks for no evidence.
+    pub fn follow(
         &mut self,
         client: &mut ModelClient<'_>,
-        incumbent: &Artifact,
-        score: f64,
         leader: &Artifact,
     ) -> Result<(), RunError> {
-        self.lead.record_race(
-            score,
-            *incumbent == self.state.champion.artifact,
-            leader != incumbent,
-        );
-        if self.rule != GateRule::Evidence && leader != incumbent {
-            self.promote(client, leader)?;
+        if self.rule == GateRule::Evidence || *leader == self.state.champion.artifact {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    /// Whether an interim test is due. A run with protected tasks has none: checking them is
-    /// costly, so it is done once, and nothing is accepted before that.
-    pub fn merits_interim_test(&self, setup: &Setup) -> bool {
-        self.lead.races_held == RACES_BEFORE_INTERIM_TEST
-            && self.lead.lead() >= MIN_INTERIM_LEAD
-            && self.phase.pairs_left >= INTERIM_PAIRS + FINAL_PAIRS
-            && setup.protected_tasks.is_empty()
-    }
-
-    pub async fn interim_test(
-        &mut self,
-        evaluator: Evaluator<'_, '_>,
-        leader: &Artifact,
-    ) -> Result<(), RunError> {
-        let alpha = self.phase.alpha.spend_interim();
-        let plan = TestPlan {
-            alpha,
-            max_pairs: INTERIM_PAIRS,
-            is_final: false,
-            protects: None,
-            margin: 0.0,
-        };
-        self.challenge(evaluator, leader, plan).await
+        self.promote(client, leader)
     }
 
     /// Whether `leader` is shown to harm no protected task. It must pass every check, so each may
@@ -171,74 +91,55 @@ impl Gate {
         for task in setup.protected_tasks.iter().filter(|_| *leader != self.state.champion.artifact)
         {
             let plan = TestPlan {
-                alpha: setup.settings.alpha,
+                setup,
                 max_pairs: setup.plan.protected_pairs / setup.protected_tasks.len(),
-                is_final: true,
                 protects: Some(&task.id),
                 margin: setup.settings.protect_margin,
             };
             // Compare with the baseline, so that harm cannot add up over phases.
-            if evaluator.run_test([&setup.baseline, leader], plan).await?.standing
-                != Standing::Accepted
-            {
+            if evaluator.run_test([&setup.baseline, leader], plan).await? != Standing::Accepted {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    pub async fn final_test(
-        &mut self,
-        evaluator: Evaluator<'_, '_>,
-        leader: &Artifact,
-    ) -> Result<(), RunError> {
-        if *leader == self.state.champion.artifact || self.phase.pairs_left == 0 {
-            return Ok(());
-        }
-        let affordable = evaluator.solver.affordable_trials(evaluator.client) / 2;
-        let (alpha, max_pairs) =
-            (self.phase.alpha.spend_rest(), self.phase.pairs_left.min(affordable));
-        self.challenge(
-            evaluator,
-            leader,
-            TestPlan { alpha, max_pairs, is_final: true, protects: None, margin: 0.0 },
-        )
-        .await
-    }
-
-    /// Chooses the artifact for the sealed test: the champion or, if nothing passed in this phase,
-    /// the unconfirmed leader. `cleared_leader` is `None` if the leader was not cleared of harm,
-    /// and then the previous phase's finalist is kept.
-    pub fn finalist(&mut self, cleared_leader: Option<&Artifact>) -> Finalist {
-        if let Some(leader) = cleared_leader {
-            self.state.finalist =
-                match self.phase.has_accepted || *leader == self.state.champion.artifact {
-                    true => self.state.champion.clone(),
-                    false => Finalist { artifact: leader.clone(), confirmed: false },
-                };
-        }
-        self.state.finalist.clone()
-    }
-
-    async fn challenge(
+    /// Tests `leader` against the champion, once in a phase and with its whole α.
+    pub async fn test(
         &mut self,
         mut evaluator: Evaluator<'_, '_>,
         leader: &Artifact,
-        plan: TestPlan<'_>,
+        setup: &Setup,
     ) -> Result<(), RunError> {
-        let TestResult { standing, drawn } =
-            evaluator.run_test([&self.state.champion.artifact, leader], plan).await?;
-        self.phase.pairs_left -= drawn;
-        if standing == Standing::Accepted {
-            (self.state.champion.confirmed, self.phase.has_accepted) = (true, true);
+        if *leader == self.state.champion.artifact || setup.plan.gate_pairs == 0 {
+            return Ok(());
+        }
+        let affordable = evaluator.solver.affordable_trials(evaluator.client) / 2;
+        let max_pairs = setup.plan.gate_pairs.min(affordable);
+        let plan = TestPlan { setup, max_pairs, protects: None, margin: 0.0 };
+        let sides = [&self.state.champion.artifact, leader];
+        if evaluator.run_test(sides, plan).await? == Standing::Accepted {
+            self.state.champion.confirmed = true;
             self.promote(evaluator.client, leader)?;
         }
         Ok(())
     }
 
+    /// Chooses the artifact for the sealed test: the leader, whether or not it is the champion.
+    /// `cleared_leader` is `None` if the leader was not cleared of harm, and then the previous
+    /// phase's finalist is kept.
+    pub fn finalist(&mut self, cleared_leader: Option<&Artifact>) -> Finalist {
+        if let Some(leader) = cleared_leader {
+            self.state.finalist = match *leader == self.state.champion.artifact {
+                true => self.state.champion.clone(),
+                false => Finalist { artifact: leader.clone(), confirmed: false },
+            };
+        }
+        self.state.finalist.clone()
+    }
+
     fn promote(&mut self, client: &mut ModelClient<'_>, leader: &Artifact) -> Result<(), RunError> {
         self.state.champion.artifact = leader.clone();
-        self.lead.promote();
         client.record(Event::ChampionReplaced { champion: leader.id() })
     }
 }
@@ -248,13 +149,15 @@ impl Evaluator<'_, '_> {
     async fn run_test(
         &mut self,
         sides: [&Artifact; 2],
-        TestPlan { alpha, max_pairs, is_final, protects, margin }: TestPlan<'_>,
-    ) -> Result<TestResult, RunError> {
+        TestPlan { setup, max_pairs, protects, margin }: TestPlan<'_>,
+    ) -> Result<Standing, RunError> {
         let Self { client, solver, sampler } = self;
+        let (alpha, is_final) = (setup.settings.alpha, true);
+        let pairs_per_batch = MIN_PAIRS_PER_BATCH.max(cost::width(&setup.plan) / 2);
         let mut betting = BettingTest::not_worse_by(margin, alpha);
-        let (mut pairs, mut drawn) = (Vec::new(), 0);
+        let mut pairs = Vec::new();
         while betting.standing() == Standing::Undecided && pairs.len() < max_pairs {
-            let count = PAIRS_PER_BATCH.min(max_pairs - pairs.len());
+            let count = pairs_per_batch.min(max_pairs - pairs.len());
             let (cases, stage) = match protects {
                 Some(task) => (sampler.protected(task, count).await?, Stage::Protection),
                 None => (sampler.fresh::<HeldOut>(count).await?, Stage::Gate),
@@ -265,7 +168,6 @@ impl Evaluator<'_, '_> {
                 )?;
                 break;
             }
-            drawn += cases.len();
             let batch =
                 match split_budget_error(solver.compare(client, sides, &cases, stage).await)? {
                     Ok(batch) => batch,
@@ -287,6 +189,6 @@ impl Evaluator<'_, '_> {
         let test =
             GateTest { champion, challenger, is_final, protects, alpha, pairs, wealth, standing };
         client.record(Event::GateTested { test })?;
-        Ok(TestResult { standing, drawn })
+        Ok(standing)
     }
 }

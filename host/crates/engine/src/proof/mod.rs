@@ -1,6 +1,5 @@
 //! The tests on held-out instances that make a leader the champion.
 
 mod gate;
-mod lead;
 
 pub(crate) use gate::{Evaluator, Finalist, Gate, GateState};

@@ -10,13 +10,13 @@ use rase_core::{
     split::{Case, Training},
     stats::Standing,
 };
-use rase_record::{Chain, ChainError, Event, OpenError, RunFolder, Setup, Stage};
+use rase_record::{Chain, ChainError, Event, Method, OpenError, Operator, RunFolder, Setup, Stage};
 
 use crate::{
     calls::ReplayStart,
     proof::{Finalist, GateState},
     sample::UsedInstances,
-    search::{Versions, population::Population, race::Entrant},
+    search::{Versions, population::Population},
 };
 
 pub struct Checkpoint {
@@ -25,7 +25,7 @@ pub struct Checkpoint {
     /// The replies of the main chain, by the keys of their calls.
     pub(super) replies: Vec<(Digest, Reply)>,
     pub(super) used: UsedInstances,
-    /// How many training instances were drawn for the level and by the finished generations.
+    /// How many training instances were drawn for the level and for the search.
     pub(super) training_drawn: usize,
     pub(super) level: Option<Level>,
     pub(super) improver: Option<Versions>,
@@ -42,8 +42,8 @@ pub struct Checkpoint {
 struct ReadState {
     artifacts: HashMap<Digest, Artifact>,
     generation: u32,
-    /// The trials of the latest race, in the order in which its entrants first ran.
-    race: Vec<Entrant>,
+    /// The parent of each artifact that was proposed, and how it was made.
+    origins: HashMap<Digest, (Digest, Method)>,
     /// The challenger that the latest gate test accepted.
     accepted: Option<Digest>,
 }
@@ -86,7 +86,7 @@ impl Checkpoint {
             training_drawn: 0,
             level: setup.settings.level,
             improver: None,
-            population: Population::of(&setup.baseline),
+            population: Population::of(&setup.baseline, &setup.settings),
             gate: GateState::of(&setup.baseline),
             generation: None,
             phase: 1,
@@ -101,6 +101,8 @@ impl Checkpoint {
             checkpoint.note_instances(&event, &mut unscored);
             checkpoint.apply(event, &mut state);
         }
+        checkpoint.population.table.refit();
+        checkpoint.training_drawn += checkpoint.population.table.cases().len();
         checkpoint.read_sealed(folder, sealed, &mut unscored)?;
         unscored.into_values().for_each(|turn| checkpoint.used.add_unscored_turn(turn));
         Ok(checkpoint)
@@ -162,7 +164,8 @@ impl Checkpoint {
                     | Stage::Gate
                     | Stage::TransferTest
                     | Stage::Seal
-                    | Stage::Control => true,
+                    | Stage::Control
+                    | Stage::NearestRow => true,
                 };
                 self.used.add_trial(&trial.task, instance, is_test);
             }
@@ -191,25 +194,23 @@ impl Checkpoint {
                 }
             }
             Event::Proposed { proposal } => {
-                state.artifacts.extend(proposal.candidate.map(|new| (new.id(), new)))
+                if let Some(new) = proposal.candidate {
+                    state.origins.insert(new.id(), (proposal.parent, proposal.method));
+                    state.artifacts.insert(new.id(), new);
+                }
             }
-            Event::GenerationBegan { number } => {
-                (state.generation, state.race) = (number, Vec::new())
-            }
+            Event::GenerationBegan { number } => state.generation = number,
             Event::Trial { stage: Stage::Race, instance, trial, .. } => {
-                state.add_race_trial(&Case::new(&trial.task, instance), *trial);
+                self.add_trial(&Case::new(&trial.task, instance), *trial, state);
             }
             Event::Trial { stage: Stage::Levelling, .. } => self.training_drawn += 1,
             Event::GenerationEnded { population, .. } => {
-                let mut race = std::mem::take(&mut state.race);
-                let rank = |entrant: &Entrant| {
-                    population.iter().position(|id| *id == entrant.artifact.id())
-                };
-                race.sort_by_cached_key(|entrant| rank(entrant).unwrap_or(usize::MAX));
-                if let Some(leader) = race.first() {
-                    self.training_drawn += leader.trajectories.len();
-                    self.population.replace(race, population.len().max(1));
-                }
+                let table = &mut self.population.table;
+                table.refit();
+                let index = |id| table.index_of(state.artifacts.get(id)?);
+                let mut kept = Vec::from_iter(population.iter().filter_map(index));
+                kept.retain(|index| table.active().contains(index));
+                self.population.keep(&kept, population.len(), population.len());
                 self.generation = Some(state.generation);
             }
             Event::GateTested { test } if test.protects.is_none() => {
@@ -229,17 +230,20 @@ impl Checkpoint {
             _ => {}
         }
     }
-}
 
-impl ReadState {
-    fn add_race_trial(&mut self, case: &Case<Training>, trial: Trial) {
-        let Some(artifact) = self.artifacts.get(&trial.artifact) else { return };
-        let trajectory = Trajectory::new(case, trial);
-        match self.race.iter_mut().find(|entrant| entrant.artifact == *artifact) {
-            Some(entrant) => entrant.trajectories.push(trajectory),
-            None => self
-                .race
-                .push(Entrant { artifact: artifact.clone(), trajectories: vec![trajectory] }),
-        }
+    /// Puts a trial of the older search into the table, and its artifact too if that is new.
+    fn add_trial(&mut self, case: &Case<Training>, trial: Trial, state: &ReadState) {
+        let Some(artifact) = state.artifacts.get(&trial.artifact) else { return };
+        let population = &mut self.population;
+        let index = population.table.index_of(artifact).unwrap_or_else(|| {
+            let origin = state.origins.get(&trial.artifact);
+            let parent = origin.and_then(|(parent, _)| state.artifacts.get(parent));
+            let parent = parent.filter(|parent| population.has_tried(parent));
+            let parent = parent.unwrap_or(population.leader()).clone();
+            let is_written = origin.is_none_or(|(_, method)| method.is_written());
+            let operator = if is_written { Operator::Writing } else { Operator::Examples };
+            population.add_child(artifact.clone(), &parent, operator)
+        });
+        population.table.record(index, case, Trajectory::new(case, trial));
     }
 }

@@ -5,7 +5,7 @@ use rase_core::{
     split::{Case, Sealed, Transfer},
     stats::{Outcome, SealedResult, mean},
 };
-use rase_record::{ControlPair, Document, Event, MarkedPair, Stage, StopReason};
+use rase_record::{ControlPair, Document, Event, MarkedPair, Stage, StopReason, Stratification};
 
 use super::Run;
 use crate::{
@@ -18,20 +18,23 @@ use crate::{
 /// A safety factor for sealed instances that cost more than the training ones did.
 const COST_MARGIN: f64 = 1.3;
 
+/// The largest call of the sealed test is guessed from this many training instances.
+const CASES_FOR_CALL_BOUND: usize = 64;
+
 impl Run<'_> {
     pub(super) async fn conclude(&mut self) -> Result<(), RunError> {
-        let (leader, plan) = (self.population.leader().clone(), &self.setup.plan);
+        let (leader, plan) = (self.search.population.leader().clone(), &self.setup.plan);
         let (sealed_trials, after_gate) = (plan.sealed_trials(), plan.trials_after_gate());
 
-        self.reserve(after_gate + 2 * self.gate.pairs_to_reserve());
+        self.reserve(after_gate + 2 * plan.gate_pairs);
         let Self { client, solver, sampler, gate, setup, .. } = self;
         let is_cleared = gate
             .spares_protected_tasks(Evaluator { client, solver, sampler }, &leader, setup)
             .await?;
         self.reserve(after_gate);
         if is_cleared {
-            let Self { client, solver, sampler, gate, .. } = self;
-            gate.final_test(Evaluator { client, solver, sampler }, &leader).await?;
+            let Self { client, solver, sampler, gate, setup, .. } = self;
+            gate.test(Evaluator { client, solver, sampler }, &leader, setup).await?;
         }
         let Finalist { artifact: finalist, confirmed } =
             self.gate.finalist(is_cleared.then_some(&leader));
@@ -49,8 +52,8 @@ impl Run<'_> {
         document: &Document,
         reason: StopReason,
     ) -> Result<(), RunError> {
-        let Self { client, setup, population, .. } = self;
-        let (original, result) = (&setup.baseline, population.leader());
+        let Self { client, setup, search, .. } = self;
+        let (original, result) = (&setup.baseline, search.population.leader());
         client.ledger.hold_back(0, 0.0);
         let mut trials = Vec::new();
         if let Some(judge) = Judge::of(&setup.settings).filter(|_| result != original) {
@@ -82,7 +85,7 @@ impl Run<'_> {
     /// Tests a challenger on the same instances that a search with these seeds would end on.
     pub(super) async fn test_challenger(&mut self, challenger: &Artifact) -> Result<(), RunError> {
         self.skip_search().await?;
-        self.population = Population::of(challenger);
+        self.search.population = Population::of(challenger, &self.setup.settings);
         self.conclude().await
     }
 
@@ -128,6 +131,17 @@ impl Run<'_> {
         }
     }
 
+    /// The scores of the control that copies the nearest training row's answer, if there are rows.
+    async fn copy_nearest_rows(
+        &mut self,
+        sealed: &[Case<Sealed>],
+    ) -> Result<Vec<Option<f64>>, RunError> {
+        let Self { client, solver, setup, .. } = self;
+        let Some(bank) = &setup.settings.training_bank else { return Ok(Vec::new()) };
+        Ok(split_budget_error(solver.copy_nearest_rows(client, bank, sealed).await)?
+            .unwrap_or_default())
+    }
+
     async fn test_transfer(&mut self, finalist: &Artifact) -> Result<(), RunError> {
         let Self { client, solver, sampler, setup, .. } = self;
         if setup.plan.transfer_pairs == 0 || *finalist == setup.baseline {
@@ -160,7 +174,8 @@ impl Run<'_> {
                 "For want of {cause}, the sealed test has {count} of its {planned} pairs."
             ))?;
         }
-        client.record(Event::SealOpened { artifact: finalist.id(), confirmed, pairs: count })?;
+        let (artifact, strata) = (finalist.id(), Some(sampler.sealed_strata()));
+        client.record(Event::SealOpened { artifact, confirmed, pairs: count, strata })?;
 
         let compared =
             solver.compare(client, [&setup.baseline, finalist], &cases, Stage::Seal).await;
@@ -175,23 +190,34 @@ impl Run<'_> {
             }
         };
         let scores = MarkedPair::scores(&pairs);
-        let result = SealedResult::of(&scores, *finalist == setup.baseline);
+        let result = Stratification::result(strata, &pairs, *finalist == setup.baseline);
         let outcome = Outcome::of(&scores, result.as_ref());
         let controls = self.test_controls(finalist, &cases[..pairs.len()]).await?;
+        let nearest_row = self.copy_nearest_rows(&cases[..pairs.len()]).await?;
         let sealed_head = self.client.recorder.sealed_head();
-        self.client.record(Event::Finished { outcome, result, pairs, controls, sealed_head })
+        self.client.record(Event::Finished {
+            outcome,
+            result,
+            pairs,
+            controls,
+            nearest_row,
+            sealed_head,
+        })
     }
 
     /// How many of the planned pairs the tokens and the time that are left should pay for.
     fn affordable_pairs(&self, finalist: &Artifact) -> usize {
+        let cases = self.search.population.table.cases().iter();
+        let bounds = cases.map(|case| self.solver.call(finalist, case).request.token_bound());
+        let call_bound = bounds.take(CASES_FOR_CALL_BOUND).max().unwrap_or(0);
         let tokens = |artifact| {
-            let trials = self.population.trajectories_of(artifact);
+            let trials = self.search.population.trajectories_of(artifact);
             let seen = mean(trials.iter().map(|trial| trial.cost.tokens() as f64));
             // The population may have dropped the baseline's trajectories long ago.
             seen.or_else(|| {
-                mean(self.population.trajectories().iter().map(|t| t.cost.tokens() as f64))
+                mean(self.search.population.trajectories().map(|t| t.cost.tokens() as f64))
             })
-            .unwrap_or((self.call_bound * self.setup.plan.rates.trial) as f64)
+            .unwrap_or((call_bound * self.setup.plan.rates.trial) as f64)
         };
         // A trial's cost excludes the judge, which reads about as many tokens again, plus its
         // prompt.
@@ -209,8 +235,7 @@ impl Run<'_> {
         let left = self.client.ledger.left(self.client.now());
         // The ledger admits a call only if its maximum cost still fits the budget.
         let tokens = left.tokens.filter(|_| self.setup.plan.rates.trial > 0);
-        let by_tokens =
-            tokens.map(|left| left.saturating_sub(self.call_bound) as f64 / tokens_per_pair);
+        let by_tokens = tokens.map(|left| left.saturating_sub(call_bound) as f64 / tokens_per_pair);
         let by_time = left.time.map(|left| left.as_secs_f64() / seconds_per_pair);
         let limits = [by_tokens, by_time].into_iter().flatten();
         limits.fold(self.setup.plan.sealed_pairs, |pairs, limit| pairs.min(limit as usize))

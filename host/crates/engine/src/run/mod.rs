@@ -5,60 +5,59 @@ mod closing;
 mod opening;
 
 use rase_core::{
-    Artifact, Budget,
-    split::{Case, Training, Transfer},
+    Budget,
+    split::{Case, Transfer},
 };
-use rase_record::{Chain, Event, GateRule, Job, Setup, Stage, StopReason, WriteError};
+use rase_record::{Chain, Event, Job, Setup, Stage, StopReason, WriteError};
 
 pub use self::checkpoint::Checkpoint;
 use crate::{
+    DEFAULT_PATIENCE,
     calls::ModelClient,
     error::{RunError, StageError, split_budget_error},
     evaluate::{Guests, Solver},
     plan::cost,
-    proof::{Evaluator, Gate, GateState},
+    proof::{Gate, GateState},
     sample::Sampler,
-    search::{
-        counterfactual::Counterfactual,
-        house_rules,
-        improver::Improver,
-        meta,
-        population::Population,
-        race::{Entrant, race},
-    },
+    search::{Search, SearchContext},
 };
+
+const TRIALS_TO_CALL_PERFECT: usize = 100;
+
+/// The numbers of generations since the last new leader, and since the last new candidate.
+#[derive(Debug, Clone, Copy, Default)]
+struct Stall {
+    without_leader: u32,
+    without_candidate: u32,
+}
 
 pub struct Run<'a> {
     setup: Setup,
     client: ModelClient<'a>,
     sampler: Sampler,
     solver: Solver,
-    improver: Improver,
-    population: Population,
+    search: Search,
     gate: Gate,
-    counterfactual: Option<Counterfactual>,
     /// The current phase, counted from 1.
     phase: u32,
     /// The latest generation that began. `None` until the baseline is measured.
     generation: Option<u32>,
     /// The cases of the transfer probe. Every probe uses the same ones, so that results compare.
     transfer_cases: Vec<Case<Transfer>>,
-    /// The largest token bound of any solver call so far.
-    call_bound: u64,
+    /// The first generation in which the next transfer probe may run.
+    next_probe: u32,
 }
 
 impl<'a> Run<'a> {
     pub fn new(setup: Setup, client: ModelClient<'a>, sampler: Sampler, guests: Guests) -> Self {
         Self {
-            improver: Improver::new(&setup, &guests),
+            search: Search::new(&setup, &guests),
             solver: Solver::new(sampler.all_tasks(), &setup.settings, guests),
-            population: Population::of(&setup.baseline),
             gate: Gate::new(&setup, GateState::of(&setup.baseline)),
             phase: 1,
-            counterfactual: Counterfactual::of(&setup),
             generation: None,
             transfer_cases: Vec::new(),
-            call_bound: 0,
+            next_probe: 0,
             setup,
             client,
             sampler,
@@ -90,9 +89,10 @@ impl<'a> Run<'a> {
         tests: impl AsyncFn(&mut Self, StopReason) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
         loop {
-            self.reserve_for_proof();
+            self.reserve(self.setup.plan.proof_trials());
             let reason = split_budget_error(self.search().await)?.unwrap_or_else(StopReason::from);
             let budget = self.client.ledger.budget;
+            self.client.record(Event::Accounted { operators: self.search.account() })?;
             self.client.record(Event::SearchEnded { reason })?;
             tests(self, reason).await?;
             if !self.is_extended(budget) {
@@ -106,7 +106,6 @@ impl<'a> Run<'a> {
         self.phase += 1;
         self.client.record(Event::PhaseBegan { number: self.phase })?;
         self.client.ledger.begin_phase(self.client.now());
-        self.gate.begin_phase(&self.setup);
         Ok(())
     }
 
@@ -118,9 +117,9 @@ impl<'a> Run<'a> {
         self.sampler.continue_after(checkpoint.used, checkpoint.training_drawn);
         self.sampler.level = checkpoint.level.unwrap_or(self.sampler.level);
         if let Some(versions) = checkpoint.improver {
-            self.improver.restore(versions);
+            self.search.improver.restore(versions);
         }
-        self.population = checkpoint.population;
+        self.search.population = checkpoint.population;
         self.gate = Gate::new(&self.setup, checkpoint.gate);
         (self.generation, self.phase) = (checkpoint.generation, checkpoint.phase);
         if self.generation.is_some() {
@@ -139,72 +138,41 @@ impl<'a> Run<'a> {
             Some(number) => number,
             None => self.measure_baseline().await.map(|()| *self.generation.insert(0))?,
         };
-        let mut stalled_for = 0;
+        let mut stall = Stall::default();
         loop {
-            if let Some(reason) = self.reason_to_stop(number, stalled_for) {
+            if let Some(reason) = self.reason_to_stop(number, stall) {
                 return Ok(reason);
             }
             number += 1;
             self.generation = Some(number);
             self.client.record(Event::GenerationBegan { number })?;
-            let last_leader = self.population.leader().clone();
-            let score = self.run_generation(number).await?;
-            self.gate.record_race(
-                &mut self.client,
-                &last_leader,
-                score,
-                self.population.leader(),
-            )?;
-            stalled_for += 1;
-            if *self.population.leader() != last_leader {
-                stalled_for = 0;
-                self.probe_transfer().await?;
+            let last_leader = self.search.population.leader_index();
+            let (search, mut context) = self.search_context();
+            let made = search.run_generation(&mut context, number).await?;
+            stall.without_candidate = if made == 0 { stall.without_candidate + 1 } else { 0 };
+            stall.without_leader += 1;
+            if self.search.population.leader_index() != last_leader {
+                stall.without_leader = 0;
+                self.gate.follow(&mut self.client, self.search.population.leader())?;
+                self.probe_transfer(number).await?;
             }
-            // The last leader waits for the final test, which has more of the error budget.
-            if self.gate.merits_interim_test(&self.setup)
-                && self.reason_to_stop(number, stalled_for).is_none()
-            {
-                self.run_interim_test().await?;
-            }
-            self.reserve_for_proof();
             self.end_generation()?;
         }
     }
 
-    /// Runs one generation: analysis, debate, proposals and race. Returns the race score of the
-    /// leader that entered it.
-    async fn run_generation(&mut self, generation: u32) -> Result<f64, StageError> {
-        let cases = self.draw_race().await?;
-        let Self { client, solver, improver, population, setup, counterfactual, .. } = self;
-        let Setup { settings, plan, .. } = &*setup;
-        let brief = improver.prepare_brief(client, population, generation).await?;
-        if cost::is_meta_due(settings, generation) {
-            if client.ledger.calls_left() >= cost::meta_calls(plan) + cost::generation_calls(plan) {
-                meta::evolve(client, solver, improver, &brief, &cases, plan).await?;
-            } else {
-                client.note("The budget cannot afford meta-evolution, so it is skipped.")?;
-            }
-        }
-        let candidates = improver.propose(client, &brief, &cases).await?;
-        let mut ranked =
-            race(client, solver, population.leader(), candidates, &cases, &plan.rungs).await?;
-        if settings.gate == GateRule::House {
-            house_rules::apply(client, population.leader(), &mut ranked, counterfactual.as_mut())?;
-        }
-        let incumbent = ranked.iter().find(|entrant| entrant.artifact == *population.leader());
-        let score = incumbent.map_or(0.0, Entrant::score);
-        improver.learn(client, population.leader(), &ranked)?;
-        population.replace(ranked, settings.population);
-        self.note_call_bound(&cases);
-        Ok(score)
+    fn search_context(&mut self) -> (&mut Search, SearchContext<'_, 'a>) {
+        let Self { client, solver, sampler, setup, search, .. } = self;
+        (search, SearchContext { client, solver, sampler: sampler.for_training(), setup })
     }
 
-    fn reason_to_stop(&self, generation: u32, stalled_for: u32) -> Option<StopReason> {
+    fn reason_to_stop(&self, generation: u32, stall: Stall) -> Option<StopReason> {
+        let is_stalled = stall.without_leader >= self.setup.settings.patience
+            || stall.without_candidate >= DEFAULT_PATIENCE;
         if let Some(reason) = self.reason_to_stop_document() {
             Some(reason)
         } else if generation >= self.client.ledger.budget.generations {
             Some(StopReason::Generations)
-        } else if stalled_for >= self.setup.settings.patience {
+        } else if is_stalled || self.has_nothing_to_fix() {
             Some(StopReason::Plateau)
         } else {
             let is_spent = !self.affords(cost::generation_calls(&self.setup.plan));
@@ -212,31 +180,32 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Whether the leader has full marks on so many instances that no gain could be shown.
+    fn has_nothing_to_fix(&self) -> bool {
+        let population = &self.search.population;
+        let scores = &population.table.entries()[population.leader_index()].scores;
+        scores.len() >= TRIALS_TO_CALL_PERFECT && scores.values().all(|score| *score >= 1.0)
+    }
+
     fn reason_to_stop_document(&self) -> Option<StopReason> {
         let until = self.setup.settings.document.as_ref()?.until;
-        let trials = self.population.trajectories_of(self.population.leader());
+        let trials = self.search.population.trajectories_of(self.search.population.leader());
         match trials.iter().find_map(|trial| trial.assessment.as_ref()) {
             None => Some(StopReason::Broken),
             Some(best) => until.filter(|target| best.total >= *target).map(|_| StopReason::Target),
         }
     }
 
-    async fn draw_race(&mut self) -> Result<Vec<Case<Training>>, RunError> {
-        let length = cost::race_length(&self.setup.plan);
-        self.sampler.training(length, &self.population.example_prompts()).await
-    }
-
-    async fn run_interim_test(&mut self) -> Result<(), RunError> {
-        self.reserve(self.trials_besides_gate());
-        let Self { client, solver, sampler, gate, population, .. } = self;
-        gate.interim_test(Evaluator { client, solver, sampler }, population.leader()).await
-    }
-
     /// Runs the leader on the transfer cases. The results go to the journal and nowhere else.
-    async fn probe_transfer(&mut self) -> Result<(), RunError> {
+    /// The probes get further apart, so that a long search spends little on them.
+    async fn probe_transfer(&mut self, generation: u32) -> Result<(), RunError> {
+        if generation < self.next_probe {
+            return Ok(());
+        }
+        self.next_probe = generation + generation / 2 + 1;
         let affordable = self.affords(self.setup.plan.calls_for(self.transfer_cases.len()));
-        let Self { client, solver, population, transfer_cases, .. } = self;
-        let leader = population.leader();
+        let Self { client, solver, search, transfer_cases, .. } = self;
+        let leader = search.population.leader();
         let probed = affordable
             && split_budget_error(
                 solver.attempt(client, leader, transfer_cases, Stage::Transfer).await,
@@ -249,8 +218,9 @@ impl<'a> Run<'a> {
     }
 
     fn end_generation(&mut self) -> Result<(), RunError> {
-        let leader = self.population.leader().id();
-        let population = self.population.members().iter().map(Artifact::id).collect();
+        let leader = self.search.population.leader().id();
+        let population =
+            self.search.population.members().iter().map(|member| member.id()).collect();
         self.client.record(Event::GenerationEnded { leader, population })
     }
 
@@ -268,21 +238,8 @@ impl<'a> Run<'a> {
             .is_empty()
     }
 
-    fn note_call_bound(&mut self, cases: &[Case<Training>]) {
-        let bound = |case| self.solver.call(self.population.leader(), case).request.token_bound();
-        self.call_bound = cases.iter().map(bound).fold(self.call_bound, u64::max);
-    }
-
     fn affords(&self, calls: u64) -> bool {
         self.client.ledger.calls_left() >= calls
-    }
-
-    fn reserve_for_proof(&mut self) {
-        self.reserve(self.trials_besides_gate() + 2 * self.gate.pairs_to_reserve());
-    }
-
-    fn trials_besides_gate(&self) -> usize {
-        self.setup.plan.proof_trials() - 2 * self.setup.plan.gate_pairs
     }
 
     /// Reserves the calls of `trials` for later stages, with a proportional share of tokens and

@@ -1,7 +1,5 @@
 //! What comes before the first proposal: the models' check, the level, and the baseline.
 
-use std::collections::HashSet;
-
 use rase_core::{
     Call, Level, Message, Request, Role,
     split::{Case, SplitName, Training},
@@ -12,8 +10,7 @@ use rase_record::{Event, Executor, Remark, RemarkKind, Stage};
 use super::Run;
 use crate::{
     error::{RunError, StageError},
-    plan::cost::{LEVELLING_INSTANCES, proposal_calls},
-    search::race::{race, race_score},
+    plan::cost::{LEVELLING_INSTANCES, opening_trials, proposal_calls},
 };
 
 /// A baseline that scores outside this range leaves little room to show a gain.
@@ -28,22 +25,17 @@ impl Run<'_> {
             self.sampler.level = level;
             self.client.record(Event::LevelChosen { level })?;
         }
-        let cases = self.draw_race().await?;
-        self.note_call_bound(&cases);
-        self.improver.announce(&mut self.client)?;
+        let cases = self.sampler.for_training().draw(opening_trials(&self.setup.plan)).await?;
+        self.search.improver.announce(&mut self.client)?;
         self.client.record(Event::GenerationBegan { number: 0 })?;
         if self.setup.settings.machinery.solving == Executor::Model {
             self.forecast(&cases).await?;
         }
-        let Self { client, solver, setup, .. } = self;
-        let ranked =
-            race(client, solver, &setup.baseline, Vec::new(), &cases, &[cases.len()]).await?;
-        let score = mean(ranked[0].trajectories.iter().filter_map(|trial| trial.score()));
-        let baseline = &self.setup.baseline;
-        self.gate.record_race(&mut self.client, baseline, ranked[0].score(), baseline)?;
-        self.population.replace(ranked, 1);
+        let (search, mut context) = self.search_context();
+        search.open(&mut context, &cases).await?;
+        let score = mean(search.population.trajectories().filter_map(|trial| trial.score()));
         self.transfer_cases = self.sampler.fresh(self.setup.plan.transfer_instances).await?;
-        self.probe_transfer().await?;
+        self.probe_transfer(0).await?;
         self.end_generation()?;
         Ok(score.map_or(Ok(()), |score| self.warn_of_headroom(score))?)
     }
@@ -85,11 +77,12 @@ impl Run<'_> {
     async fn score_at(&mut self, level: Level) -> Result<f64, StageError> {
         let Self { client, solver, sampler, setup, .. } = self;
         sampler.level = level;
-        let cases = sampler.training(LEVELLING_INSTANCES, &HashSet::new()).await?;
-        Ok(race_score(&solver.attempt(client, &setup.baseline, &cases, Stage::Levelling).await?))
+        let cases = sampler.for_training().draw(LEVELLING_INSTANCES).await?;
+        let trials = solver.attempt(client, &setup.baseline, &cases, Stage::Levelling).await?;
+        Ok(mean(trials.iter().map(|trial| trial.score().unwrap_or(0.0))).unwrap_or(0.0))
     }
 
-    /// Estimates the run's duration by timing a few of the baseline's calls. The race then gets
+    /// Estimates the run's duration by timing a few of the baseline's calls. Its trials then get
     /// their replies from the cache.
     async fn forecast(&mut self, cases: &[Case<Training>]) -> Result<(), StageError> {
         /// A debate turn or a proposal takes about as long as this many answers.
@@ -102,7 +95,8 @@ impl Run<'_> {
         let seconds_per_call =
             client.now().saturating_sub(started).as_secs_f64() / timed.len().max(1) as f64;
         let plan = &setup.plan;
-        let long_calls = proposal_calls(plan) * u64::from(plan.expected_generations);
+        // Most generations have no debate, and about half of their candidates need no writer.
+        let long_calls = proposal_calls(plan) / 4 * u64::from(plan.expected_generations);
         let work = plan.expected_calls + (ANSWERS_PER_LONG_CALL - 1) * long_calls;
         let seconds =
             (seconds_per_call * work as f64).min(client.ledger.budget.seconds.unwrap_or(f64::MAX));
@@ -111,7 +105,7 @@ impl Run<'_> {
 
     fn warn_of_headroom(&mut self, score: f64) -> Result<(), RunError> {
         if self.setup.settings.machinery.solving.is_code() {
-            let trials = self.population.trajectories().iter();
+            let trials = self.search.population.trajectories();
             let mut verdicts = trials.filter_map(|trial| trial.verdict()).peekable();
             let first = verdicts.peek().map(|verdict| verdict.feedback.clone());
             if let Some(feedback) = first.filter(|_| verdicts.all(|verdict| !verdict.well_formed)) {

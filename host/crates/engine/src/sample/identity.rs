@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use rase_core::{Digest, Instance, split::SplitName, text::one_line};
 
-pub(super) const TRAINING_SHARE: f64 = 0.4;
-pub(super) const HELD_OUT_SHARE: f64 = 0.3;
+const TRAINING_SHARE: f64 = 0.4;
+const HELD_OUT_SHARE: f64 = 0.3;
 
 pub(super) fn prompt_hash(instance: &Instance) -> Digest {
     Digest::of(&("prompt", one_line(&instance.prompt).to_lowercase()))

@@ -1,5 +1,6 @@
 //! The instances of each split. No prompt or group is ever in two.
 
+mod bank;
 mod identity;
 mod rows;
 mod sampler;
@@ -7,3 +8,4 @@ mod sampler;
 pub(crate) use identity::UsedInstances;
 pub use rows::{MIN_ROWS, RowCounts};
 pub use sampler::Sampler;
+pub(crate) use sampler::TrainingSampler;

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use rand::seq::SliceRandom;
 use rase_core::{Digest, Instance, RowSet, seeded_rng, split::SplitName};
-use rase_record::{Evaluation, Job, Settings};
+use rase_record::{Evaluation, Job, RowShares, RowSplit, Settings};
 
-use super::identity::{HELD_OUT_SHARE, TRAINING_SHARE, prompt_hash, unit_hash};
+use super::identity::{prompt_hash, unit_hash};
 
 /// The minimum number of distinct rows. Fewer are not enough both to learn from and to test on.
 pub const MIN_ROWS: usize = 5;
@@ -54,6 +54,20 @@ pub(super) struct Rows {
     splits: HashMap<SplitName, Vec<Instance>>,
     controls: HashMap<Option<usize>, Vec<Instance>>,
     pub counts: RowCounts,
+    /// The number of rows or groups that the sealed ones were drawn from.
+    pub sealed_from: usize,
+}
+
+fn shares(split: Option<RowSplit>, units: usize) -> RowShares {
+    let [training, held_out, sealed] = match (split, units >= MIN_ROWS_FOR_GATE) {
+        (Some(RowSplit::Given(shares)), _) => return shares,
+        (Some(RowSplit::Auto), false) => [60, 0, 40],
+        (Some(RowSplit::Auto), true) => [60, 15, 25],
+        // A stored run must keep the splits that it started with.
+        (None, false) => [40, 0, 60],
+        (None, true) => [40, 30, 30],
+    };
+    RowShares { training, held_out, sealed }
 }
 
 impl Rows {
@@ -67,27 +81,29 @@ impl Rows {
             .map(|rows| units(scorer, rows, &mut taken, &mut cut.counts));
 
         let count = training.len();
-        let share = |part: f64| (count as f64 * part).round() as usize;
-        let has_gate = held_out.is_empty() && count >= MIN_ROWS_FOR_GATE;
-        let for_gate = if has_gate { share(HELD_OUT_SHARE) } else { 0 };
+        let shares = shares(settings.split, count);
+        let share = |percent: u8| (count as f64 * (f64::from(percent) / 100.0)).round() as usize;
+        let for_gate = if held_out.is_empty() { share(shares.held_out) } else { 0 };
+        cut.sealed_from = if sealed.is_empty() { count } else { sealed.len() };
         if sealed.is_empty() {
             stratify(&mut training, ("sealed", sealed_seed));
-            sealed = training.split_off(share(TRAINING_SHARE) + for_gate);
+            sealed = training.split_off(count.min(share(shares.training) + for_gate));
         }
         stratify(&mut training, ("training", seed));
         held_out.extend(training.split_off(training.len() - for_gate));
 
+        let shown: HashSet<&String> = set.shown.iter().collect();
         if let Job::Evaluate(Evaluation { seen_rows, .. }) = settings.job() {
             sealed.extend(training.drain(..).chain(held_out.drain(..)));
             let is_shown = |row: &Instance| {
-                set.shown.contains(&row.prompt)
+                shown.contains(&row.prompt)
                     || row.row_number().is_some_and(|n| seen_rows.contains(&n))
             };
-            let shown = sealed.extract_if(.., |unit| unit.members.iter().any(is_shown));
-            cut.counts.shown = shown.map(|unit| unit.members.len()).sum();
+            let left_out = sealed.extract_if(.., |unit| unit.members.iter().any(is_shown));
+            cut.counts.shown = left_out.map(|unit| unit.members.len()).sum();
         } else if let Job::Challenge(_) = settings.job() {
             let rows = sealed.iter().flat_map(|unit| &unit.members);
-            cut.counts.shown = rows.filter(|row| set.shown.contains(&row.prompt)).count();
+            cut.counts.shown = rows.filter(|row| shown.contains(&row.prompt)).count();
         }
         cut.fill_split(SplitName::Training, training, seed);
         cut.fill_split(SplitName::HeldOut, held_out, seed);
@@ -114,8 +130,10 @@ impl Rows {
     /// A group keeps all its rows in training, and one in a test.
     fn fill_split(&mut self, split: SplitName, mut units: Vec<Unit>, seed: u64) {
         let is_test = split != SplitName::Training;
-        // Shuffle a test, since a stratified order would make each pair depend on the previous one.
-        if is_test {
+        if split == SplitName::Sealed {
+            stratify(&mut units, ("order", seed));
+        } else if is_test {
+            // The gate may stop at any pair, so no pair may depend on those before it.
             units.sort_by_key(|unit| unit.id);
             units.shuffle(&mut seeded_rng(&("order", split, seed)));
         }
@@ -129,7 +147,7 @@ impl Rows {
             }
             rounds.extend(members.into_iter().enumerate());
         }
-        // Interleave the groups, so that a race sees many groups instead of all of one.
+        // Interleave the groups, so that the search sees many groups instead of all of one.
         rounds.sort_by_key(|(round, _)| *round);
         self.splits.insert(split, rounds.into_iter().map(|(_, row)| row).collect());
     }

@@ -3,19 +3,17 @@
 //! A generated instance belongs to the split that its hash names, in every run and for every
 //! seed. The user's rows are shuffled by the seed and cut.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use rand::Rng;
 use rase_core::{
-    Digest, Instance, Level, RowSet, Source, Task, TaskSet, seeded_rng,
+    Bank, Digest, Instance, Level, RowSet, Source, Task, TaskSet, seeded_rng,
     split::{Case, HeldOut, Sealed, Split, SplitName, Training},
 };
-use rase_record::Settings;
+use rase_record::{Settings, Stratification};
 
 use super::{
+    bank,
     identity::{UsedInstances, home_of, prompt_hash, unit_hash},
     rows::{RowCounts, Rows},
 };
@@ -42,7 +40,20 @@ pub struct Sampler {
     used_by_older_loop: UsedInstances,
 }
 
+/// The part of a sampler that the search may use.
+pub(crate) struct TrainingSampler<'s>(&'s mut Sampler);
+
+impl TrainingSampler<'_> {
+    pub async fn draw(&mut self, count: usize) -> Result<Vec<Case<Training>>, RunError> {
+        self.0.training(count).await
+    }
+}
+
 impl Sampler {
+    pub(crate) fn for_training(&mut self) -> TrainingSampler<'_> {
+        TrainingSampler(self)
+    }
+
     /// Checks that each task that generates its instances can fill every split.
     pub async fn new(
         tasks: TaskSet,
@@ -77,7 +88,7 @@ impl Sampler {
         Ok(sampler)
     }
 
-    /// The sampler for a document. It has one instance, which every race uses, and no test.
+    /// The sampler for a document. It has one instance, which every draft is judged on, and no test.
     pub fn of_document(task: Arc<dyn Task>, instance: Instance) -> Self {
         Self {
             tasks: TaskSet::trained_on(vec![task]),
@@ -111,6 +122,16 @@ impl Sampler {
         self.rows.as_ref().map(|rows| rows.counts)
     }
 
+    /// The training rows whose answers the scorer reveals, if there are any.
+    pub async fn training_bank(&self) -> Option<Bank> {
+        bank::of_rows(&self.tasks.trained[0], self.rows.as_ref()?.of(SplitName::Training)).await
+    }
+
+    pub(crate) fn sealed_strata(&self) -> Stratification {
+        let by_label = |rows: &Rows| Stratification::Label { rows: rows.sealed_from };
+        self.rows.as_ref().map_or(Stratification::Task, by_label)
+    }
+
     /// A row that may be shown to the user.
     pub fn first_training_row(&self) -> Option<&Instance> {
         self.rows.as_ref()?.of(SplitName::Training).first()
@@ -138,23 +159,14 @@ impl Sampler {
     }
 
     /// Draws up to `count` different training cases, taking the tasks in turn. They are fresh while
-    /// fresh ones are easy to find, and never have a prompt in `avoid`.
-    pub(crate) async fn training(
-        &mut self,
-        count: usize,
-        avoid: &HashSet<&str>,
-    ) -> Result<Vec<Case<Training>>, RunError> {
+    /// fresh ones are easy to find.
+    async fn training(&mut self, count: usize) -> Result<Vec<Case<Training>>, RunError> {
         let mut cases: Vec<Case<Training>> = Vec::new();
-        let tries = self.row_counts().map_or(count, |rows| rows.training);
-        for _ in 0..tries {
-            if cases.len() == count {
-                break;
-            }
-            let is_allowed = |instance: &Instance| {
-                !avoid.contains(instance.prompt.as_str())
-                    && cases.iter().all(|case| case.instance.prompt != instance.prompt)
+        for _ in 0..self.row_counts().map_or(count, |rows| rows.training.min(count)) {
+            let is_new = |new: &Case<Training>| {
+                cases.iter().all(|case| case.instance.prompt != new.instance.prompt)
             };
-            let next = self.next::<Training>(is_allowed).await?;
+            let next = self.next::<Training>().await?.filter(is_new);
             cases.extend(next);
         }
         Ok(cases)
@@ -165,7 +177,7 @@ impl Sampler {
     pub(crate) async fn fresh<S: Split>(&mut self, count: usize) -> Result<Vec<Case<S>>, RunError> {
         let mut cases = Vec::new();
         while cases.len() < count
-            && let Some(case) = self.next::<S>(|_| true).await?
+            && let Some(case) = self.next::<S>().await?
         {
             cases.push(case);
         }
@@ -184,16 +196,13 @@ impl Sampler {
             // Counting down keeps these indices apart from those of the gate's own cases.
             self.drawn_for_protection += 1;
             let place = u32::MAX as usize - self.drawn_for_protection;
-            let Some(case) = self.generate(task, place, |_| true).await? else { break };
+            let Some(case) = self.generate(task, place).await? else { break };
             cases.push(case);
         }
         Ok(cases)
     }
 
-    async fn next<S: Split>(
-        &mut self,
-        is_allowed: impl Fn(&Instance) -> bool,
-    ) -> Result<Option<Case<S>>, RunError> {
+    async fn next<S: Split>(&mut self) -> Result<Option<Case<S>>, RunError> {
         let split = S::NAME;
         let drawn = self.drawn.entry(split).or_default();
         let place = std::mem::replace(drawn, *drawn + 1);
@@ -201,18 +210,22 @@ impl Sampler {
         let task = match (split, &self.rows) {
             (SplitName::Transfer, _) => &transfer[place % transfer.len()],
             (_, Some(rows)) => {
-                let row = rows.get(split, place).filter(|row| is_allowed(row));
+                let row = rows.get(split, place);
                 return Ok(row.map(|row| Case::new(&trained[0].info().id, row.clone())));
             }
             (SplitName::Training, None) => &trained[place % trained.len()],
-            // A test picks tasks at random. In a fixed order, a streak of one task's wins could
+            (SplitName::Sealed, None) => {
+                let first = Digest::of(&("first task", self.sealed_seed)).as_u64() as u32 as usize;
+                &trained[(first % trained.len() + place) % trained.len()]
+            }
+            // The gate may stop at any pair. In a fixed order, a streak of one task's wins could
             // pass for a mean gain.
-            (SplitName::HeldOut | SplitName::Sealed, None) => {
+            (SplitName::HeldOut, None) => {
                 let mut rng = seeded_rng(&("task", self.seed_of(split), split, place));
                 &trained[rng.random_range(0..trained.len() as u32) as usize]
             }
         };
-        self.generate(task.clone(), place, is_allowed).await
+        self.generate(task.clone(), place).await
     }
 
     fn seed_of(&self, split: SplitName) -> u64 {
@@ -223,7 +236,6 @@ impl Sampler {
         &mut self,
         task: Arc<dyn Task>,
         place: usize,
-        is_allowed: impl Fn(&Instance) -> bool,
     ) -> Result<Option<Case<S>>, RunError> {
         let split = S::NAME;
         let id = task.info().id.clone();
@@ -233,8 +245,7 @@ impl Sampler {
         let is_wanted = |instance: &Instance, attempt: usize| {
             let may_repeat = split == SplitName::Training && attempt >= DRAWS_BEFORE_A_REPEAT;
             let mut earlier_splits = earlier_splits(instance).into_iter().flatten();
-            is_allowed(instance)
-                && !self.used_by_older_loop.excludes(split, &id, instance)
+            !self.used_by_older_loop.excludes(split, &id, instance)
                 && earlier_splits.all(|earlier| may_repeat && earlier == split)
         };
         let instance = self.draw(task.as_ref(), split, place, is_wanted).await?;

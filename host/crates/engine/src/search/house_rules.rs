@@ -1,44 +1,45 @@
-//! The gate of a document: the house rules, on each draft of a race.
+//! The gate of a document: the house rules, on each new draft.
 
-use rase_core::{
-    Artifact,
-    judging::{Assessment, Objection},
-};
+use rase_core::judging::{Assessment, Objection};
 use rase_record::{Event, Ruling};
 
-use super::{counterfactual::Counterfactual, race::Entrant};
+use super::{counterfactual::Counterfactual, selection::Table};
 use crate::{calls::ModelClient, error::RunError};
 
-fn assessment(entrant: &Entrant) -> Option<&Assessment> {
-    entrant.trajectories.first()?.assessment.as_ref()
+fn assessment(table: &Table, index: usize) -> Option<&Assessment> {
+    table.entries()[index].trajectories.first()?.assessment.as_ref()
 }
 
-/// Applies the house rules to each draft, best first, and moves the best so far to the front of
-/// `ranked`. A draft that could not be judged is removed, so that no strategy takes it for a bad
-/// one.
-pub(crate) fn apply(
+/// Sorts drafts by their one score, which needs no estimate. The `incumbent` wins a tie.
+pub(super) fn sort(table: &Table, incumbent: usize, ranking: &mut [usize]) {
+    let score = |&index: &usize| table.entries()[index].scores.values().sum::<f64>();
+    ranking.sort_by_key(|&index| (index != incumbent, index));
+    ranking.sort_by(|a, b| score(b).total_cmp(&score(a)));
+}
+
+/// Applies the house rules to each `new` draft, best first, and moves the best so far to the front
+/// of `ranking`. A draft that could not be judged is removed, so that nothing is built on it.
+pub(super) fn apply(
     client: &mut ModelClient<'_>,
-    incumbent: &Artifact,
-    ranked: &mut Vec<Entrant>,
+    table: &Table,
+    incumbent: usize,
+    new: &[usize],
+    ranking: &mut Vec<usize>,
     mut counterfactual: Option<&mut Counterfactual>,
 ) -> Result<(), RunError> {
-    let mut best =
-        ranked.iter().position(|entrant| entrant.artifact == *incumbent).unwrap_or_default();
-    for (index, entrant) in
-        ranked.iter().enumerate().filter(|(_, entrant)| entrant.artifact != *incumbent)
-    {
-        let best_so_far = assessment(&ranked[best]).map_or(u32::MAX, |best| best.total);
-        let objections = Objection::all_to(assessment(entrant), best_so_far);
+    let mut best = incumbent;
+    for &index in ranking.iter().filter(|index| new.contains(index)) {
+        let best_so_far = assessment(table, best).map_or(u32::MAX, |best| best.total);
+        let objections = Objection::all_to(assessment(table, index), best_so_far);
         if objections.is_empty() {
             best = index;
         }
-        let unfrozen = counterfactual
-            .as_mut()
-            .and_then(|simulation| simulation.edit_rubric(&entrant.artifact));
-        let ruling = Ruling { draft: entrant.artifact.id(), best_so_far, objections, unfrozen };
+        let draft = &table.entries()[index];
+        let unfrozen = counterfactual.as_mut().and_then(|run| run.edit_rubric(&draft.artifact));
+        let ruling = Ruling { draft: draft.id, best_so_far, objections, unfrozen };
         client.record(Event::Ruled { ruling })?;
     }
-    ranked[..=best].rotate_right(1);
-    ranked.retain(|entrant| entrant.artifact == *incumbent || assessment(entrant).is_some());
+    ranking.retain(|&index| index != best && assessment(table, index).is_some());
+    ranking.insert(0, best);
     Ok(())
 }

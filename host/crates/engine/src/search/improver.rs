@@ -1,28 +1,21 @@
 //! The improver: it runs a strategy each generation, and keeps the versions of its own text.
 
-use std::collections::HashSet;
-
 use rase_core::{
-    Artifact, seeded_rng,
-    split::{Case, Training},
+    Artifact,
     text::{clip, one_line},
 };
-use rase_record::{
-    Event, ImproverVersion, Method, Plan, Proposal, ProposerKind, Rejection, Setup, Stage,
-};
+use rase_record::{Event, ImproverVersion, MetaTrial, ProposerKind, Rejection, Setup};
 
 use super::{
-    failures,
+    failures, notebook,
     population::Population,
-    propose::{Brief, ProposalContext, Proposed, ProposerConfig, Versions, debate, examples},
-    race::Entrant,
-    strategy::{self, Race, Strategy},
+    propose::{Brief, ProposalContext, Proposed, ProposerConfig, Rules, Versions, debate},
+    strategy::{self, Results, Strategy},
 };
 use crate::{
     calls::ModelClient,
     error::{RunError, StageError},
     evaluate::Guests,
-    plan::cost::written_share,
 };
 
 /// How many proposals meta-evolution learns from.
@@ -32,7 +25,7 @@ pub(crate) struct Improver {
     strategy: Box<dyn Strategy>,
     config: ProposerConfig,
     versions: Versions,
-    plan: Plan,
+    debate_agents: usize,
     /// The latest written proposals, with their parents.
     history: Vec<Proposed>,
 }
@@ -49,7 +42,7 @@ impl Improver {
             strategy: strategy::new(&settings.machinery.proposing, guests),
             config,
             versions: Versions { current: ImproverVersion { version: 0, prompt }, made: 0 },
-            plan: setup.plan.clone(),
+            debate_agents: setup.plan.debate_agents,
             history: Vec::new(),
         }
     }
@@ -67,21 +60,30 @@ impl Improver {
         client.record(Event::ImproverAdopted { improver: self.current().clone() })
     }
 
-    pub fn adopt(
+    pub fn rules(&self) -> &Rules {
+        &self.config.rules
+    }
+
+    /// Records a trial of improvers, and adopts its challenger if that won.
+    pub fn conclude(
         &mut self,
         client: &mut ModelClient<'_>,
-        version: ImproverVersion,
+        trial: MetaTrial,
     ) -> Result<(), RunError> {
+        let adopted = trial.challenger.clone().filter(|_| trial.adopted);
+        client.record(Event::MetaTried { trial })?;
+        let Some(version) = adopted else { return Ok(()) };
         self.versions.current = version;
         self.announce(client)
     }
 
-    /// Finds the leader's failure modes, and has them debated.
+    /// Finds the leader's failure modes, and may have them debated.
     pub async fn prepare_brief<'p>(
         &self,
         client: &mut ModelClient<'_>,
         population: &'p Population,
         generation: u32,
+        has_debate: bool,
     ) -> Result<Brief<'p>, StageError> {
         let (leader, prompts) = (population.leader(), &self.config.prompts);
         let failure_modes = failures::analyse(&population.trajectories_of(leader));
@@ -89,70 +91,57 @@ impl Improver {
             artifact: leader.id(),
             failure_modes: failure_modes.clone(),
         })?;
-        let evidence = self.config.rules.format.evidence(leader, population, prompts);
-        let advice =
-            debate::hold(client, prompts, &evidence, self.plan.debate_agents, generation).await?;
-        Ok(Brief { generation, population, failure_modes, advice })
+        let mut advice = Vec::new();
+        if has_debate {
+            let evidence = self.config.rules.format.evidence(leader, population, prompts);
+            advice =
+                debate::hold(client, prompts, &evidence, self.debate_agents, generation).await?;
+        }
+        let notebook = notebook::entries(population, self.config.notebook_bytes);
+        Ok(Brief { generation, population, failure_modes, advice, notebook })
     }
 
-    /// Proposes candidates for the race on `cases`. None of those cases becomes a worked example.
+    /// Writes up to `count` candidates that differ from their `siblings`.
     pub async fn propose(
         &mut self,
         client: &mut ModelClient<'_>,
         brief: &Brief<'_>,
-        cases: &[Case<Training>],
-    ) -> Result<Vec<Artifact>, StageError> {
-        let wanted = written_share(&self.plan);
-        let mut context = ProposalContext::open(
-            client,
-            &self.config,
-            &mut self.versions,
-            brief,
-            Stage::Race,
-            wanted,
-        );
+        count: usize,
+        siblings: &[Child],
+    ) -> Result<Vec<Child>, StageError> {
+        let mut context =
+            ProposalContext::open(client, &self.config, &mut self.versions, brief, count);
+        context.siblings.extend(siblings.iter().map(|child| child.artifact.clone()));
         self.strategy.propose(&mut context).await?;
         let proposals = context.close();
-        let written = Vec::from_iter(
-            proposals.iter().filter_map(|proposed| proposed.proposal.candidate.clone()),
-        );
+        let children = children(&proposals);
         self.history.extend(proposals);
         self.history.drain(..self.history.len().saturating_sub(REMEMBERED_PROPOSALS));
-        // Worked examples also fill the slots of proposals that gave no candidate.
-        let slots = if self.plan.examples { self.plan.candidates - written.len() } else { 0 };
-        Ok([self.add_examples(client, brief, cases, slots)?, written].concat())
+        Ok(children)
     }
 
-    /// Gives the strategy the result of the race that `incumbent` entered as leader.
-    pub fn learn(
-        &mut self,
-        client: &mut ModelClient<'_>,
-        incumbent: &Artifact,
-        ranked: &[Entrant],
-    ) -> Result<(), RunError> {
-        let remarks = self.strategy.learn(&Race { incumbent, ranked });
-        remarks.into_iter().try_for_each(|remark| client.record(Event::Remarked { remark }))
-    }
-
-    /// The candidates that `version` proposes, for a trial of improvers.
+    /// The candidates that `version` writes, for a trial of improvers.
     pub async fn propose_with(
         &mut self,
         client: &mut ModelClient<'_>,
         version: ImproverVersion,
         brief: &Brief<'_>,
         count: usize,
-    ) -> Result<Vec<Artifact>, StageError> {
+    ) -> Result<Vec<Child>, StageError> {
         let mut versions = Versions { current: version, made: 0 };
-        let mut context = ProposalContext::open(
-            client,
-            &self.config,
-            &mut versions,
-            brief,
-            Stage::MetaTrial,
-            count,
-        );
+        let mut context = ProposalContext::open(client, &self.config, &mut versions, brief, count);
         self.strategy.propose(&mut context).await?;
-        Ok(context.close().into_iter().filter_map(|proposed| proposed.proposal.candidate).collect())
+        Ok(children(&context.close()))
+    }
+
+    /// Gives the strategy the results of a generation.
+    pub fn learn(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        results: &Results,
+    ) -> Result<(), RunError> {
+        let remarks = self.strategy.learn(results);
+        remarks.into_iter().try_for_each(|remark| client.record(Event::Remarked { remark }))
     }
 
     /// Asks for a rewrite of the improver. Returns the reply, and the new version or its rejection.
@@ -164,54 +153,23 @@ impl Improver {
         let latest = self.history.iter().rev();
         let history =
             Vec::from_iter(latest.map(|proposed| describe_outcome(proposed, brief.population)));
-        let mut context = ProposalContext::open(
-            client,
-            &self.config,
-            &mut self.versions,
-            brief,
-            Stage::MetaTrial,
-            1,
-        );
+        let mut context = ProposalContext::open(client, &self.config, &mut self.versions, brief, 1);
         let (reply, text) = self.strategy.rewrite_self(&mut context, &history).await?;
         Ok((reply, text.map(|text| self.versions.next(text))))
     }
+}
 
-    fn add_examples(
-        &self,
-        client: &mut ModelClient<'_>,
-        Brief { population, generation, .. }: &Brief<'_>,
-        cases: &[Case<Training>],
-        slots: usize,
-    ) -> Result<Vec<Artifact>, RunError> {
-        let ProposerConfig { rules, seed, .. } = &self.config;
-        let raced: HashSet<&str> = cases.iter().map(|case| case.instance.prompt.as_str()).collect();
-        let mut candidates = Vec::new();
-        for (slot, parent) in population.parents().into_iter().cycle().take(slots).enumerate() {
-            let mut rng = seeded_rng(&("examples", seed, generation, slot));
-            let with_examples = examples::add_examples(
-                parent,
-                population,
-                &raced,
-                rules.format.max_bytes(),
-                slot,
-                &mut rng,
-            );
-            let checked = rules.check_candidate(with_examples, parent, population, &candidates);
-            let proposal = Proposal {
-                stage: Stage::Race,
-                method: Method::Examples,
-                improver: self.current().version,
-                parent: parent.id(),
-                reply: None,
-                rejection: checked.as_ref().err().copied(),
-                candidate: checked.clone().ok(),
-                copied_answers: Vec::new(),
-            };
-            client.record(Event::Proposed { proposal })?;
-            candidates.extend(checked);
-        }
-        Ok(candidates)
-    }
+/// A written candidate.
+pub(crate) struct Child {
+    pub parent: Artifact,
+    pub artifact: Artifact,
+}
+
+fn children(proposals: &[Proposed]) -> Vec<Child> {
+    let child = |Proposed { parent, proposal }: &Proposed| {
+        Some(Child { parent: parent.clone(), artifact: proposal.candidate.clone()? })
+    };
+    proposals.iter().filter_map(child).collect()
 }
 
 /// A line on what became of a written proposal, for meta-evolution.

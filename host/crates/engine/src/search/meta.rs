@@ -1,61 +1,39 @@
 //! Meta-evolution: the improver's prompt or source is rewritten, and adopted only if it does
 //! better.
 //!
-//! Old and new each write two candidates from the same parent, evidence and advice. These run on
-//! the instances that open the generation's race, so the winner's are not paid for twice.
+//! Old and new write equally many of a generation's candidates, from the same parent, evidence and
+//! advice. All of them are ordinary candidates, so the trial costs only the rewrite.
 
-use rase_core::{
-    split::{Case, Training},
-    stats::Pair,
-};
-use rase_record::{Event, MetaTrial, Plan, Stage};
+use rase_core::stats::Pair;
+use rase_record::{ImproverVersion, MetaTrial, Rejection};
 
-use super::{improver::Improver, propose::Brief, race::race_score};
-use crate::{
-    calls::ModelClient,
-    error::StageError,
-    evaluate::Solver,
-    plan::cost::{META_CANDIDATES, meta_trial_length},
-};
+use super::population::Population;
 
-pub(crate) async fn evolve(
-    client: &mut ModelClient<'_>,
-    solver: &mut Solver,
-    improver: &mut Improver,
-    brief: &Brief<'_>,
-    cases: &[Case<Training>],
-    plan: &Plan,
-) -> Result<(), StageError> {
-    let (reply, rewritten) = improver.rewrite_self(client, brief).await?;
-    let mut trial = MetaTrial {
-        incumbent: improver.current().version,
-        reply,
-        challenger: rewritten.clone().ok(),
-        rejection: rewritten.clone().err(),
-        scores: None,
-        adopted: false,
-    };
-    if let Ok(challenger) = &rewritten {
-        let cases = &cases[..meta_trial_length(plan).min(cases.len())];
-        let parent = brief.population.leader();
-        let parent_score =
-            race_score(&solver.attempt(client, parent, cases, Stage::MetaTrial).await?);
-        let mut best = [parent_score; 2];
-        for (best, version) in best.iter_mut().zip([improver.current().clone(), challenger.clone()])
-        {
-            for candidate in improver.propose_with(client, version, brief, META_CANDIDATES).await? {
-                let trajectories =
-                    solver.attempt(client, &candidate, cases, Stage::MetaTrial).await?;
-                *best = best.max(race_score(&trajectories));
-            }
+/// A trial of improvers whose candidates have yet to run.
+pub(super) struct PendingTrial {
+    pub incumbent: u32,
+    pub reply: String,
+    pub rewritten: Result<ImproverVersion, Rejection>,
+    /// The indices of the incumbent's candidates, and then of the challenger's.
+    pub candidates: [Vec<usize>; 2],
+}
+
+impl PendingTrial {
+    /// Compares each side's best estimate, among its candidates and their `parent`.
+    pub fn conclude(self, population: &Population, parent: usize) -> MetaTrial {
+        let table = &population.table;
+        let [incumbent, challenger] = self.candidates.map(|side| {
+            let ability = |index: usize| table.entries()[index].ability.mean;
+            table.expected_score(side.into_iter().map(ability).fold(ability(parent), f64::max))
+        });
+        let scores = Pair { incumbent: Some(incumbent), challenger: Some(challenger) };
+        MetaTrial {
+            incumbent: self.incumbent,
+            reply: self.reply,
+            scores: self.rewritten.is_ok().then_some(scores),
+            adopted: self.rewritten.is_ok() && challenger > incumbent,
+            rejection: self.rewritten.as_ref().err().copied(),
+            challenger: self.rewritten.ok(),
         }
-        trial.scores = Some(Pair { incumbent: Some(best[0]), challenger: Some(best[1]) });
-        trial.adopted = best[1] > best[0];
     }
-    let adopted = rewritten.ok().filter(|_| trial.adopted);
-    client.record(Event::MetaTried { trial })?;
-    if let Some(version) = adopted {
-        improver.adopt(client, version)?;
-    }
-    Ok(())
 }

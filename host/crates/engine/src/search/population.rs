@@ -1,83 +1,138 @@
-//! The artifacts that the search keeps, and all that it has learnt on training instances.
+//! The candidates as the operators and strategies see them: a leader, the best few, and their trials.
 
-use std::collections::{HashMap, HashSet};
+use std::{cmp::Reverse, sync::Arc};
 
-use rase_core::{Artifact, Digest, Trajectory, split::Training, stats::mean};
+use rase_core::{Artifact, Bank, Trajectory, split::Training};
+use rase_record::{Operator, Settings};
 
-use super::race::Entrant;
+use super::selection::{Origin, Table};
 
 /// A member that trails the leader by more than this, on the instances they share, is not a parent.
 const PARENT_MARGIN: f64 = 0.1;
-const REMEMBERED_TRAJECTORIES: usize = 1500;
+/// The model fits this many candidates besides those that are kept and those that are new.
+const EXTRA_ACTIVE: usize = 20;
+const ANCESTORS_KEPT: usize = 4;
+/// The ability that a skill must gain to make up for growing by a factor of e.
+const SIZE_PENALTY: f64 = 0.15;
+/// This is added to every size, so that one more sentence in a short skill costs little.
+const BASE_SIZE_BYTES: usize = 800;
 
 pub(crate) struct Population {
-    /// The kept artifacts, best first. There is always at least one.
-    members: Vec<Artifact>,
-    /// The ids of all artifacts that were ever raced.
-    known: HashSet<Digest>,
-    /// The trajectories of the latest race and a bounded number of earlier ones, oldest first.
-    trajectories: Vec<Trajectory<Training>>,
+    pub table: Table,
+    /// The indices of the kept candidates at the end of the last generation, best first. There is
+    /// always at least one.
+    members: Vec<usize>,
+    sizes: Sizes,
+}
+
+/// Measures artifacts as the solver is sent them.
+#[derive(Clone, Default)]
+pub(crate) struct Sizes {
+    banks: Vec<Arc<Bank>>,
+    /// Whether the size is paid for on every call, as a skill's is.
+    is_charged: bool,
+}
+
+impl Sizes {
+    pub fn new(settings: &Settings) -> Self {
+        let banks = settings.training_bank.iter().chain(&settings.given_banks).cloned().collect();
+        Self { banks, is_charged: settings.machinery.solving.is_skill() }
+    }
+
+    /// The size in bytes, with retrieved examples of average size.
+    pub fn bytes(&self, artifact: &Artifact) -> usize {
+        let retrieved = artifact.retrieval.and_then(|retrieval| {
+            let bank = self.banks.iter().find(|bank| bank.id() == retrieval.bank)?;
+            Some(retrieval.nearest * bank.mean_row_size())
+        });
+        artifact.size() + retrieved.unwrap_or(0)
+    }
+
+    fn penalty(&self, artifact: &Artifact) -> f64 {
+        let size = (BASE_SIZE_BYTES + self.bytes(artifact)) as f64;
+        if self.is_charged { SIZE_PENALTY * libm::log(size) } else { 0.0 }
+    }
 }
 
 impl Population {
-    pub fn of(baseline: &Artifact) -> Self {
-        let known = HashSet::from([baseline.id()]);
-        Self { members: vec![baseline.clone()], known, trajectories: Vec::new() }
+    pub fn of(baseline: &Artifact, settings: &Settings) -> Self {
+        let sizes = Sizes::new(settings);
+        Self { table: Table::new(baseline, sizes.penalty(baseline)), members: vec![0], sizes }
     }
 
     pub fn leader(&self) -> &Artifact {
-        &self.members[0]
+        self.artifact(self.leader_index())
     }
 
-    pub fn members(&self) -> &[Artifact] {
-        &self.members
+    pub fn leader_index(&self) -> usize {
+        self.members[0]
+    }
+
+    pub fn artifact(&self, index: usize) -> &Artifact {
+        &self.table.entries()[index].artifact
+    }
+
+    pub fn members(&self) -> Vec<&Artifact> {
+        self.members.iter().map(|&index| self.artifact(index)).collect()
     }
 
     pub fn has_tried(&self, artifact: &Artifact) -> bool {
-        self.known.contains(&artifact.id())
+        self.table.index_of(artifact).is_some()
     }
 
-    pub fn trajectories(&self) -> &[Trajectory<Training>] {
-        &self.trajectories
+    /// Adds a child of `parent`, and returns its index.
+    pub fn add_child(&mut self, child: Artifact, parent: &Artifact, operator: Operator) -> usize {
+        let (parent, operator) = (self.table.index_of(parent), Some(operator));
+        self.add(child, Origin { parent, operator, donors: Vec::new() })
+    }
+
+    pub fn add(&mut self, artifact: Artifact, origin: Origin) -> usize {
+        let penalty = self.sizes.penalty(&artifact);
+        self.table.add(artifact, origin, penalty)
+    }
+
+    /// Keeps the first `size` of `ranking`, whose first becomes the leader. `newcomers` is the number
+    /// of candidates that a generation makes.
+    pub fn keep(&mut self, ranking: &[usize], size: usize, newcomers: usize) {
+        if !ranking.is_empty() {
+            self.members = ranking.iter().copied().take(size.max(1)).collect();
+        }
+        let mut kept = self.members.clone();
+        // The best-known ancestors stay in the fit, so that the search can go back to them.
+        let mut ancestors = Vec::from_iter(self.lineage(self.leader_index()).skip(1));
+        ancestors.retain(|index| self.table.active().contains(index));
+        ancestors.sort_by_key(|&index| Reverse(self.table.entries()[index].scores.len()));
+        kept.extend(ancestors.into_iter().take(ANCESTORS_KEPT));
+        self.table.retire(size + newcomers + EXTRA_ACTIVE, &kept);
+    }
+
+    /// The trajectories of all candidates that have not retired, oldest candidate first.
+    pub fn trajectories(&self) -> impl DoubleEndedIterator<Item = &Trajectory<Training>> {
+        self.table.active().iter().flat_map(|&index| &self.table.entries()[index].trajectories)
     }
 
     /// The artifact's trajectories, newest first.
     pub fn trajectories_of(&self, artifact: &Artifact) -> Vec<&Trajectory<Training>> {
-        let id = artifact.id();
-        self.trajectories.iter().rev().filter(|trajectory| trajectory.artifact == id).collect()
-    }
-
-    /// Takes a race's entrants, best first, and keeps the first `size`.
-    pub fn replace(&mut self, ranked: Vec<Entrant>, size: usize) {
-        self.members.clear();
-        self.trajectories.drain(..self.trajectories.len().saturating_sub(REMEMBERED_TRAJECTORIES));
-        for Entrant { artifact, trajectories } in ranked {
-            self.known.insert(artifact.id());
-            self.trajectories.extend(trajectories);
-            self.members.push(artifact);
-        }
-        self.members.truncate(size);
+        let entry = self.table.index_of(artifact).map(|index| &self.table.entries()[index]);
+        entry.into_iter().flat_map(|entry| entry.trajectories.iter().rev()).collect()
     }
 
     /// The mean of `a`'s score minus `b`'s, on the instances that both have run.
     pub fn lead(&self, a: &Artifact, b: &Artifact) -> Option<f64> {
-        let (of_a, of_b) = (self.trajectories_of(a), self.trajectories_of(b));
-        let scores: HashMap<&str, Option<f64>> =
-            of_b.iter().map(|trial| (trial.prompt.as_str(), trial.score())).collect();
-        mean(of_a.iter().filter_map(|trial| Some(trial.score()? - (*scores.get(&*trial.prompt)?)?)))
+        let (lead, _) = self.table.paired_lead(self.table.index_of(a)?, self.table.index_of(b)?)?;
+        Some(lead)
     }
 
     /// The members that are close enough to the leader to be parents, the leader first.
     pub fn parents(&self) -> Vec<&Artifact> {
-        let is_close = |member: &&Artifact| {
-            self.lead(self.leader(), member).is_none_or(|lead| lead <= PARENT_MARGIN)
-        };
-        self.members.iter().filter(is_close).collect()
+        let mut parents = self.members();
+        parents
+            .retain(|member| self.lead(self.leader(), member).is_none_or(|l| l <= PARENT_MARGIN));
+        parents
     }
 
-    /// The prompts of the members' worked examples, which a race must not ask.
-    pub fn example_prompts(&self) -> HashSet<&str> {
-        let examples = self.members.iter().flat_map(|member| &member.examples);
-        examples.map(|example| example.prompt.as_str()).collect()
+    /// A candidate and its ancestors, the baseline last.
+    pub fn lineage(&self, index: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(index), |&child| self.table.entries()[child].origin.parent)
     }
 }

@@ -7,7 +7,10 @@ use rase_core::{Call, Message, Request, Role, program, template::Template};
 use rase_record::{DebateTurn, Method, Setup};
 use serde::Serialize;
 
-use super::templates::{self, Agent, TEMPLATES};
+use super::{
+    artifact::ArtifactFormat,
+    templates::{self, Agent, TEMPLATES},
+};
 use crate::calls::THINKING_TOKENS;
 
 pub(crate) const TEMPERATURE: f64 = 0.7;
@@ -16,10 +19,20 @@ pub(crate) const MAX_SMALL_EDITS: usize = 3;
 /// Under this many bytes, code is as cheap to write again as to edit.
 const SHORT_CODE_BYTES: usize = 600;
 
+/// Under a token budget, the improver uses only so much of its context that this many requests fit.
+const MIN_REQUESTS_PER_BUDGET: u64 = 40;
+const MIN_CONTEXT_FOR_BUDGET: u64 = 1500;
+const SMALL_MODEL_WORDS: usize = 70;
+/// Many servers refuse to write more than this.
+const MAX_REPLY_TOKENS: usize = 8192;
+/// However large the context is, more evidence than this costs more than it teaches.
+const MAX_EVIDENCE_BYTES: usize = 120_000;
+
 /// Builds the requests to the improver's model, and sets how much it may read and write. They share
 /// a prefix (the system text and the evidence), so that a server processes it once.
 pub(crate) struct PromptBuilder {
-    brief: bool,
+    /// Whether the improver is a small model, which gets little evidence and short replies.
+    is_small: bool,
     think: bool,
     context: usize,
     vocabulary: Vocabulary,
@@ -50,9 +63,14 @@ pub(crate) struct DraftSize {
 impl PromptBuilder {
     pub fn new(setup: &Setup, vocabulary: Vocabulary) -> Self {
         let settings = &setup.settings;
-        let context = setup.improver_model.context as usize;
+        let affordable =
+            settings.budget.tokens.map_or(u64::MAX, |all| all / MIN_REQUESTS_PER_BUDGET);
+        let context = affordable
+            .max(MIN_CONTEXT_FOR_BUDGET)
+            .min(setup.improver_model.context.into()) as usize;
         let hashed = templates::used_by(settings).into_keys().collect();
-        Self { brief: settings.brief, think: settings.think, context, vocabulary, hashed }
+        let is_small = setup.improver_model.is_small();
+        Self { is_small, think: settings.think, context, vocabulary, hashed }
     }
 
     pub fn render(&self, template: &str, values: Value) -> String {
@@ -66,9 +84,32 @@ impl PromptBuilder {
         rendered.expect("the shipped templates render").trim_end().to_owned()
     }
 
-    /// The length of a draft, in words, before its kind of artifact adjusts it.
-    pub fn base_words(&self) -> usize {
-        if self.brief { 70 } else { 200 }
+    pub fn is_for_small_model(&self) -> bool {
+        self.is_small
+    }
+
+    /// How long a draft may be. A model that is not small gets a third of its context to reply in,
+    /// whatever the draft is expected to need.
+    pub fn draft_size(
+        &self,
+        format: &dyn ArtifactFormat,
+        parent: &str,
+        method: Method,
+    ) -> DraftSize {
+        if self.is_small {
+            return format.draft_size(parent, method, SMALL_MODEL_WORDS);
+        }
+        let base_words = (self.reply_tokens() / 8).clamp(200, 800);
+        let size = format.draft_size(parent, method, base_words);
+        DraftSize { tokens: size.tokens.max(self.reply_tokens()), ..size }
+    }
+
+    fn reply_tokens(&self) -> usize {
+        (self.context / 3).min(MAX_REPLY_TOKENS)
+    }
+
+    pub fn notebook_bytes(&self) -> usize {
+        if self.is_small { 0 } else { (self.context / 8).min(MAX_EVIDENCE_BYTES / 8) }
     }
 
     pub fn first_improver(&self) -> String {
@@ -82,7 +123,7 @@ impl PromptBuilder {
     /// The maximum bytes of trajectories in one request. At three bytes per token, they take under
     /// a third of the context.
     pub fn evidence_bytes(&self, skill_bytes: usize) -> usize {
-        let wanted = if self.brief { 1100 } else { 7000 };
+        let wanted = if self.is_small { 1100 } else { MAX_EVIDENCE_BYTES };
         self.context.saturating_sub(skill_bytes / 2).clamp(400, wanted)
     }
 
@@ -109,8 +150,11 @@ impl PromptBuilder {
     }
 
     pub fn reflection(&self, template: &str, values: Value, sample: u32) -> Call {
-        let (length, tokens) =
-            if self.brief { ("one short sentence", 64) } else { ("at most four sentences", 200) };
+        let (length, tokens) = if self.is_small {
+            ("one short sentence", 64)
+        } else {
+            ("at most four sentences", 200)
+        };
         self.call(
             Role::Debate,
             self.render(template, context! { length, ..values }),
@@ -123,6 +167,7 @@ impl PromptBuilder {
         let ProposalRequest {
             evidence,
             advice,
+            notebook,
             guidance,
             improver,
             template,
@@ -130,18 +175,18 @@ impl PromptBuilder {
             parent,
             size,
         } = *request;
-        let rules = if self.brief { 4 } else { 6 };
         let has_region = self.vocabulary.code && program::frame(parent).len() > 1;
         let is_long = program::editable(parent).len() > SHORT_CODE_BYTES;
         let values = context! {
-            evidence, advice, guidance, improver, template, method, rules, has_region, is_long,
+            evidence, advice, notebook, guidance, improver, template, method, has_region, is_long,
+            is_small => self.is_small,
             words => size.words, edits => MAX_SMALL_EDITS,
         };
         self.call(Role::Improver, self.render("proposal", values), size.tokens as u32, sample)
     }
 
     pub fn meta(&self, template: &str, improver: &str, history: &[String], sample: u32) -> Call {
-        let words = if self.brief { 60 } else { 120 };
+        let words = if self.is_small { 60 } else { 120 };
         let text = self.render(template, context! { improver, history, words });
         self.call(Role::Meta, text, 3 * words, sample)
     }
@@ -165,6 +210,7 @@ impl PromptBuilder {
 pub(crate) struct ProposalRequest<'a> {
     pub evidence: &'a str,
     pub advice: &'a [String],
+    pub notebook: &'a [String],
     pub guidance: &'a str,
     pub improver: &'a str,
     pub template: &'a Template,

@@ -11,10 +11,8 @@ use crate::{
 const GATE_PAIRS: usize = 80;
 
 enum Step {
-    WinRace(Artifact),
-    InterimTest(Artifact),
-    FinalTest(Artifact),
-    BeginPhase,
+    Lead(Artifact),
+    Test(Artifact),
 }
 
 struct GateResult {
@@ -48,19 +46,14 @@ async fn run_gate(setup: &Setup, steps: &[Step]) -> GateResult {
         let evaluator =
             Evaluator { client: &mut client, solver: &mut solver, sampler: &mut sampler };
         match step {
-            Step::WinRace(winner) => {
-                gate.record_race(evaluator.client, leader, 0.5, winner).unwrap();
+            Step::Lead(winner) => {
+                gate.follow(evaluator.client, winner).unwrap();
                 leader = winner;
             }
-            Step::InterimTest(challenger) => {
-                gate.interim_test(evaluator, challenger).await.unwrap();
+            Step::Test(challenger) => {
+                gate.test(evaluator, challenger, setup).await.unwrap();
                 leader = challenger;
             }
-            Step::FinalTest(challenger) => {
-                gate.final_test(evaluator, challenger).await.unwrap();
-                leader = challenger;
-            }
-            Step::BeginPhase => gate.begin_phase(setup),
         }
     }
     GateResult { finalist: gate.finalist(Some(leader)), events }
@@ -68,7 +61,7 @@ async fn run_gate(setup: &Setup, steps: &[Step]) -> GateResult {
 
 #[tokio::test]
 async fn a_better_leader_is_accepted_before_the_pairs_run_out() {
-    let result = run_gate(&gate_setup(), &[Step::FinalTest(skill(100, 1))]).await;
+    let result = run_gate(&gate_setup(), &[Step::Test(skill(100, 1))]).await;
     let test = result.tests()[0];
     assert_eq!(test.standing, Standing::Accepted);
     assert!(test.wealth >= 1.0 / test.alpha, "{test:?}");
@@ -80,7 +73,7 @@ async fn a_better_leader_is_accepted_before_the_pairs_run_out() {
 #[tokio::test]
 async fn an_equal_or_worse_leader_stays_unconfirmed() {
     for leader in [skill(50, 1), skill(50, 2), skill(50, 3), skill(10, 4)] {
-        let result = run_gate(&gate_setup(), &[Step::FinalTest(leader.clone())]).await;
+        let result = run_gate(&gate_setup(), &[Step::Test(leader.clone())]).await;
         assert_ne!(result.tests()[0].standing, Standing::Accepted);
         assert_eq!(result.promotions(), []);
         assert_eq!(result.finalist, Finalist { artifact: leader, confirmed: false });
@@ -88,26 +81,24 @@ async fn an_equal_or_worse_leader_stays_unconfirmed() {
 }
 
 #[tokio::test]
-async fn an_accepted_champion_is_preferred_to_a_later_leader_that_fails() {
-    let steps = [Step::InterimTest(skill(100, 1)), Step::FinalTest(skill(100, 2))];
-    let result = run_gate(&gate_setup(), &steps).await;
+async fn a_later_leader_is_tested_against_the_champion_and_stays_unconfirmed() {
+    let result =
+        run_gate(&gate_setup(), &[Step::Test(skill(100, 1)), Step::Test(skill(100, 2))]).await;
     assert_eq!(result.tests()[1].champion, skill(100, 1).id());
-    assert_eq!(result.finalist, Finalist { artifact: skill(100, 1), confirmed: true });
+    assert_eq!(result.finalist, Finalist { artifact: skill(100, 2), confirmed: false });
 }
 
 #[tokio::test]
-async fn the_tests_of_a_phase_share_its_alpha_and_its_pairs() {
-    let steps = [Step::InterimTest(skill(50, 1)), Step::FinalTest(skill(50, 2))];
-    let result = run_gate(&gate_setup(), &steps).await;
-    let alpha: f64 = result.tests().iter().map(|test| test.alpha).sum();
-    assert!((alpha - 0.05).abs() < 1e-12, "{alpha}");
+async fn a_test_has_the_whole_alpha_and_no_more_than_its_pairs() {
+    let result = run_gate(&gate_setup(), &[Step::Test(skill(55, 1))]).await;
+    assert_eq!(result.tests()[0].alpha, 0.05);
     let pairs = trial_prompts(&result.events, Stage::Gate).len();
     assert!(pairs <= GATE_PAIRS, "{pairs}");
 }
 
 #[tokio::test]
-async fn winning_a_race_does_not_pass_the_evidence_gate() {
-    let result = run_gate(&gate_setup(), &[Step::WinRace(skill(100, 1))]).await;
+async fn leading_does_not_pass_the_evidence_gate() {
+    let result = run_gate(&gate_setup(), &[Step::Lead(skill(100, 1))]).await;
     assert_eq!(result.promotions(), []);
 }
 
@@ -116,10 +107,10 @@ async fn the_greedy_gate_promotes_every_new_leader_without_a_test() {
     let mut setup = gate_setup();
     setup.settings.gate = GateRule::Greedy;
     let steps = [
-        Step::WinRace(skill(90, 1)),
-        Step::WinRace(skill(90, 1)),
-        Step::WinRace(skill(10, 2)),
-        Step::FinalTest(skill(10, 2)),
+        Step::Lead(skill(90, 1)),
+        Step::Lead(skill(90, 1)),
+        Step::Lead(skill(10, 2)),
+        Step::Test(skill(10, 2)),
     ];
     let result = run_gate(&setup, &steps).await;
     assert_eq!(result.promotions(), [skill(90, 1).id(), skill(10, 2).id()]);
@@ -129,12 +120,7 @@ async fn the_greedy_gate_promotes_every_new_leader_without_a_test() {
 
 #[tokio::test]
 async fn no_held_out_instance_is_used_twice() {
-    let steps = [
-        Step::InterimTest(skill(50, 1)),
-        Step::FinalTest(skill(50, 2)),
-        Step::BeginPhase,
-        Step::FinalTest(skill(100, 3)),
-    ];
+    let steps = [Step::Test(skill(50, 1)), Step::Test(skill(50, 2)), Step::Test(skill(100, 3))];
     let result = run_gate(&gate_setup(), &steps).await;
     assert_eq!(result.tests().len(), 3);
     let trials = select!(result.events, Event::Trial { .. } => ()).len();

@@ -2,7 +2,7 @@
 
 mod gate;
 mod plan;
-mod race;
 mod resume;
 mod run;
+mod selection;
 mod support;

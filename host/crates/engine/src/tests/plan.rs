@@ -6,8 +6,9 @@ use rase_record::{GateRule, Plan, Settings};
 
 use super::support::{PLAN_INPUTS, settings, setup};
 use crate::{
-    PlanInputs, Preset, RowCounts, TooSmallBudget, flags_for_another_phase, generation_calls, plan,
-    plan::cost::{LEVELLING_TRIALS, race_length},
+    DEFAULT_GENERATIONS, PlanInputs, Preset, RowCounts, TooSmallBudget, flags_for_another_phase,
+    generation_calls, plan,
+    plan::cost::{LEVELLING_TRIALS, opening_trials},
 };
 
 fn plan_for(calls: u64, tokens: Option<u64>) -> Result<Plan, TooSmallBudget> {
@@ -65,8 +66,8 @@ proptest! {
             Ok(plan) => {
                 // `expected_calls` is capped at the budget, so the parts are added up here.
                 let levelling = if settings.level.is_none() { LEVELLING_TRIALS } else { 0 };
-                let opening = levelling + race_length(&plan) + plan.transfer_instances;
-                let search = u64::from(plan.expected_generations) * generation_calls(&plan);
+                let opening = levelling + opening_trials(&plan) + plan.transfer_instances;
+                let search = generation_calls(&plan);
                 let calls = inputs.models + plan.calls_for(opening) + search + plan.proof_calls();
                 prop_assert!(calls <= plan.expected_calls, "{calls} calls for {plan:?}");
                 prop_assert!(plan.expected_calls <= settings.budget.calls);
@@ -83,7 +84,7 @@ proptest! {
 
 #[test]
 fn too_few_calls_are_refused_with_the_minimum() {
-    // The minimum is a probe, 4 baseline trials, a proposal with its retry, 8 race trials and 10
+    // The minimum is a probe, 4 baseline trials, a proposal with its retry, 8 trials of the search and 10
     // sealed pairs.
     assert_eq!(
         plan_for(34, None).unwrap_err().to_string(),
@@ -101,24 +102,32 @@ fn too_few_tokens_are_refused_with_the_minimum() {
 }
 
 #[test]
-fn a_generation_pays_for_its_proposals_and_a_halving_race() {
-    let plan = Plan { candidates: 4, rungs: vec![4, 10, 24], ..setup().plan };
-    assert_eq!(generation_calls(&plan), 4 * 2 + 5 * 4 + 3 * 6 + 2 * 14);
+fn the_default_run_uses_its_budget_and_gives_the_proof_at_most_three_tenths() {
+    let rows = |training, held_out, sealed| {
+        Some(RowCounts { training, held_out, sealed, ..RowCounts::default() })
+    };
+    let budget = Budget { calls: 1500, generations: DEFAULT_GENERATIONS, ..settings().budget };
+    for rows in [None, rows(240, 0, 160), rows(330, 0, 220), rows(3000, 750, 1250)] {
+        let inputs = PlanInputs { rows, has_transfer_tasks: rows.is_none(), ..PLAN_INPUTS };
+        let plan = plan(&Settings { budget, ..settings() }, &Preset::default(), inputs).unwrap();
+        assert_eq!(plan.expected_calls, 1500);
+        assert!(plan.proof_calls() <= 450, "{plan:?}");
+    }
 }
 
 #[test]
 fn another_phase_asks_for_exactly_the_budgets_that_fall_short() {
-    // Another phase costs 24 calls for a generation and 124 for its tests, which doubles the total.
-    let spent = Cost { calls: 148, prompt_tokens: 900, reply_tokens: 100 };
+    // Another phase costs 16 calls for a generation and 124 for its tests, which doubles the total.
+    let spent = Cost { calls: 140, prompt_tokens: 900, reply_tokens: 100 };
     let flags =
         |budget| flags_for_another_phase(&setup().plan, budget, 2, spent, Duration::from_secs(30));
-    let enough = Budget { generations: 3, calls: 296, tokens: Some(2000), seconds: Some(60.0) };
-    let short = Budget { generations: 2, calls: 295, tokens: Some(1999), seconds: Some(59.0) };
+    let enough = Budget { generations: 3, calls: 280, tokens: Some(2000), seconds: Some(60.0) };
+    let short = Budget { generations: 2, calls: 279, tokens: Some(1999), seconds: Some(59.0) };
     assert_eq!(flags(enough), [""; 0]);
     assert_eq!(
         flags(short),
-        ["--generations 3", "--max-calls 296", "--max-tokens 2000", "--max-time 60s"]
+        ["--generations 3", "--max-calls 280", "--max-tokens 2000", "--max-time 60s"]
     );
-    assert_eq!(flags(Budget { calls: 295, ..enough }), ["--max-calls 296"]);
+    assert_eq!(flags(Budget { calls: 279, ..enough }), ["--max-calls 280"]);
     assert_eq!(flags(Budget { tokens: None, seconds: None, ..enough }), [""; 0]);
 }

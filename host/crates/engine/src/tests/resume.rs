@@ -309,21 +309,23 @@ async fn a_checkpoint_recognises_prompts_that_a_template_wrapped() {
 }
 
 #[tokio::test]
-async fn a_checkpoint_races_on_fresh_instances_after_choosing_a_level() {
+async fn a_checkpoint_does_not_search_on_the_instances_that_chose_the_level() {
     let mut setup = short_setup();
     setup.settings.level = None;
     let run = TestRun::finished(&setup, &model()).await;
     let old = run.events(Chain::Main);
     change_loop(&run, &model(), with_generations(&setup, 2)).await.unwrap();
     let raced = trial_prompts(&run.events(Chain::Main)[old.len()..], Stage::Race);
-    let seen = &trial_prompts(&old, Stage::Levelling) | &trial_prompts(&old, Stage::Race);
-    assert_eq!(raced.len(), 3);
-    assert_eq!(&raced & &seen, HashSet::new());
+    assert_ne!(raced.len(), 0);
+    assert_eq!(&raced & &trial_prompts(&old, Stage::Levelling), HashSet::new());
 }
 
 #[tokio::test]
 async fn a_checkpoint_keeps_the_confirmed_champion() {
-    let run = TestRun::finished(&setup(), &FakeModel::new(100)).await;
+    let mut setup = setup();
+    // With no deletions, no shorter skill can tie the champion.
+    setup.settings.feedback = false;
+    let run = TestRun::finished(&setup, &FakeModel::new(100)).await;
     change_loop(&run, &model(), with_generations(&run.setup, 3)).await.unwrap();
     let events = run.events(Chain::Main);
     let champion = select!(events, Event::ChampionReplaced { champion } => *champion)[0];

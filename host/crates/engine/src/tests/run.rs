@@ -34,7 +34,8 @@ async fn the_search_stops_at_the_generation_cap() {
 async fn a_plateau_is_counted_from_the_last_new_leader() {
     let mut setup = setup();
     (setup.settings.budget.generations, setup.settings.patience) = (20, 3);
-    // The first generation's winner is perfect, so nothing can replace it.
+    // The first generation's winner is perfect, and with no deletions no shorter skill can tie it.
+    setup.settings.feedback = false;
     let events = TestRun::finished(&setup, &FakeModel::new(100)).await.events(Chain::Main);
     assert_eq!(stop_reasons(&events), [StopReason::Plateau]);
     assert_eq!(generations(&events), [0, 1, 2, 3, 4]);

@@ -192,6 +192,7 @@ pub const PLAN_INPUTS: PlanInputs = PlanInputs {
     protected_tasks: 0,
     models: 1,
     calls_of_baseline: 1,
+    has_many_slots: false,
     tokens_per_call: 100,
 };
 
@@ -224,6 +225,13 @@ pub fn settings() -> Settings {
         machinery: Default::default(),
         judging: None,
         document: None,
+        split: None,
+        retrieval: false,
+        max_skill_tokens: None,
+        width: None,
+        widens_population: false,
+        training_bank: None,
+        given_banks: Vec::new(),
     }
 }
 
@@ -251,7 +259,7 @@ pub fn setup() -> Setup {
         baseline: skill(20, 0),
         plan: Plan {
             candidates: 2,
-            rungs: vec![4, 8],
+            rungs: vec![8],
             gate_pairs: 32,
             sealed_pairs: 30,
             rates: crate::strategies::rates(&settings),

@@ -12,7 +12,7 @@ use super::layer::Layer;
 pub const BUILT_IN: [&str; 4] = ["full", "fixed-improver", "no-debate", "sampling"];
 
 /// The settings that may differ between arms. The tasks, the budget and the tests may not.
-pub const ARM_KEYS: [&str; 11] = [
+pub const ARM_KEYS: [&str; 14] = [
     "strategy",
     "improver",
     "improver-calls",
@@ -21,6 +21,9 @@ pub const ARM_KEYS: [&str; 11] = [
     "debate-agents",
     "no-meta",
     "no-examples",
+    "no-retrieval",
+    "max-skill-tokens",
+    "width",
     "no-feedback",
     "patience",
     "skill",

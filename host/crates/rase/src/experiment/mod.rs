@@ -57,8 +57,11 @@ impl Host {
     pub async fn experiment(&self, file: &Path, options: &ExperimentOptions) -> Result<Experiment> {
         let mut contents = ExperimentFile::read(file)?;
         contents.shared.spec.model.dry_run |= options.dry_run;
-        let plan = self.until_cancelled(Plan::new(self, contents, name_of(file))).await?;
         let folder = Folder::at(options.folder(file))?;
+        let stored = folder.design()?;
+        contents.shared.spec.has_older_defaults =
+            stored.is_some_and(|old| old.loop_version.is_none());
+        let plan = self.until_cancelled(Plan::new(self, contents, name_of(file))).await?;
         folder.check(&plan.design)?;
         Ok(Experiment { host: self.clone(), plan, folder })
     }

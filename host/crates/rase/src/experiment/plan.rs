@@ -35,6 +35,7 @@ impl Plan {
             design: Design {
                 format_version: FORMAT_VERSION,
                 host_version: HOST_VERSION.to_owned(),
+                loop_version: (!spec.has_older_defaults).then_some(rase_engine::LOOP_VERSION),
                 name,
                 simulated: spec.model.is_simulated(),
                 seeds: file.seeds.clone(),

@@ -7,7 +7,7 @@ use rase_core::{
     template::{Template, placeholders},
 };
 use rase_data::{is_source_code, lenses, read_document};
-use rase_engine::{DocumentRoom, Preset};
+use rase_engine::{DEFAULT_PATIENCE, DocumentRoom, Preset};
 use rase_plugins::Catalog;
 use rase_record::{Document, Executor, GateRule, Pipeline, ProposerKind, Settings};
 
@@ -63,7 +63,7 @@ pub(super) async fn draft(host: &Host, file: &Path, spec: &RunSpec) -> Result<Dr
     let debates = pipeline.frozen.proposing == ProposerKind::Debate;
     let default_agents = if debates { DEFAULT_DEBATE_AGENTS } else { 0 };
     let settings = Settings {
-        patience: search.patience(),
+        patience: search.patience.unwrap_or(DEFAULT_PATIENCE),
         population: MIN_POPULATION.max(document.drafts),
         debate_agents: search.debate_agents.unwrap_or(default_agents),
         meta: !search.no_meta,

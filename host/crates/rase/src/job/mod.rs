@@ -7,6 +7,7 @@
 mod artifacts;
 mod document;
 pub mod judging;
+mod older_defaults;
 pub mod pipeline;
 mod rows;
 pub mod sampler;
@@ -44,6 +45,8 @@ use crate::{
 /// No tokenizer averages more bytes than this for a token of ordinary text.
 const MAX_BYTES_PER_TOKEN: usize = 6;
 const MEAN_BYTES_PER_TOKEN: u64 = 4;
+/// A backend that serves no more requests at once than this gains nothing from a wide search.
+const MAX_FEW_SLOTS: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Job<'a> {
@@ -91,6 +94,8 @@ pub struct Outline {
     pub limits: Limits,
     pub sampler: Sampler,
     skill_card: Option<SkillCard>,
+    preset: Preset,
+    plan_inputs: PlanInputs,
     python_runtime: Option<Digest>,
     rows: Option<Rows>,
     guests: Guests,
@@ -131,8 +136,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
         rows::check_counts(data, counts, job)?;
     }
     let inputs = plan_inputs(&draft, &sampler, spec);
-    let mut plan = rase_engine::plan(settings, &draft.preset, inputs).map_err(Error::input)?;
-    plan.notes.extend(inputs.rows.into_iter().flat_map(rows::left_out_notes));
+    let plan = plan(settings, &draft.preset, inputs)?;
     let mut components = draft.pipeline.components;
     components.extend(draft.catalog.into_components(tasks.all()));
     Ok(Outline {
@@ -145,6 +149,8 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
         data,
         sampler,
         skill_card: draft.skill_card,
+        preset: draft.preset,
+        plan_inputs: inputs,
         python_runtime,
         rows: draft.rows,
         guests: draft.pipeline.guests,
@@ -155,7 +161,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
 }
 
 pub async fn prepare(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepared> {
-    let outline = outline(host, job, spec).await?;
+    let mut outline = outline(host, job, spec).await?;
     RunFolder::check_writable(&spec.run.log_dir())
         .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
     let (models, backend) = if outline.settings.needs_model() {
@@ -165,6 +171,13 @@ pub async fn prepare(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepar
         (backend::no_models(), BackendName::DryRun)
     };
     outline.check_context(job, &models)?;
+    if models.solver.concurrency() > MAX_FEW_SLOTS && !spec.has_older_defaults {
+        let inputs = PlanInputs { has_many_slots: true, ..outline.plan_inputs };
+        outline.plan = plan(&outline.settings, &outline.preset, inputs)?;
+    }
+    if job == Job::Search {
+        outline.settings.training_bank = outline.sampler.training_bank().await.map(Arc::new);
+    }
     if let Some(rows) = &outline.rows {
         host.reporter().rows_read(rows, outline.sampler.first_training_row());
     }
@@ -240,6 +253,12 @@ fn document_room(baseline: &Artifact, settings: &Settings) -> Option<DocumentRoo
     Some(DocumentRoom::of(&baseline.text, settings.document.as_ref()?, settings.judging.as_ref()?))
 }
 
+fn plan(settings: &Settings, preset: &Preset, inputs: PlanInputs) -> Result<Plan> {
+    let mut plan = rase_engine::plan(settings, preset, inputs).map_err(Error::input)?;
+    plan.notes.extend(inputs.rows.into_iter().flat_map(rows::left_out_notes));
+    Ok(plan)
+}
+
 fn plan_inputs(draft: &Draft, sampler: &Sampler, spec: &RunSpec) -> PlanInputs {
     let Draft { settings, baseline, tasks, .. } = draft;
     let (calls_of_baseline, tokens_per_call) = match document_room(baseline, settings) {
@@ -255,6 +274,7 @@ fn plan_inputs(draft: &Draft, sampler: &Sampler, spec: &RunSpec) -> PlanInputs {
         protected_tasks: tasks.protected.len(),
         models: if settings.needs_model() { spec.model.model_count() } else { 0 },
         calls_of_baseline,
+        has_many_slots: false,
         tokens_per_call,
     }
 }

@@ -1,6 +1,6 @@
 //! Builds the sampler that draws a run's instances from its tasks, its rows or its document.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use rase_core::{Artifact, Field, Source, Task, TaskSet};
 use rase_data::Rows;
@@ -33,10 +33,12 @@ pub async fn build(
         answer_key.inspect(|key| key.add_rows(scorer, &instances));
         let rival = settings.evaluation.iter().flat_map(|evaluation| &evaluation.rival);
         let given = rival.chain(&settings.challenger).chain([baseline]);
-        instances.shown = given.flat_map(example_prompts).map(str::to_owned).collect();
+        instances.shown =
+            given.flat_map(|skill| shown_by(skill, settings)).map(str::to_owned).collect();
         if settings.challenger.is_some() {
             // An example that both sides are shown favours neither.
-            instances.shown.retain(|prompt| example_prompts(baseline).all(|own| own != prompt));
+            let own: HashSet<&str> = shown_by(baseline, settings).collect();
+            instances.shown.retain(|prompt| !own.contains(prompt.as_str()));
         }
         row_set = Some(instances);
     }
@@ -45,6 +47,12 @@ pub async fn build(
         None => shared(task),
     });
     Ok((Sampler::new(tasks, row_set, settings).await.map_err(Error::input)?, data))
+}
+
+/// The prompts that a skill has as worked examples, or may retrieve.
+fn shown_by<'s>(skill: &'s Artifact, settings: &'s Settings) -> impl Iterator<Item = &'s str> {
+    let rows = settings.bank_of(skill).into_iter().flat_map(|bank| bank.rows());
+    example_prompts(skill).chain(rows.map(|row| row.prompt.as_str()))
 }
 
 pub fn shared(task: &WasmTask) -> Arc<dyn Task> {

@@ -47,5 +47,12 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         machinery: pipeline.clone(),
         judging: None,
         document: None,
+        split: None,
+        retrieval: false,
+        max_skill_tokens: None,
+        width: None,
+        widens_population: false,
+        training_bank: None,
+        given_banks: Vec::new(),
     }
 }

@@ -2,11 +2,14 @@
 
 use rase_core::{Artifact, ArtifactKind, template::Template};
 use rase_data::{Skill, read_fixed_system, read_improver_text};
+use rase_engine::DEFAULT_GENERATIONS;
 use rase_plugins::Catalog;
-use rase_record::{Evaluation, GateRule, Judging, Pipeline, ProposerKind, Settings};
+use rase_record::{
+    Evaluation, GateRule, Judging, Pipeline, ProposerKind, RowShares, RowSplit, Settings,
+};
 
 use super::{
-    Draft, Job, artifacts, judging,
+    Draft, Job, artifacts, judging, older_defaults,
     pipeline::{self, LoadedPipeline},
     rows,
     settings::{self, DEFAULT_DEBATE_AGENTS},
@@ -19,6 +22,8 @@ use crate::{
 };
 
 const DEFAULT_POPULATION: u16 = 4;
+/// A program's trials make no calls, so the budget would pay for hours of proposals.
+const DEFAULT_PROGRAM_GENERATIONS: u32 = 10;
 
 pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Draft> {
     check_combination(job, spec)?;
@@ -27,7 +32,7 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     let loader = host.loader(spec)?;
     let catalog = Catalog::load(&loader, &spec.components.plugins).await?;
     let scorer = rows.as_ref().map(|rows| catalog.scorer(&rows.scorer)).transpose()?;
-    let Selection { suite, tasks, preset } = Selection::choose(&catalog, job, spec, scorer)?;
+    let Selection { suite, tasks, mut preset } = Selection::choose(&catalog, job, spec, scorer)?;
     let program_task = tasks.trained.iter().find(|task| task.info().kind == ArtifactKind::Program);
     if let Some(task) = program_task {
         skills = artifacts::read_programs(&spec.artifact, task.info())?;
@@ -43,15 +48,20 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     let calls_per_trial =
         pipeline.frozen.solving.calls() + judging.as_ref().map_or(0, Judging::calls);
     let generations = if job == Job::Search { spec.search.generations } else { Some(0) };
+    let mut default_generations =
+        if program_task.is_some() { DEFAULT_PROGRAM_GENERATIONS } else { DEFAULT_GENERATIONS };
+    if spec.has_older_defaults {
+        (preset, default_generations) = older_defaults::budget(spec);
+    }
     let budget = host.policy().budget(
         settings::budget_request(&spec.budget, generations),
-        preset.generations,
+        default_generations,
         preset.calls * u64::from(calls_per_trial.max(1)),
     )?;
     let fixed_system = read_fixed_system(spec.artifact.system.as_deref())?;
     let base = Settings {
         fixed_system: fixed_system.or_else(|| skills.iter().find_map(|skill| skill.system.clone())),
-        brief: preset.brief,
+        given_banks: skills.iter().filter_map(|skill| skill.bank.clone()).collect(),
         template,
         judging,
         ..settings::base(spec, budget, &pipeline.frozen)
@@ -61,7 +71,10 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         skills.next().expect("a job has a baseline");
     let rival = skills.next().map(|skill| skill.artifact);
     let settings = if job == Job::Search {
-        search_settings(base, &spec.search, rival)?
+        check_size(&baseline, &spec.search)?;
+        let split = rows.as_ref().map(|_| spec.tasks.split.map_or(RowSplit::Auto, RowSplit::Given));
+        let settings = search_settings(Settings { split, ..base }, &spec.search, rival)?;
+        if spec.has_older_defaults { older_defaults::apply(settings, spec) } else { settings }
     } else {
         let seen_rows = spec.tasks.unseen_by.as_ref().map(|run| rows::seen_by(run, rows.as_ref()));
         let seen_rows = seen_rows.transpose()?.unwrap_or_default();
@@ -101,7 +114,17 @@ fn check_combination(job: Job, spec: &RunSpec) -> Result<()> {
             "a transfer task is never trained on. Take `{name}` out of --task or of --transfer"
         )));
     }
+    let shares = tasks.split.unwrap_or(RowShares { training: 100, held_out: 0, sealed: 0 });
     Err(Error::input(match job {
+        _ if tasks.sealed_data.is_some() && shares.sealed > 0 => {
+            "--sealed-data is the whole sealed test. Give --split a last share of 0, as in 80/20/0"
+        }
+        _ if tasks.held_out_data.is_some() && shares.held_out > 0 => {
+            "--held-out-data has all of the gate's rows. Leave out --split"
+        }
+        _ if tasks.split.is_some() && tasks.sealed_data.is_none() && shares.sealed == 0 => {
+            "--split leaves no sealed rows. Give them a share, as in 60/0/40, or give --sealed-data"
+        }
         _ if is_auto && tasks.data.is_some() => "rows have no levels. Leave out `--level auto`",
         Job::Search if given > 1 => {
             "`run` starts from one skill. Give one, or compare two with `eval`"
@@ -118,6 +141,17 @@ fn check_combination(job: Job, spec: &RunSpec) -> Result<()> {
     }))
 }
 
+fn check_size(baseline: &Artifact, search: &SearchSpec) -> Result<()> {
+    let tokens = baseline.size().div_ceil(Artifact::BYTES_PER_TOKEN);
+    match search.max_skill_tokens {
+        Some(max) if tokens > max as usize => Err(Error::input(format!(
+            "the baseline has about {tokens} tokens, which is over --max-skill-tokens {max}. Raise \
+             that, or shorten the baseline"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 fn search_settings(
     base: Settings,
     search: &SearchSpec,
@@ -128,12 +162,17 @@ fn search_settings(
     let default_agents =
         if let ProposerKind::Strategy { .. } = proposing { 0 } else { DEFAULT_DEBATE_AGENTS };
     let takes_examples = *proposing == ProposerKind::Debate && !solving.is_code();
+    let examples = feedback && takes_examples && !search.no_examples;
     Ok(Settings {
-        patience: search.patience(),
+        retrieval: examples && base.split.is_some() && !search.no_retrieval,
+        max_skill_tokens: search.max_skill_tokens.map(|tokens| tokens as usize),
+        width: search.width.map(usize::from),
+        widens_population: search.population.is_none() && *proposing == ProposerKind::Debate,
+        patience: search.patience.unwrap_or(u32::MAX),
         population: population(search).into(),
         debate_agents: if feedback { search.debate_agents.unwrap_or(default_agents) } else { 0 },
         meta: feedback && !search.no_meta,
-        examples: feedback && takes_examples && !search.no_examples,
+        examples,
         feedback,
         gate: match search.gate() {
             Gate::Evidence => GateRule::Evidence,

@@ -3,7 +3,7 @@
 use std::{fmt::Display, time::Duration};
 
 use rase_core::Budget;
-use rase_engine::flags_for_another_phase;
+use rase_engine::{DEFAULT_GENERATIONS, flags_for_another_phase};
 use rase_record::StopReason;
 use rase_report::History;
 
@@ -14,7 +14,9 @@ use crate::{
 
 /// Applies the budgets that `changes` sets. None may be lower than the run's.
 pub fn raise(budget: Budget, changes: &RunSpec) -> Result<Budget> {
-    let (generations, new) = (changes.search.generations, &changes.budget);
+    let generations =
+        changes.search.generations.filter(|_| !has_spare_generations(budget, changes));
+    let new = &changes.budget;
     let seconds = new.max_time.map(|time| time.as_secs_f64());
     Ok(Budget {
         generations: at_least("--generations", generations, Some(budget.generations))?
@@ -23,6 +25,13 @@ pub fn raise(budget: Budget, changes: &RunSpec) -> Result<Budget> {
         tokens: at_least("--max-tokens", new.max_tokens, budget.tokens)?,
         seconds: at_least("--max-time", seconds, budget.seconds)?,
     })
+}
+
+/// Whether `changes` asks for generations that a run with the default maximum has already. A script
+/// may raise `--generations` from an older default, which was far lower.
+pub fn has_spare_generations(budget: Budget, changes: &RunSpec) -> bool {
+    budget.generations == DEFAULT_GENERATIONS
+        && changes.search.generations.is_some_and(|asked| asked < DEFAULT_GENERATIONS)
 }
 
 fn at_least<T: PartialOrd + Display>(

@@ -41,6 +41,9 @@ impl Host {
         let journal = folder.journal(Chain::Main, |entry| files.apply(entry))?;
         let history = files.history();
         let budget = budget::raise(history.budget, changes)?;
+        if budget::has_spare_generations(history.budget, changes) {
+            self.reporter().notice("The run already allows more generations, so --generations is ignored. --max-calls extends it.");
+        }
         if history.phase.outcome.is_some() && !history.is_extended && budget == history.budget {
             self.reporter().notice("The run has finished. Larger budgets would add a phase to it.");
             let launch = launch::read(folder).ok().flatten();

@@ -5,6 +5,7 @@ use std::{path::PathBuf, time::Duration};
 
 use rase_core::Level;
 use rase_data::values;
+use rase_record::RowShares;
 
 use super::{
     BackendName, Capability, Gate, Key, LevelChoice, Mode,
@@ -120,6 +121,11 @@ settings! {
         /// Your own validation rows for the gate, in place of a share of --data.
         #[format(path("FILE"))]
         pub held_out_data: Option<PathBuf>,
+        /// The percentages of --data for training, the gate and the sealed test [default: 60/0/40,
+        /// or 60/15/25 from 600 rows]
+        #[format(parsed("SHARES", str::parse))]
+        #[only(Run)]
+        pub split: Option<RowShares>,
         /// How many instances to score [default: every row, or 100 generated instances]
         #[format(integer("N", 1..=1_000_000))]
         #[only(Eval)]
@@ -276,10 +282,11 @@ settings! {
         /// The improver's first instructions, such as those that an earlier run evolved.
         #[format(path("FILE"))]
         pub improver_text: Option<PathBuf>,
-        /// The most generations [default: 10, or 2 for the starter suite]
+        /// The most generations [default: as many as the budget pays for, or 10 for a program]
         #[format(integer("N", 0..=MAX_GENERATIONS))]
         pub generations: Option<u32>,
-        /// How many candidates each generation makes [default: 4, or 1 for a document]
+        /// The most candidates that a generation makes [default: a quarter of --width and at least 4,
+        /// or 1 for a document]
         #[format(integer("N", 1..=256))]
         #[only(Run, Improve)]
         pub population: Option<u16>,
@@ -292,16 +299,29 @@ settings! {
         #[format(switch())]
         #[only(Run, Improve)]
         pub no_meta: bool,
-        /// Keep candidates from adding worked examples.
+        /// Keep candidates from adding worked examples, fixed or retrieved.
         #[format(switch())]
         pub no_examples: bool,
+        /// Keep the skill one fixed text, with no retrieved examples and no reply schema.
+        #[format(switch())]
+        pub no_retrieval: bool,
+        /// The largest candidate with its examples, at four bytes per token [default: a third of
+        /// the context]
+        #[format(integer("N", 1..=u32::MAX))]
+        pub max_skill_tokens: Option<u32>,
+        /// How many trials the search may choose before it sees their results. More keep a larger
+        /// server busy, and fewer waste less [default: 16, or up to 96 on openai and on a
+        /// llama-server with over four slots]
+        #[format(integer("N", 4..=4096))]
+        pub width: Option<u16>,
         /// Run the control, which rewrites the baseline without seeing any results.
         #[format(switch())]
         pub no_feedback: bool,
-        /// Stop after this many generations without progress.
+        /// Stop after this many generations without a new leader [default: no limit, or 8 for a
+        /// document]
         #[format(integer("N", 1..=u32::MAX))]
         #[only(Run, Improve)]
-        pub patience: Option<u32> = rase_engine::DEFAULT_PATIENCE,
+        pub patience: Option<u32>,
         /// How a new leader becomes the champion: by evidence on held-out instances, or greedily
         /// with no test.
         #[format(choice("GATE"))]

@@ -52,6 +52,9 @@ pub struct RunSpec {
     pub limits: LimitSpec,
     /// The file that the spec was read from, which a job never overwrites.
     pub source: Option<PathBuf>,
+    /// Whether the run belongs to an experiment that began under an older loop's defaults.
+    #[doc(hidden)]
+    pub has_older_defaults: bool,
 }
 
 /// Lists every key, in the order of help.

@@ -24,7 +24,7 @@ const CONFLICTS: &[(&str, &str)] = &[
 /// The setting without which `key` means nothing.
 fn requirement(key: &Key) -> Option<&'static Key> {
     Some(Key::named(match key.name.as_str() {
-        "sealed-data" | "unseen-by" => "data",
+        "sealed-data" | "unseen-by" | "split" => "data",
         "held-out-data" => "sealed-data",
         "improver-calls" => "improver",
         _ if key.group == "rows" => "data",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rase_core::{Artifact, Digest, Finish, Limit, Reply, Role, text::counted};
 use rase_engine::Guests;
 use rase_plugins::Loader;
-use rase_record::{Event, Executor, Pipeline, ProposerKind, RunFolder, Settings, Setup};
+use rase_record::{Event, Executor, Pipeline, ProposerKind, RunFolder, Settings, Setup, Stage};
 
 use crate::{host::Host, job::pipeline::LoadedPipeline};
 
@@ -66,8 +66,8 @@ impl AnswerCheck {
             Event::Proposed { proposal } => {
                 self.artifacts.extend(proposal.candidate.iter().map(|new| (new.id(), new.clone())));
             }
-            Event::Trial { calls, instance, trial, .. }
-                if !self.artifacts[&trial.artifact].unaided =>
+            Event::Trial { stage, calls, instance, trial, .. }
+                if *stage != Stage::NearestRow && !self.artifacts[&trial.artifact].unaided =>
             {
                 let timed_out =
                     trial.finish == Finish::Failed && Limit::is_timeout_in(&trial.answer);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rase_core::{Digest, stats::Estimate};
-use rase_record::{Method, Rejection};
+use rase_record::{Method, Placing, Rejection};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -20,6 +20,8 @@ pub enum Origin {
     /// The proposal was written with no debate before it.
     Undebated,
     Examples,
+    /// Another operator that needs no writer made the proposal.
+    Unwritten,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -34,10 +36,10 @@ pub struct Candidate {
     pub improver: u32,
     pub fate: Fate,
     pub rejection: Option<Rejection>,
-    /// The candidate's score in the race, over the instances that it ran.
+    /// The candidate's estimated score or, under an older loop, its score in the race.
     pub score: Option<f64>,
-    /// The gain on the instances that both the candidate and its parent ran. It is `None` if the
-    /// parent was not in the race.
+    /// The gain on the instances that both the candidate and its parent ran. It is `None` if
+    /// there are none.
     pub gain_over_parent: Option<f64>,
     pub shared_instances: usize,
 }
@@ -52,13 +54,14 @@ impl Candidate {
             method: proposal.method,
             origin: match proposal.method {
                 Method::Examples => Origin::Examples,
+                method if !method.is_written() => Origin::Unwritten,
                 _ if generation.debate_behind(branch).is_empty() => Origin::Undebated,
                 _ => Origin::Debated,
             },
             improver: proposal.improver,
             fate: generation.fate(branch),
             rejection: proposal.rejection,
-            score: generation.placing(branch).map(|placing| placing.score),
+            score: generation.placing(branch).map(Placing::comparable_score),
             gain_over_parent: against_parent.map(|gain| gain.mean),
             shared_instances: against_parent.map_or(0, |gain| gain.n),
         }
@@ -104,7 +107,8 @@ impl Tally {
                 share: Estimate::of_scores(wins().map(f64::from)).map(Figure::from),
             }
         };
-        let tallies = [Origin::Debated, Origin::Undebated, Origin::Examples].map(tally);
+        let tallies =
+            [Origin::Debated, Origin::Undebated, Origin::Examples, Origin::Unwritten].map(tally);
         tallies.into_iter().filter(|tally| tally.proposed > 0).collect()
     }
 }
@@ -115,6 +119,7 @@ impl fmt::Display for Origin {
             Self::Debated => "debated",
             Self::Undebated => "not debated",
             Self::Examples => "worked examples",
+            Self::Unwritten => "no writer",
         })
     }
 }

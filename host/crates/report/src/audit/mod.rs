@@ -13,6 +13,7 @@ use rase_record::{Chain, Event, Executor, MarkedPair, Placing, Setup, Stage};
 use serde::Serialize;
 
 use self::{house::JudgeAudit, proof::ProofAudit};
+use crate::search_trials::SearchTrials;
 
 /// The result of a check. An error ends a sentence whose subject is the faulty record.
 type CheckResult = Result<(), &'static str>;
@@ -36,7 +37,7 @@ pub struct Checked {
 }
 
 struct SolverCall {
-    /// The hash of the call's messages and reply.
+    /// The hash of the call's messages, schema and reply.
     hash: Digest,
     cost: Cost,
 }
@@ -54,8 +55,9 @@ pub struct Audit {
     artifacts: HashMap<Digest, Artifact>,
     /// The solver calls, by key.
     solver_calls: HashMap<Digest, SolverCall>,
-    /// The scores of each artifact in the race in progress.
+    /// The scores of each artifact in this generation, which is all that older loops counted.
     race: HashMap<Digest, Vec<f64>>,
+    search_trials: SearchTrials,
     /// The cost of the sealed calls according to each chain. The two must agree.
     sealed_costs: SealedCosts,
     proof: ProofAudit,
@@ -73,6 +75,7 @@ impl Audit {
             checked: Checked::default(),
             solver_calls: HashMap::new(),
             race: HashMap::new(),
+            search_trials: SearchTrials::default(),
             sealed_costs: Default::default(),
         }
     }
@@ -92,11 +95,15 @@ impl Audit {
                 self.check_call(*key, call, reply)
             }
             (_, Event::Trial { stage, call, calls, instance, trial, .. }) => {
-                let is_in_place =
-                    matches!(stage, Stage::Seal | Stage::Control) == (chain == Chain::Sealed);
+                let is_in_place = matches!(stage, Stage::Seal | Stage::Control | Stage::NearestRow)
+                    == (chain == Chain::Sealed);
                 require(is_in_place, "holds a trial that belongs in the other journal")?;
-                self.check_trial(*call, calls, instance, trial)?;
+                match stage {
+                    Stage::NearestRow => self.check_nearest_row(instance, trial)?,
+                    _ => self.check_trial(*call, calls, instance, trial)?,
+                }
                 if *stage == Stage::Race {
+                    self.search_trials.add(trial);
                     self.race.entry(trial.artifact).or_default().push(trial.score().unwrap_or(0.0));
                 }
                 self.judge.check_trial(trial, &self.setup)?;
@@ -151,7 +158,7 @@ impl Audit {
             self.judge.check_call(key, call, reply, &self.setup)?;
         }
         if call.role == Role::Solver {
-            let hash = Digest::of(&(&call.request.messages, reply));
+            let hash = Digest::of(&(&call.request.messages, &call.request.schema, reply));
             self.solver_calls.insert(key, SolverCall { hash, cost: reply.cost() });
         }
         Ok(())
@@ -170,10 +177,15 @@ impl Audit {
             return Ok(());
         }
         let settings = &self.setup.settings;
+        let has_bank = artifact.retrieval.is_none() || settings.bank_of(artifact).is_some();
+        require(has_bank, "tries a skill whose bank the run does not have")?;
         let follows = match settings.solving(artifact) {
             Executor::Model => {
-                let exchange =
-                    Digest::of(&(settings.conversation(artifact, instance), trial.reply()));
+                let exchange = Digest::of(&(
+                    settings.conversation(artifact, instance),
+                    &artifact.schema,
+                    trial.reply(),
+                ));
                 self.solver_calls.get(&call).is_some_and(|known| known.hash == exchange)
             }
             Executor::Program | Executor::Document => {
@@ -191,13 +203,23 @@ impl Audit {
         )
     }
 
+    fn check_nearest_row(&self, instance: &Instance, trial: &Trial) -> CheckResult {
+        let bank = self.setup.settings.training_bank.as_ref();
+        let is_nearest = bank.is_some_and(|bank| bank.nearest_answer(instance) == trial.answer);
+        require(is_nearest, "holds an answer that is not the nearest training row's")
+    }
+
     /// Whether the journal is redacted, in which case it has no requests to check.
     fn is_redacted(&self) -> bool {
         self.setup.redacted_from.is_some()
     }
 
     fn check_placing(&self, placing: &Placing) -> CheckResult {
-        let scores = self.race.get(&placing.artifact).map_or(&[][..], Vec::as_slice);
+        let all = self.search_trials.of(placing.artifact).map(|trial| trial.score().unwrap_or(0.0));
+        let scores = match placing.estimate {
+            Some(_) => all.collect(),
+            None => self.race.get(&placing.artifact).cloned().unwrap_or_default(),
+        };
         let score = mean(scores.iter().copied()).unwrap_or(0.0);
         require(
             scores.len() == placing.instances && is_close(score, placing.score),

@@ -6,7 +6,9 @@ use rase_core::{
     Digest, Trial,
     stats::{BettingTest, Outcome, SealedResult, Standing},
 };
-use rase_record::{Event, GateRule, GateTest, MarkedPair, ScoredPair, Setup, Stage};
+use rase_record::{
+    Event, GateRule, GateTest, MarkedPair, ScoredPair, Setup, Stage, Stratification,
+};
 
 use super::{CheckResult, is_close, pairs_of, require};
 
@@ -25,6 +27,8 @@ pub(super) struct ProofAudit {
     /// The trials of the test in progress.
     trials: Vec<Trial>,
     controls: Vec<Trial>,
+    nearest_row: Vec<Trial>,
+    strata: Option<Stratification>,
     tests_ended: u32,
     /// For each prompt's hash, the number of the test that first used it, or `None` for training.
     first_use_by_prompt: HashMap<Digest, Option<u32>>,
@@ -33,6 +37,7 @@ pub(super) struct ProofAudit {
 impl ProofAudit {
     pub fn new(setup: &Setup) -> Self {
         let baseline = setup.baseline.id();
+        let bank_rows = setup.settings.training_bank.iter().flat_map(|bank| bank.rows());
         Self {
             baseline,
             champion: baseline,
@@ -44,8 +49,12 @@ impl ProofAudit {
             opened: None,
             trials: Vec::new(),
             controls: Vec::new(),
+            nearest_row: Vec::new(),
+            strata: None,
             tests_ended: 0,
-            first_use_by_prompt: HashMap::new(),
+            first_use_by_prompt: bank_rows
+                .map(|row| (Digest::of_bytes(&row.prompt), None))
+                .collect(),
         }
     }
 
@@ -53,6 +62,10 @@ impl ProofAudit {
         let this_use = match stage {
             Stage::Transfer => return Ok(()),
             Stage::Levelling | Stage::Race | Stage::MetaTrial | Stage::Review => None,
+            Stage::NearestRow => {
+                self.nearest_row.push(trial.clone());
+                Some(self.tests_ended)
+            }
             Stage::Control => {
                 self.controls.push(trial.clone());
                 Some(self.tests_ended)
@@ -88,7 +101,7 @@ impl ProofAudit {
                 require(scored == *pairs, "holds scores that its trials do not")?;
                 check_result(SealedResult::compare(&MarkedPair::scores(pairs)), *result)?
             }
-            Event::SealOpened { artifact, confirmed, pairs } => {
+            Event::SealOpened { artifact, confirmed, pairs, strata } => {
                 require(
                     self.is_search_over && self.opened.is_none(),
                     "opens the seal out of turn",
@@ -103,21 +116,26 @@ impl ProofAudit {
                 let is_cleared = setup.protected_tasks.iter().all(|task| is_task_cleared(&task.id));
                 let is_safe = is_cleared || *artifact == self.baseline;
                 require(is_safe, "tests an artifact that was not shown to spare a protected task")?;
-                self.opened = Some((*artifact, *pairs));
+                (self.opened, self.strata) = (Some((*artifact, *pairs)), *strata);
             }
-            Event::Finished { outcome, result, pairs, controls, .. } => {
+            Event::Finished { outcome, result, pairs, controls, nearest_row, .. } => {
                 let (artifact, count) = self.opened.ok_or("ends a test that was never opened")?;
                 let is_complete = pairs.is_empty() || pairs.len() == count;
                 require(is_complete, "has other than the number of pairs that was fixed")?;
                 let trials = self.end_test();
                 let sides = [self.baseline, artifact];
                 let views = pairs_of(&std::mem::take(&mut self.controls), sides)?;
+                let copied = std::mem::take(&mut self.nearest_row);
                 let agree = !has_sealed_chain
-                    || (pairs_of(&trials, sides)? == *pairs
+                    || (copied.iter().map(Trial::score).eq(nearest_row.iter().copied())
+                        && pairs_of(&trials, sides)? == *pairs
                         && views.iter().eq(controls.iter().map(|control| &control.pair)));
                 require(agree, "holds scores that the sealed trials do not")?;
                 let scores = MarkedPair::scores(pairs);
-                check_result(SealedResult::of(&scores, artifact == self.baseline), *result)?;
+                check_result(
+                    Stratification::result(self.strata, pairs, artifact == self.baseline),
+                    *result,
+                )?;
                 let follows = *outcome == Outcome::of(&scores, result.as_ref());
                 require(follows, "has an outcome that its interval does not give")?
             }
@@ -133,6 +151,7 @@ impl ProofAudit {
             Event::LoopChanged { .. } => {
                 self.end_test();
                 self.controls.clear();
+                self.nearest_row.clear();
                 (self.accepted, self.is_search_over) = (None, true);
                 self.opened.get_or_insert((self.baseline, 0));
             }

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 pub struct Design {
     pub format_version: u32,
     pub host_version: String,
+    /// The version of the loop whose defaults the runs have. It is absent for versions 1 and 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loop_version: Option<u32>,
     pub name: String,
     pub simulated: bool,
     pub seeds: Vec<u64>,
@@ -78,6 +81,8 @@ impl<'m> RunInputs<'m> {
     pub fn fingerprint(&self, is_contest: bool) -> Digest {
         let mut settings =
             Settings { seed: 0, sealed_seed: 0, concurrency: 0, ..self.settings.clone() };
+        // The bank follows from the rows and the seed.
+        settings.training_bank = None;
         if is_contest {
             (settings.improver_text, settings.machinery.proposing) = Default::default();
         }

@@ -15,6 +15,10 @@ pub enum Layout {
     Turns,
     /// A single text.
     Flat,
+    /// A single text, in a folder that also holds what retrieval needs.
+    Folder,
+    /// The text and each worked example in cells of their own.
+    Table,
 }
 
 pub struct Claim {
@@ -62,20 +66,45 @@ impl Claim {
         if let Some(module) = settings.machinery.solving.module() {
             caveats.push(format!("it was tested through the skill module {}", module.id));
         }
-        if layout == Layout::Flat && !best.examples.is_empty() {
+        let is_flat = matches!(layout, Layout::Flat | Layout::Folder);
+        if best.retrieval.is_some() && layout != Layout::Turns {
+            caveats.push(if layout == Layout::Folder {
+                "it was tested with examples retrieved for each input, which this text lacks (retrieve.py \
+                 builds the tested turns from skill.json)".to_owned()
+            } else {
+                "it was tested with examples retrieved for each input, which this format cannot hold \
+                 (`--format messages` holds them, and `run --no-retrieval` evolves one fixed text)".to_owned()
+            });
+        }
+        if best.schema.is_some() && layout != Layout::Turns {
+            caveats.push(
+                "its replies were constrained by a schema, which this format cannot hold \
+                 (`--format messages` holds it)"
+                    .to_owned(),
+            );
+        }
+        if is_flat && !best.examples.is_empty() {
             caveats.push(
                 "its worked examples were tested as chat turns, and are flattened into text here \
                  (`--format messages` keeps them, and `run --no-examples` evolves a skill that \
                  needs none)"
                     .to_owned(),
             );
-        } else if layout == Layout::Flat && has_two_turns {
+        } else if is_flat && has_two_turns {
             caveats.push("it was tested as two chat turns, which are joined here".to_owned());
         }
         if caveats.is_empty() {
+            let needs = [
+                best.retrieval
+                    .map(|_| " Its turns must be built with `retrieval`, as in the test."),
+                best.schema
+                    .as_ref()
+                    .map(|_| " Its replies must be constrained by `schema`, as in the test."),
+            ];
+            let needs = String::from_iter(needs.into_iter().flatten());
             return Self {
                 confirmed: true,
-                finding: format!("The gain is confirmed: {measured}."),
+                finding: format!("The gain is confirmed: {measured}.{needs}"),
                 review: REVIEW,
             };
         }

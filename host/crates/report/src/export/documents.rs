@@ -9,7 +9,7 @@ use rase_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Claim, Layout};
+use super::{Claim, Layout, retrieval};
 use crate::{History, Summary};
 
 const MAX_NAME_LEN: usize = 64;
@@ -58,7 +58,7 @@ pub fn messages(history: &History) -> Value {
     let mut turns = template.frame(skill, skill.text.clone(), system, "");
     turns.pop_if(|_| !template.is_user_turn(&skill.text));
     let (claim, summary) = (Claim::of(history, Layout::Turns), Summary::of(history));
-    json!({
+    let mut exported = json!({
         "messages": turns,
         "placeholders": template.placeholders,
         "confirmed": claim.confirmed,
@@ -72,7 +72,14 @@ pub fn messages(history: &History) -> Value {
             "sealed": summary.latest.sealed,
             "journal_hash": summary.journal_hash,
         },
-    })
+    });
+    if let Some(schema) = &skill.schema {
+        exported["schema"] = schema.clone();
+    }
+    if let Some(retrieval) = retrieval::describe(history) {
+        exported["retrieval"] = retrieval;
+    }
+    exported
 }
 
 pub fn is_skill_name(name: &str) -> bool {
@@ -104,7 +111,7 @@ pub fn skill_name(history: &History) -> String {
 /// text that was tested.
 pub fn skill_md(history: &History, name: &str) -> String {
     let card = history.setup.skill_card.clone().unwrap_or_default();
-    let claim = Claim::of(history, Layout::Flat);
+    let claim = Claim::of(history, Layout::Folder);
     let truncate = |text: String, count| text.chars().take(count).collect::<String>();
     let fields = [
         ("name", Some(name.to_owned())),

@@ -5,10 +5,12 @@ mod claim;
 mod documents;
 mod okf;
 mod redact;
+mod retrieval;
 mod table;
 
 pub use claim::{Claim, Layout};
 pub use documents::{example_prompts, is_skill_name, messages, skill_md, skill_name, text};
 pub use okf::okf;
 pub use redact::Redactor;
+pub use retrieval::RETRIEVER;
 pub use table::csv;

@@ -8,8 +8,8 @@
 use std::collections::HashMap;
 
 use rase_core::{
-    Artifact, Call, Digest, Example, Instance, Judgement, Reply, Request, Row, Trial, Verdict,
-    judging::Assessment, template::Template,
+    Artifact, Call, Digest, Example, Instance, Judgement, Reply, Request, Retrieval, Row, Trial,
+    Verdict, judging::Assessment, template::Template,
 };
 use rase_record::{
     BlindTrial, DataSet, DebateTurn, Document, Evaluation, Event, FailureMode, ImproverVersion,
@@ -37,10 +37,12 @@ impl Redactor {
                 *judge = setup.judge();
             }
             Event::Call { key, call, reply, millis: _, retries: _ } => {
-                let Call { request: Request { messages, .. }, .. } = call;
+                let Call { request: Request { messages, schema, .. }, .. } = call;
                 let Reply { text, reasoning, finish: _, prompt_tokens: _, reply_tokens: _ } = reply;
                 self.hash(key);
                 messages.clear();
+                // A schema may list the labels of the rows.
+                *schema = None;
                 self.texts([text, reasoning]);
             }
             Event::Trial { stage: _, call, calls, judge_calls, instance, trial } => {
@@ -109,10 +111,19 @@ impl Redactor {
             Event::GenerationEnded { leader, population } => {
                 self.ids(population.iter_mut().chain([leader]));
             }
-            Event::SealOpened { artifact, confirmed: _, pairs: _ } => self.ids([artifact]),
+            Event::SealOpened { artifact, confirmed: _, pairs: _, strata: _ } => {
+                self.ids([artifact])
+            }
             // A control's label is kept, because it names a view and is not text from a row.
             Event::TransferTested { pairs, result: _ }
-            | Event::Finished { pairs, controls: _, outcome: _, result: _, sealed_head: _ } => {
+            | Event::Finished {
+                pairs,
+                controls: _,
+                nearest_row: _,
+                outcome: _,
+                result: _,
+                sealed_head: _,
+            } => {
                 for MarkedPair { label, task: _, scores: _, marks: _ } in pairs {
                     self.texts(label);
                 }
@@ -125,6 +136,7 @@ impl Redactor {
             | Event::TimedOut { .. }
             | Event::LevelChosen { .. }
             | Event::GenerationBegan { .. }
+            | Event::Accounted { .. }
             | Event::Noted { .. }
             | Event::SearchEnded { .. }
             | Event::LoopChanged { .. }
@@ -143,8 +155,11 @@ impl Redactor {
             machinery,
             judging,
             document,
+            training_bank,
+            given_banks,
             ..
         } = settings;
+        (*training_bank, *given_banks) = Default::default();
         if let Some(Judging { lens, prompt, comparison_prompt, samples: _, rules_version: _ }) =
             judging
         {
@@ -239,7 +254,9 @@ impl Redactor {
     /// Redacts an artifact, because a skill that a model wrote may quote a row.
     fn artifact(&mut self, artifact: &mut Artifact) {
         let id = artifact.id();
-        let Artifact { text, examples, unaided: _ } = artifact;
+        let Artifact { text, examples, retrieval, schema, unaided: _ } = artifact;
+        retrieval.iter_mut().for_each(|Retrieval { bank, nearest: _ }| self.hash(bank));
+        schema.iter_mut().for_each(|schema| *schema = self.marker(Digest::of(schema)).into());
         self.texts([text]);
         for Example { prompt, answer, task: _ } in examples {
             self.texts([prompt, answer]);

@@ -44,7 +44,7 @@ pub fn csv(history: &History) -> String {
     let line =
         |kind: &str, text: &str| Line { kind: kind.into(), text: text.into(), ..Line::default() };
     let (skill, summary) = (history.best(), Summary::of(history).latest);
-    let mut lines = vec![line("notice", &Claim::of(history, Layout::Turns).notice())];
+    let mut lines = vec![line("notice", &Claim::of(history, Layout::Table).notice())];
     lines.extend(history.setup.settings.fixed_system.iter().map(|text| line("system", text)));
     lines.push(line("skill", &skill.text));
     for example in &skill.examples {

@@ -6,7 +6,7 @@ mod steps;
 
 use rase_core::{
     Finish, Judgement, Trial,
-    stats::Standing,
+    stats::{Estimate, Standing},
     text::{clip, counted, labelled, one_line, rough_time, score},
 };
 use rase_record::{Event, Executor, GateTest, MetaTrial, Proposal, Remark, RemarkKind, Stage};
@@ -16,7 +16,7 @@ pub use self::{
     findings::{gate_finding, meaning},
     steps::describe_event,
 };
-use crate::{Generation, History};
+use crate::{Branch, Fate, Generation, History};
 
 /// The progress message for an event, or `None` if the event is not worth showing.
 pub fn narrate(event: &Event, history: &History) -> Option<String> {
@@ -111,18 +111,33 @@ pub(crate) fn gate(test: &GateTest) -> String {
     format!("{name} {finding} after {}.", counted(test.pairs.len(), "held-out pair"))
 }
 
+/// A candidate's estimate and fate, if the search made estimates.
+fn describe_candidate(branch: &Branch, generation: &Generation) -> Option<String> {
+    let Estimate { mean, low, high, n } = generation.placing(branch)?.estimate?;
+    let fate = match generation.fate(branch) {
+        Fate::Leader => "leads",
+        Fate::Kept => "kept",
+        Fate::Broken => "set aside, with broken trials",
+        _ => "set aside",
+    };
+    let (id, method, trials) = (branch.id?.short(), branch.proposal.method, counted(n, "trial"));
+    Some(format!("  {id}, {method}: {mean:.2} ({low:.2} to {high:.2}) after {trials}, {fate}"))
+}
+
 fn describe_generation_end(generation: &Generation, history: &History) -> String {
     let training = generation.score();
     let leader = generation.leader.and_then(|id| history.artifacts.get(&id));
-    let new = leader.filter(|lineage| lineage.generation == generation.number);
+    let new = leader.filter(|_| generation.leader != generation.incumbent);
     let who = match new.map(|lineage| lineage.made_by) {
         Some(None) => "the baseline scores".to_owned(),
         Some(Some(method)) => format!("a new leader, by {method}, scores"),
         None => "the leader stays, and scores".to_owned(),
     };
     let transfer = generation.transfer_score().map(|value| format!(", {value:.2} in transfer"));
+    let candidates = generation.branches.iter();
     let mut lines =
-        vec![format!("  {who} {} in training{}", score(training), transfer.unwrap_or_default())];
+        Vec::from_iter(candidates.filter_map(|one| describe_candidate(one, generation)));
+    lines.push(format!("  {who} {} in training{}", score(training), transfer.unwrap_or_default()));
     let trials: Vec<&Trial> = generation.trials.iter().map(|(_, trial)| trial).collect();
     for (finish, what) in [
         (Finish::Truncated, "were truncated and scored 0; --max-reply-tokens raises the cap"),

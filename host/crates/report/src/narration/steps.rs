@@ -63,9 +63,9 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
             format!("improver {}:{}", improver.version, quote(&improver.prompt))
         }
         Event::Raced { placings } => {
-            let placed = placings
-                .iter()
-                .map(|placing| format!("{} {:.2}", placing.artifact.short(), placing.score));
+            let placed = placings.iter().map(|placing| {
+                format!("{} {:.2}", placing.artifact.short(), placing.comparable_score())
+            });
             format!("race: {}", Vec::from_iter(placed).join(", "))
         }
         Event::GenerationBegan { number: 0 } => "the baseline is measured".to_owned(),

@@ -60,7 +60,9 @@ pub(super) fn draw(history: &History, generations: &[Generation]) -> Option<Valu
                 edge(&mut canvas, *parent, corner, leads_to_result);
             }
             branch.id.into_iter().for_each(|id| _ = corners.entry(id).or_insert(corner));
-            let score = generation.placing(branch).map(|placing| format!(", {:.2}", placing.score));
+            let score = generation
+                .placing(branch)
+                .map(|placing| format!(", {:.2}", placing.comparable_score()));
             let lines = match (branch.id, branch.proposal.rejection) {
                 (Some(id), _) => [id.short(), fate_label(fate) + &score.unwrap_or_default()],
                 (None, why) => [

@@ -43,6 +43,8 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         stop_reason => history.phase.stop_reason.filter(|_| settings.searches()).map(|reason| history.describe(reason)),
         is_changed => *history.best() != setup.baseline,
         change => diff::between(&setup.baseline.to_string(), &history.best().to_string(), is_code(history)),
+        nearest_row => summary.latest.nearest_row.map(|control| control.to_string()),
+        operator_names => Vec::from_iter(summary.operators.iter().map(|account| account.operator.to_string())),
         rows => history.reviewed_rows(&history.phase),
         first_scores => history.finished_generations().next().map(|first| &first.tasks),
         last_scores,
@@ -106,8 +108,7 @@ fn improvers(history: &History) -> Vec<Value> {
     let shown = |improver: &&ImproverVersion| {
         let proposals = || {
             candidates.iter().filter(|candidate| {
-                candidate.improver == improver.version
-                    && candidate.method != rase_record::Method::Examples
+                candidate.improver == improver.version && candidate.method.is_written()
             })
         };
         let trial = trials().find(|trial| trial.challenger.as_ref() == Some(improver));

@@ -10,6 +10,7 @@ mod format;
 mod skill;
 pub(super) mod text_reply;
 
+use rase_core::Artifact;
 use rase_record::{Executor, Setup};
 
 pub(super) use self::{code::Code, format::ArtifactFormat};
@@ -17,8 +18,10 @@ use self::{document::Document, skill::Skill};
 
 pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
     // This is about a third of the solver's context. A long baseline must still have room to grow.
-    let room = (setup.model.context as usize).min(12_000);
-    let max_bytes = room.max(setup.baseline.size() + room / 4);
+    let room = (setup.model.context as usize).min(48_000);
+    let by_context = room.max(setup.baseline.size() + room / 4);
+    let max_tokens = setup.settings.max_skill_tokens.unwrap_or(usize::MAX);
+    let max_bytes = by_context.min(max_tokens.saturating_mul(Artifact::BYTES_PER_TOKEN));
     match &setup.settings.machinery.solving {
         Executor::Model | Executor::Module { .. } => {
             Box::new(Skill::new(&setup.settings, max_bytes))

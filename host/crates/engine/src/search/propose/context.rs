@@ -73,7 +73,8 @@ pub(crate) struct ProposalContext<'s, 'a> {
     pub wanted: usize,
     client: &'s mut ModelClient<'a>,
     versions: &'s mut Versions,
-    stage: Stage,
+    /// The candidates of this generation that the population does not have yet.
+    pub siblings: Vec<Artifact>,
     /// Every proposal, rejected ones too, each with its parent.
     proposals: Vec<Proposed>,
 }
@@ -84,10 +85,17 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         config: &'s ProposerConfig,
         versions: &'s mut Versions,
         brief: &'s Brief<'s>,
-        stage: Stage,
         wanted: usize,
     ) -> Self {
-        Self { brief, config, wanted, client, versions, stage, proposals: Vec::new() }
+        Self {
+            brief,
+            config,
+            wanted,
+            client,
+            versions,
+            siblings: Vec::new(),
+            proposals: Vec::new(),
+        }
     }
 
     pub fn close(self) -> Vec<Proposed> {
@@ -206,17 +214,15 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         guard: Guard<'_>,
     ) -> Result<Option<Artifact>, RunError> {
         let (population, rules) = (self.population(), &self.config.rules);
-        let siblings = Vec::from_iter(
-            self.proposals.iter().filter_map(|proposed| proposed.proposal.candidate.clone()),
-        );
+        let siblings = &self.siblings;
         let checked = text
             .and_then(|text| {
-                rules.check_candidate(parent.with_text(text), parent, population, &siblings)
+                rules.check_candidate(parent.with_text(text), parent, population, siblings)
             })
-            .and_then(|new| guard(&new, parent, &siblings).map_or(Ok(new), Err));
+            .and_then(|new| guard(&new, parent, siblings).map_or(Ok(new), Err));
         let copied = checked.as_ref().map(|new| copied_answers(new, parent, population));
         let proposal = Proposal {
-            stage: self.stage,
+            stage: Stage::Race,
             method,
             improver: self.version().version,
             parent: parent.id(),
@@ -226,6 +232,7 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
             candidate: checked.clone().ok(),
         };
         self.client.record(Event::Proposed { proposal: proposal.clone() })?;
+        self.siblings.extend(proposal.candidate.clone());
         self.proposals.push(Proposed { parent: parent.clone(), proposal });
         Ok(checked.ok())
     }
@@ -281,12 +288,13 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         let request = ProposalRequest {
             evidence,
             advice: &self.brief.advice,
+            notebook: &self.brief.notebook,
             guidance,
             improver: if is_blind { "" } else { &self.version().prompt },
             template: &self.config.rules.template,
             method: *method,
             parent: &parent.text,
-            size: self.format().draft_size(&parent.text, *method, self.config.prompts.base_words()),
+            size: self.config.prompts.draft_size(self.format(), &parent.text, *method),
         };
         self.config.prompts.proposal(&request, self.sample(slot))
     }

@@ -3,7 +3,6 @@
 mod brief;
 mod context;
 pub(super) mod debate;
-pub(super) mod examples;
 mod rules;
 
 pub(crate) use brief::Brief;

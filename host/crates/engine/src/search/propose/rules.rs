@@ -5,7 +5,7 @@ use rase_record::{Method, Rejection};
 
 use crate::search::{
     artifact::{ArtifactFormat, edits},
-    population::Population,
+    population::{Population, Sizes},
     prompts::MAX_SMALL_EDITS,
 };
 
@@ -16,6 +16,7 @@ pub(crate) struct Rules {
     pub format: Box<dyn ArtifactFormat>,
     /// The placeholders and fixed passages that every candidate must keep.
     pub template: Template,
+    pub sizes: Sizes,
 }
 
 pub(crate) struct ParsedReply<'r> {
@@ -36,12 +37,23 @@ impl Rules {
         ParsedReply { text: self.format.parse(reply, parent, method), method, dropped: Vec::new() }
     }
 
+    /// The bytes by which `artifact` may still grow.
+    pub fn room_in(&self, artifact: &Artifact) -> usize {
+        self.format.max_bytes().saturating_sub(self.sizes.bytes(artifact))
+    }
+
+    /// Adds `line` to the instructions in `text`, unless they have it already.
+    pub fn with_line(&self, text: &str, line: &str) -> String {
+        let (instructions, rest) = self.template.split(text);
+        if text.contains(line) { text.to_owned() } else { format!("{instructions}\n{line}{rest}") }
+    }
+
     /// Normalises a candidate, and applies the checks that need no population.
     pub fn admit(&self, mut candidate: Artifact, parent: &Artifact) -> Result<Artifact, Rejection> {
         candidate.text = self.format.normalise(candidate.text, &parent.text)?;
         if candidate.text.trim().is_empty() {
             Err(Rejection::Empty)
-        } else if candidate.examples == parent.examples
+        } else if candidate.with_text("") == parent.with_text("")
             && self.format.is_same(&candidate.text, &parent.text)
         {
             Err(Rejection::Unchanged)
@@ -49,7 +61,7 @@ impl Rules {
             Err(Rejection::LostPlaceholder)
         } else if !self.template.keeps_fixed_passages(&candidate.text) {
             Err(Rejection::ChangedFixedPassage)
-        } else if candidate.size() > self.format.max_bytes() {
+        } else if self.sizes.bytes(&candidate) > self.format.max_bytes() {
             Err(Rejection::TooLong)
         } else {
             Ok(candidate)

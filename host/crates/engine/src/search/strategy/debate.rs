@@ -1,4 +1,5 @@
-//! The default strategy. It applies the debate's advice to the leader and to those close behind it.
+//! The default strategy. It adds rules to the leader or rewrites it, with the advice of a debate
+//! if one was held.
 
 use async_trait::async_trait;
 use rase_record::Method;
@@ -14,18 +15,15 @@ pub(crate) struct Debate;
 #[async_trait(?Send)]
 impl Strategy for Debate {
     async fn propose(&mut self, context: &mut ProposalContext<'_, '_>) -> Result<(), StageError> {
-        let (config, parents) = (context.config, context.population().parents());
-        // Each parent in turn gets two slots, starting with the leader.
+        let (config, leader) = (context.config, context.population().leader());
         let draft_request = |slot: usize| {
-            // Small models copy a skill when asked to rewrite it, so half are asked only to add.
-            let adds = slot.is_multiple_of(2) && context.format().accepts_amendments();
+            // A small model copies a skill when asked to rewrite it, so it is only asked to add.
+            let turn = slot + context.brief.generation as usize;
+            let adds = config.prompts.is_for_small_model() || turn % 2 == 1;
+            let adds = adds && context.format().accepts_amendments();
             let method = if adds { Method::Amendment } else { Method::Rewrite };
             let Some(parent) = config.blind_parent.clone() else {
-                return context.draft_request(
-                    parents[slot / 2 % parents.len()],
-                    method,
-                    String::new(),
-                );
+                return context.draft_request(leader, method, String::new());
             };
             let evidence = context.format().evidence_without_results(
                 &parent,

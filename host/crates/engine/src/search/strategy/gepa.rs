@@ -1,7 +1,7 @@
 //! GEPA: a parent is drawn in proportion to the instances on which it is best, and the model
-//! reflects on its traces. After a candidate wins a race, the strategy's text is revised.
+//! reflects on its traces. After a candidate becomes the leader, the strategy's text is revised.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use minijinja::context;
@@ -9,23 +9,23 @@ use rand::seq::IndexedRandom;
 use rase_core::{Artifact, text::clip};
 use rase_record::{Method, Remark, RemarkKind};
 
-use super::interface::{Race, Strategy};
+use super::interface::{Results, Strategy};
 use crate::{
     error::StageError,
     search::{
         propose::{ProposalContext, UNGUARDED},
-        race::Entrant,
+        selection::Entry,
     },
 };
 
 #[derive(Default)]
 pub(crate) struct Gepa {
-    /// The Pareto front of the last race, each artifact with the number of instances where it is
+    /// The Pareto front, each artifact with the number of instances where it is
     /// best.
     front: Vec<(Artifact, usize)>,
     /// This generation's candidates, each with its reflection.
     drafts: Vec<(Artifact, String)>,
-    /// The gain and the reflection of the draft that won the last race, if one did.
+    /// The gain and the reflection of the draft that became the leader, if one did.
     lesson: Option<String>,
 }
 
@@ -63,37 +63,43 @@ impl Strategy for Gepa {
         Ok(())
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
-        let wins = front(&Vec::from_iter(race.ranked.iter().map(scores)));
-        let entrants = race.ranked.iter().map(|entrant| entrant.artifact.clone());
-        self.front = entrants.zip(wins).filter(|(_, wins)| *wins > 0).collect();
-        let accepted = self.drafts.drain(..).find(|(draft, _)| *draft == race.ranked[0].artifact);
-        self.lesson = accepted.zip(race.acceptance()).map(|((_, reflection), gain)| {
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
+        let (population, table) = (results.population, &results.population.table);
+        let entries = Vec::from_iter(table.ranking().into_iter().map(|i| &table.entries()[i]));
+        // A candidate would be the best on any instance that it alone has run.
+        let compared = scores(&table.entries()[population.leader_index()]);
+        let mut rows = Vec::from_iter(entries.iter().copied().map(scores));
+        rows.iter_mut().for_each(|row| row.retain(|instance, _| compared.contains_key(instance)));
+        let wins = front(&rows);
+        let on_front = entries.into_iter().zip(wins).filter(|(_, wins)| *wins > 0);
+        self.front = on_front.map(|(entry, wins)| (entry.artifact.clone(), wins)).collect();
+        let accepted = self.drafts.drain(..).find(|(draft, _)| draft == population.leader());
+        self.lesson = accepted.zip(results.acceptance()).map(|((_, reflection), gain)| {
             format!("Changed the score by {gain:+.2}: {}", clip(&reflection, 300))
         });
         Vec::new()
     }
 }
 
-/// An entrant's score on each instance. A document has only one, so its marks stand in for
-/// instances.
-fn scores(Entrant { trajectories: trials, .. }: &Entrant) -> Vec<f64> {
-    match &trials[..] {
+/// A candidate's score on each instance that it ran. A document has only one, so its marks stand in
+/// for instances.
+fn scores(entry: &Entry) -> BTreeMap<usize, f64> {
+    match &entry.trajectories[..] {
         [only] if let Some(assessment) = &only.assessment => {
             let counted = f64::from(assessment.bars().is_empty());
-            assessment.marks.iter().map(|mark| counted * mark.score).collect()
+            assessment.marks.iter().map(|mark| counted * mark.score).enumerate().collect()
         }
-        _ => trials.iter().map(|trial| trial.score().unwrap_or(0.0)).collect(),
+        _ => entry.scores.clone(),
     }
 }
 
-/// For each entrant, best first, counts the instances on which it has the top score, above 0. Going
-/// from worst to best, an entrant gets 0 if the remaining ones share all of those instances.
-fn front(scores: &[Vec<f64>]) -> Vec<usize> {
+/// For each candidate, best first, counts the instances on which it has the top score, above 0. Going
+/// from worst to best, a candidate gets 0 if the remaining ones share all of those instances.
+fn front(scores: &[BTreeMap<usize, f64>]) -> Vec<usize> {
     let best_at =
-        |at: usize| scores.iter().filter_map(|row| row.get(at).copied()).fold(0.0, f64::max);
-    let wins = |row: &Vec<f64>| {
-        (0..row.len()).filter(|&at| row[at] > 0.0 && row[at] == best_at(at)).collect()
+        |at: &usize| scores.iter().filter_map(|row| row.get(at).copied()).fold(0.0, f64::max);
+    let wins = |row: &BTreeMap<usize, f64>| {
+        row.keys().copied().filter(|at| row[at] > 0.0 && row[at] == best_at(at)).collect()
     };
     let mut wins: Vec<BTreeSet<usize>> = scores.iter().map(wins).collect();
     for entrant in (0..wins.len()).rev() {
@@ -112,7 +118,7 @@ mod tests {
     #[test]
     fn a_specialist_stays_on_the_front_and_a_follower_does_not() {
         let scores = [vec![1.0, 1.0, 0.0, 1.0, 0.0], vec![1.0, 1.0, 0.0, 0.5], vec![0.0, 0.0, 0.3]];
-        assert_eq!(front(&scores), [3, 0, 1]);
-        assert_eq!(front(&[vec![1.0], vec![1.0]]), [1, 0]);
+        assert_eq!(front(&scores.map(|row| row.into_iter().enumerate().collect())), [3, 0, 1]);
+        assert_eq!(front(&[[(0, 1.0)].into(), [(0, 1.0)].into()]), [1, 0]);
     }
 }

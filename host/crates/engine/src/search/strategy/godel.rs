@@ -1,5 +1,5 @@
 //! Every rewrite needs an argument that predicts its gain. A Gödel machine asks for a proof. Here
-//! the race stands in for one, and the prediction is compared with its result.
+//! the trials stand in for one, and the prediction is compared with their result.
 
 use async_trait::async_trait;
 use minijinja::context;
@@ -9,7 +9,7 @@ use rase_core::{
 };
 use rase_record::{Method, Rejection, Remark, RemarkKind};
 
-use super::interface::{Attempt, Race, Strategy};
+use super::interface::{Attempt, Results, Strategy};
 use crate::{
     error::StageError,
     search::propose::{ProposalContext, UNGUARDED},
@@ -60,9 +60,9 @@ impl Strategy for Godel {
         Ok(())
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
         let mut remarks = Vec::new();
-        for Attempt { candidate, gain, instances } in race.attempts() {
+        for Attempt { candidate, gain, instances } in results.attempts() {
             let Some(Claim { predicted, argument, .. }) =
                 self.claims.iter().find(|claim| claim.candidate == *candidate)
             else {

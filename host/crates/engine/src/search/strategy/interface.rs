@@ -7,20 +7,16 @@ use rase_record::{Rejection, Remark};
 use crate::{
     calls::guests::CallPolicy,
     error::StageError,
-    search::{
-        prompts::TEMPERATURE,
-        propose::ProposalContext,
-        race::{Entrant, race_score},
-    },
+    search::{population::Population, prompts::TEMPERATURE, propose::ProposalContext},
 };
 
 #[async_trait(?Send)]
 pub(crate) trait Strategy {
     async fn propose(&mut self, context: &mut ProposalContext<'_, '_>) -> Result<(), StageError>;
 
-    /// Learns from a race. It makes no call, so a spent budget cannot come between a race and its
-    /// record.
-    fn learn(&mut self, _race: &Race) -> Vec<Remark> {
+    /// Learns from a generation. It makes no call, so a spent budget cannot come between the trials
+    /// and their record.
+    fn learn(&mut self, _results: &Results) -> Vec<Remark> {
         Vec::new()
     }
 
@@ -41,38 +37,41 @@ pub(crate) trait Strategy {
     }
 }
 
-/// A generation's result.
-pub(crate) struct Race<'r> {
-    pub incumbent: &'r Artifact,
-    /// The entrants, best first. They ran the same instances in order, each until it was dropped.
-    pub ranked: &'r [Entrant],
+/// A generation's results.
+pub(crate) struct Results<'r> {
+    pub population: &'r Population,
+    /// The index of the leader when the generation began.
+    pub incumbent: usize,
+    /// The indices of the generation's candidates.
+    pub candidates: &'r [usize],
 }
 
-/// A candidate, and how far it was ahead of the incumbent on the instances that it ran.
+/// A candidate, and how far it was ahead of the incumbent on the instances that both ran.
 pub(crate) struct Attempt<'r> {
     pub candidate: &'r Artifact,
     pub gain: f64,
     pub instances: usize,
 }
 
-impl<'r> Race<'r> {
-    /// The result of each candidate against the incumbent, best first.
+impl<'r> Results<'r> {
+    /// The result of each candidate against the incumbent, best first. A candidate whose every trial
+    /// broke is left out, so that no strategy takes it for a bad one.
     pub fn attempts(&self) -> Vec<Attempt<'r>> {
-        let (incumbents, others): (Vec<_>, Vec<_>) =
-            self.ranked.iter().partition(|entrant| entrant.artifact == *self.incumbent);
-        let attempt =
-            |Entrant { artifact: candidate, trajectories: trials }: &'r Entrant| Attempt {
-                candidate,
-                gain: race_score(trials) - race_score(&incumbents[0].trajectories[..trials.len()]),
-                instances: trials.len(),
-            };
-        others.into_iter().map(attempt).collect()
+        let table = &self.population.table;
+        let attempt = |index: usize| {
+            let entry = &table.entries()[index];
+            entry.trajectories.iter().find_map(|trial| trial.verdict())?;
+            let (gain, instances) = table.paired_lead(index, self.incumbent)?;
+            Some(Attempt { candidate: &entry.artifact, gain, instances })
+        };
+        let new = table.ranking().into_iter().filter(|index| self.candidates.contains(index));
+        new.filter_map(attempt).collect()
     }
 
-    /// The new leader's gain, if there is one.
+    /// The gain of the new leader, if it is one of this generation's candidates.
     pub fn acceptance(&self) -> Option<f64> {
-        let best = self.attempts().into_iter().next();
-        best.filter(|best| *best.candidate == self.ranked[0].artifact).map(|best| best.gain)
+        let mut attempts = self.attempts().into_iter();
+        attempts.find(|tried| tried.candidate == self.population.leader()).map(|tried| tried.gain)
     }
 }
 

@@ -9,10 +9,12 @@ use rase_core::{
 };
 use rase_record::{Method, Rejection, Remark, RemarkKind};
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
 
-use super::interface::{Attempt, Race, Strategy, likeness};
-use crate::{error::StageError, search::propose::ProposalContext};
+use super::interface::{Attempt, Results, Strategy, likeness};
+use crate::{
+    error::StageError,
+    search::{notebook::change, propose::ProposalContext},
+};
 
 const RECORDS_SHOWN: usize = 6;
 const RECORDS_KEPT: usize = 500;
@@ -22,7 +24,7 @@ const MAX_FIELD_LEN: usize = 200;
 #[derive(Default)]
 pub(crate) struct NegativeKnowledge {
     records: Vec<Record>,
-    /// The candidates that failed in the last race, and have not been diagnosed yet.
+    /// The candidates that failed in the last generation, and have not been diagnosed yet.
     failed: Vec<(Artifact, Record)>,
 }
 
@@ -67,7 +69,7 @@ impl Strategy for NegativeKnowledge {
         let draft_request = |_| context.draft_request(leader, Method::Rewrite, guidance.clone());
         let draft_requests = Vec::from_iter((0..context.wanted).map(draft_request));
         let is_new_route = |new: &Artifact, parent: &Artifact, _: &[Artifact]| {
-            let route = route(parent, new);
+            let route = change(parent, new);
             let is_repeat = self
                 .records
                 .iter()
@@ -77,29 +79,16 @@ impl Strategy for NegativeKnowledge {
         context.write(&draft_requests, &is_new_route).await.map(drop)
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
         let record = |Attempt { candidate, gain, instances }: Attempt| {
             let observation = format!("the score changed by {gain:+.2} on {instances} instances");
-            let route = route(race.incumbent, candidate);
+            let route = change(results.population.artifact(results.incumbent), candidate);
             (candidate.clone(), Record { route, observation, ..Record::default() })
         };
         self.failed =
-            race.attempts().into_iter().filter(|tried| tried.gain <= 0.0).map(record).collect();
+            results.attempts().into_iter().filter(|tried| tried.gain <= 0.0).map(record).collect();
         Vec::new()
     }
-}
-
-/// The words that were added and removed, so that the same change is recognised on another parent.
-fn route(parent: &Artifact, candidate: &Artifact) -> String {
-    let [old, new] = [parent, candidate].map(|one| Vec::from_iter(one.text.split_whitespace()));
-    let diff = TextDiff::from_slices(&old, &new);
-    let part = |(verb, tag)| {
-        let changes = diff.iter_all_changes().filter(|change| change.tag() == tag);
-        let words = Vec::from_iter(changes.map(|change| change.value())).join(" ");
-        (!words.is_empty()).then(|| format!("{verb} {words}"))
-    };
-    let parts = [("added:", ChangeTag::Insert), ("removed:", ChangeTag::Delete)];
-    Vec::from_iter(parts.into_iter().filter_map(part)).join(" ")
 }
 
 fn read_diagnosis(reply: &str) -> (String, String) {

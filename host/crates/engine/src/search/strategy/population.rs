@@ -4,16 +4,10 @@ use async_trait::async_trait;
 use minijinja::context;
 use rand::{Rng, seq::IndexedRandom};
 use rase_core::{Artifact, program::editable};
-use rase_record::{Method, Rejection, Remark, RemarkKind};
+use rase_record::{Method, Placing, Rejection, Remark, RemarkKind};
 
-use super::interface::{Race, Strategy, likeness};
-use crate::{
-    error::StageError,
-    search::{
-        propose::ProposalContext,
-        race::{Entrant, race_score},
-    },
-};
+use super::interface::{Results, Strategy, likeness};
+use crate::{error::StageError, search::propose::ProposalContext};
 
 /// The number of mutations that the `mutation` prompt offers.
 const MUTATIONS: usize = 5;
@@ -31,18 +25,18 @@ impl Strategy for Breeding {
         let mut draw = |first_rank: usize| {
             let drawn =
                 ranks[first_rank..].choose_weighted(&mut rng, |rank| 1.0 / (1 + rank) as f64);
-            &members[drawn.copied().unwrap_or(0)]
+            members[drawn.copied().unwrap_or(0)]
         };
         let mut draft_requests = Vec::new();
         for slot in 0..context.wanted {
             draft_requests.push(if slot == 1 && members.len() > 1 {
                 let guidance = context
                     .render("population/crossover", context! { other => editable(&draw(1).text) });
-                context.draft_request(&members[0], Method::Crossover, guidance)
+                context.draft_request(members[0], Method::Crossover, guidance)
             } else {
                 let mutation = (first_mutation + slot) % MUTATIONS;
                 let guidance = context.render("population/mutation", context! { mutation });
-                let parent = if slot == 0 { &members[0] } else { draw(0) };
+                let parent = if slot == 0 { members[0] } else { draw(0) };
                 context.draft_request(parent, Method::Rewrite, guidance)
             });
         }
@@ -50,19 +44,20 @@ impl Strategy for Breeding {
             let is_alike = |old: &Artifact| {
                 likeness(&editable(&old.text), &editable(&new.text)) > NEAR_COPY_SIMILARITY
             };
-            members.iter().chain(siblings).any(is_alike).then_some(Rejection::NearCopy)
+            members.iter().copied().chain(siblings).any(is_alike).then_some(Rejection::NearCopy)
         };
         context.write(&draft_requests, &is_novel).await.map(drop)
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
-        let remark = |Entrant { artifact, trajectories: trials }: &Entrant| {
-            let (id, score, count) = (artifact.id().short(), race_score(trials), trials.len());
-            Remark {
-                kind: RemarkKind::Score,
-                text: format!("{id}: {score:.2} on {count} instances"),
-            }
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
+        let Results { population, incumbent, candidates } = *results;
+        let mut ranking = population.table.ranking();
+        ranking.retain(|index| *index == incumbent || candidates.contains(index));
+        let remark = |index: usize| {
+            let Placing { artifact, score, instances, .. } = population.table.placing(index);
+            let text = format!("{}: {score:.2} on {instances} instances", artifact.short());
+            Remark { kind: RemarkKind::Score, text }
         };
-        race.ranked.iter().map(remark).collect()
+        ranking.into_iter().map(remark).collect()
     }
 }

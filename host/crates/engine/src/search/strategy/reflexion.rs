@@ -5,7 +5,7 @@ use minijinja::context;
 use rase_core::{Artifact, text::one_line};
 use rase_record::{Method, Remark, RemarkKind};
 
-use super::interface::{Race, Strategy};
+use super::interface::{Results, Strategy};
 use crate::{
     error::StageError,
     search::propose::{DraftRequest, ProposalContext, UNGUARDED},
@@ -43,8 +43,8 @@ impl Strategy for Reflexion {
         context.write(&draft_requests, UNGUARDED).await.map(drop)
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
-        self.latest = race.attempts().first().map(|best| best.candidate.clone());
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
+        self.latest = results.attempts().first().map(|best| best.candidate.clone());
         Vec::new()
     }
 }

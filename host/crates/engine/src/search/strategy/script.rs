@@ -18,6 +18,7 @@ use crate::{
     error::StageError,
     search::{
         artifact::Code,
+        population::Sizes,
         propose::{ProposalContext, Rules, UNGUARDED},
     },
 };
@@ -69,7 +70,7 @@ impl Strategy for Script {
         };
         let max_bytes = MAX_SOURCE_LEN.max(current.size());
         let format = Box::new(Code::new(Executor::Program, max_bytes));
-        let rules = Rules { format, template: Template::default() };
+        let rules = Rules { format, template: Template::default(), sizes: Sizes::default() };
         let source = rules.read(&draft, &current.text, Method::Custom).text;
         let new = source.and_then(|source| rules.admit(Artifact::new(source), &current));
         Ok((clip(&draft.text, 2 * max_bytes), new.map(|new| new.text)))

@@ -1,12 +1,12 @@
 //! Critique the latest draft, then rewrite it. The chain goes on from a draft that lost, so its
-//! quality need not rise, and the race keeps the best so far.
+//! quality need not rise, and the search keeps the best so far.
 
 use async_trait::async_trait;
 use minijinja::context;
 use rase_core::Artifact;
 use rase_record::{Method, Remark, RemarkKind};
 
-use super::interface::{Race, Strategy};
+use super::interface::{Results, Strategy};
 use crate::{
     error::StageError,
     search::propose::{ProposalContext, UNGUARDED},
@@ -44,8 +44,8 @@ impl Strategy for SelfRefine {
         Ok(())
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
-        let best = race.attempts().into_iter().next().filter(|best| best.gain >= -MAX_LOSS);
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
+        let best = results.attempts().into_iter().next().filter(|best| best.gain >= -MAX_LOSS);
         self.latest = best.map(|best| best.candidate.clone());
         match self.drafts.drain(..).find(|(draft, _)| self.latest.as_ref() == Some(draft)) {
             Some((_, critique)) => self.earlier.push(critique),

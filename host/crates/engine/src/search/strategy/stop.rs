@@ -6,7 +6,7 @@ use minijinja::context;
 use rase_core::stats::mean;
 use rase_record::{ImproverVersion, Method, Remark, RemarkKind};
 
-use super::interface::{Race, Strategy};
+use super::interface::{Results, Strategy};
 use crate::{
     error::StageError,
     search::propose::{ProposalContext, UNGUARDED},
@@ -67,9 +67,9 @@ impl Strategy for Stop {
         context.write(&draft_requests, UNGUARDED).await.map(drop)
     }
 
-    fn learn(&mut self, race: &Race) -> Vec<Remark> {
+    fn learn(&mut self, results: &Results) -> Vec<Remark> {
         let scored = self.versions.last_mut().map(|record| {
-            record.gains.push(race.acceptance().unwrap_or(0.0));
+            record.gains.push(results.acceptance().unwrap_or(0.0));
             Remark { kind: RemarkKind::StrategyText, text: record.describe() }
         });
         Vec::from_iter(scored)

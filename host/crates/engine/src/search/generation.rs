@@ -1,0 +1,314 @@
+//! One generation: proposals, their trials, and a new ranking.
+
+use rase_core::{
+    Artifact,
+    split::{Case, Training},
+};
+use rase_record::{Event, GateRule, Method, Operator, OperatorAccount, Proposal, Setup, Stage};
+
+use super::{
+    counterfactual::Counterfactual,
+    house_rules,
+    improver::{Child, Improver},
+    meta::PendingTrial,
+    operator::{self, Accounts, merge::merge},
+    population::Population,
+    selection::{Origin, Wave, WaveRequest},
+    slots::{ReadyChild, SlotInput, Slots},
+    strategy::Results,
+};
+use crate::{
+    calls::ModelClient,
+    error::{RunError, StageError},
+    evaluate::{Guests, Solver, Work},
+    plan::cost::{self, NARROW_WIDTH, TRIALS_PER_STEP},
+    sample::TrainingSampler,
+};
+
+/// What the search works with, and does not own.
+pub(crate) struct SearchContext<'c, 'a> {
+    pub client: &'c mut ModelClient<'a>,
+    pub solver: &'c mut Solver,
+    pub sampler: TrainingSampler<'c>,
+    pub setup: &'c Setup,
+}
+
+pub(crate) struct Search {
+    pub population: Population,
+    pub improver: Improver,
+    accounts: Accounts,
+    counterfactual: Option<Counterfactual>,
+}
+
+impl Search {
+    pub fn new(setup: &Setup, guests: &Guests) -> Self {
+        Self {
+            population: Population::of(&setup.baseline, &setup.settings),
+            improver: Improver::new(setup, guests),
+            accounts: Accounts::default(),
+            counterfactual: Counterfactual::of(setup),
+        }
+    }
+
+    pub fn account(&self) -> Vec<OperatorAccount> {
+        self.accounts.statement(&self.population)
+    }
+
+    /// Runs the baseline on the first `cases`.
+    pub async fn open(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+        cases: &[Case<Training>],
+    ) -> Result<(), StageError> {
+        self.run_trials(context, cases.iter().map(|case| (0, case.clone())).collect()).await?;
+        Ok(self.rank(context, &[])?)
+    }
+
+    /// Runs a generation, and returns the number of candidates that it made.
+    pub async fn run_generation(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+        generation: u32,
+    ) -> Result<usize, StageError> {
+        let (incumbent, first_new) = (self.population.leader_index(), self.entry_count());
+        let setup = context.setup;
+        let may_merge = operator::are_used(&setup.settings)
+            && setup.plan.candidates > 1
+            && merge(&self.population, incumbent, self.improver.rules()).is_some();
+        let input = SlotInput {
+            setup,
+            population: &self.population,
+            accounts: &self.accounts,
+            rules: self.improver.rules(),
+            generation,
+        };
+        let mut slots = Slots::share_out(&input, setup.plan.candidates - usize::from(may_merge));
+        slots.has_meta &=
+            context.client.ledger.calls_left() >= cost::meta_generation_calls(&setup.plan);
+
+        let follow_up = self.plan_follow_up(context).await?;
+        context.client.queue(context.solver.known_calls(&self.work(&follow_up)));
+        for child in std::mem::take(&mut slots.ready) {
+            self.add_ready(context.client, child)?;
+        }
+        let written = self.write(context.client, &slots, generation).await;
+        context.client.queue(Vec::new());
+        let meta_trial = written?;
+        self.run_trials(context, follow_up).await?;
+        if may_merge {
+            self.add_merge(context.client)?;
+        }
+
+        let new = Vec::from_iter(first_new..self.entry_count());
+        self.select(context, &new, generation).await?;
+        if let Some(trial) = meta_trial {
+            self.improver.conclude(context.client, trial.conclude(&self.population, incumbent))?;
+        }
+        self.rank(context, &new)?;
+        let results = Results { population: &self.population, incumbent, candidates: &new };
+        self.improver.learn(context.client, &results)?;
+        Ok(new.len())
+    }
+
+    fn entry_count(&self) -> usize {
+        self.population.table.entries().len()
+    }
+
+    /// Has the strategy write its candidates, and charges their cost to the operator behind them.
+    async fn write(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        slots: &Slots,
+        generation: u32,
+    ) -> Result<Option<PendingTrial>, StageError> {
+        let Self { population, improver, accounts, .. } = self;
+        let writer = if slots.has_debate { Operator::Debate } else { Operator::Writing };
+        let mut charge = |client: &mut ModelClient<'_>, operator| {
+            accounts.charge(operator, std::mem::take(&mut client.improver_cost), population);
+        };
+        let brief =
+            improver.prepare_brief(client, population, generation, slots.has_debate).await?;
+        if slots.written == 0 {
+            return Ok(None);
+        }
+        charge(client, writer);
+        let (mut trial, mut rivals, mut count) = (None, Vec::new(), slots.written);
+        if slots.has_meta {
+            let (reply, rewritten) = improver.rewrite_self(client, &brief).await?;
+            if let Ok(challenger) = &rewritten {
+                count = (count / 2).max(1);
+                rivals = improver.propose_with(client, challenger.clone(), &brief, count).await?;
+            }
+            let incumbent = improver.current().version;
+            trial =
+                Some(PendingTrial { incumbent, reply, rewritten, candidates: Default::default() });
+            charge(client, Operator::Meta);
+        }
+        let own = improver.propose(client, &brief, count, &rivals).await?;
+        charge(client, writer);
+
+        let mut add = |children: Vec<Child>, operator| {
+            let add =
+                |Child { parent, artifact }| population.add_child(artifact, &parent, operator);
+            children.into_iter().map(add).collect()
+        };
+        let candidates = [add(own, writer), add(rivals, Operator::Meta)];
+        Ok(trial.map(|trial| PendingTrial { candidates, ..trial }))
+    }
+
+    fn add_ready(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        ReadyChild { operator, method, artifact }: ReadyChild,
+    ) -> Result<(), RunError> {
+        let parent = Some(self.population.leader_index());
+        let origin = Origin { parent, operator: Some(operator), donors: Vec::new() };
+        self.add_unwritten(client, method, artifact, origin)
+    }
+
+    fn add_merge(&mut self, client: &mut ModelClient<'_>) -> Result<(), RunError> {
+        let best = self.population.table.ranking()[0];
+        let Some(merge) = merge(&self.population, best, self.improver.rules()) else {
+            return Ok(());
+        };
+        let origin = Origin { parent: Some(best), operator: None, donors: merge.donors };
+        self.add_unwritten(client, Method::Merge, merge.child, origin)
+    }
+
+    fn add_unwritten(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        method: Method,
+        artifact: Artifact,
+        origin: Origin,
+    ) -> Result<(), RunError> {
+        let proposal = Proposal {
+            stage: Stage::Race,
+            method,
+            improver: self.improver.current().version,
+            parent: self.population.table.entries()[origin.parent.unwrap_or(0)].id,
+            reply: None,
+            candidate: Some(artifact.clone()),
+            rejection: None,
+            copied_answers: Vec::new(),
+        };
+        self.population.add(artifact, origin);
+        client.record(Event::Proposed { proposal })
+    }
+
+    /// The trials of earlier candidates that run while the improver writes. The leader always gets
+    /// some, which keeps its failures fresh.
+    async fn plan_follow_up(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+    ) -> Result<Vec<(usize, Case<Training>)>, RunError> {
+        let plan = &context.setup.plan;
+        let reserved = cost::meta_generation_calls(plan) - plan.calls_for(TRIALS_PER_STEP);
+        let spare = context.client.ledger.calls_left().saturating_sub(reserved);
+        let size = cost::width(plan).min(cost::trials_for(plan, spare));
+        let required = [self.population.leader_index()];
+        let min_bound = self.bound_of_a_new_child();
+        let min_size = size.saturating_sub(NARROW_WIDTH);
+        self.plan_wave(context, &WaveRequest { size, min_size, required: &required, min_bound })
+            .await
+    }
+
+    /// Gives the `new` candidates their first trials. If no later candidate needs the calls, it goes
+    /// on with whichever candidates may be the best.
+    async fn select(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+        new: &[usize],
+        generation: u32,
+    ) -> Result<(), StageError> {
+        self.population.table.refit();
+        let (plan, ledger) = (&context.setup.plan, &context.client.ledger);
+        let generations_left = ledger.budget.generations.saturating_sub(generation);
+        let mut left =
+            cost::trial_allowance(plan, new.len(), ledger.calls_left(), generations_left);
+        let mut required = new;
+        while left > 0 {
+            let width = cost::width(plan).max(TRIALS_PER_STEP * required.len());
+            let request =
+                WaveRequest { size: width.min(left), min_size: 0, required, min_bound: 0.0 };
+            let trials = self.plan_wave(context, &request).await?;
+            if trials.is_empty() {
+                break;
+            }
+            (left, required) = (left - trials.len(), &[]);
+            self.run_trials(context, trials).await?;
+        }
+        Ok(())
+    }
+
+    /// The upper bound of the lead that another child of the best would have. A contender must offer
+    /// more than this to be worth its trials.
+    fn bound_of_a_new_child(&self) -> f64 {
+        let step = self.population.table.typical_step(Operator::Writing);
+        step.upper_bound().max(0.0)
+    }
+
+    async fn plan_wave(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+        request: &WaveRequest<'_>,
+    ) -> Result<Vec<(usize, Case<Training>)>, RunError> {
+        let table = &mut self.population.table;
+        let wanted = request.size.div_ceil(2).max(TRIALS_PER_STEP);
+        let fresh = context.sampler.draw(wanted.saturating_sub(table.untried_cases())).await?;
+        table.add_cases(&fresh);
+        let trials = Wave::plan(table, request).trials(table);
+        Ok(trials.into_iter().map(|(index, case)| (index, case.clone())).collect())
+    }
+
+    fn work<'w>(&'w self, trials: &'w [(usize, Case<Training>)]) -> Vec<Work<'w, Training>> {
+        trials.iter().map(|(index, case)| (self.population.artifact(*index), case)).collect()
+    }
+
+    async fn run_trials(
+        &mut self,
+        context: &mut SearchContext<'_, '_>,
+        trials: Vec<(usize, Case<Training>)>,
+    ) -> Result<(), StageError> {
+        let results = context.solver.run(context.client, &self.work(&trials), Stage::Race).await?;
+        for ((index, case), trajectory) in trials.iter().zip(results) {
+            self.population.table.record(*index, case, trajectory);
+        }
+        self.population.table.refit();
+        Ok(())
+    }
+
+    /// Records the placings of the best candidates and the `new` ones, and keeps the best.
+    fn rank(&mut self, context: &mut SearchContext<'_, '_>, new: &[usize]) -> Result<(), RunError> {
+        let (settings, population) = (&context.setup.settings, &mut self.population);
+        let (table, incumbent) = (&population.table, population.leader_index());
+        let mut ranking = table.ranking();
+        let is_house = settings.gate == GateRule::House;
+        if is_house {
+            house_rules::sort(table, incumbent, &mut ranking);
+        } else if let Some(best) =
+            ranking.iter().position(|&index| table.may_replace(index, incumbent))
+        {
+            ranking[..=best].rotate_right(1);
+        }
+        let is_shown = |&(place, index): &(usize, &usize)| {
+            place < settings.population || new.contains(index) || *index == incumbent
+        };
+        let shown = ranking.iter().enumerate().filter(is_shown);
+        let placings = shown.map(|(_, &index)| table.placing(index)).collect();
+        context.client.record(Event::Raced { placings })?;
+        if is_house {
+            let counterfactual = self.counterfactual.as_mut();
+            house_rules::apply(
+                context.client,
+                table,
+                incumbent,
+                new,
+                &mut ranking,
+                counterfactual,
+            )?;
+        }
+        population.keep(&ranking, settings.population, context.setup.plan.candidates);
+        Ok(())
+    }
+}

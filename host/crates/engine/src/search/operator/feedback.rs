@@ -1,0 +1,28 @@
+//! Candidates that take a sentence which recurs in the evaluator's feedback as a rule.
+
+use rase_core::Artifact;
+
+use super::OperatorInput;
+use crate::search::failures;
+
+/// A shorter sentence, such as "It is billing.", gives an answer and no rule.
+const MIN_WORDS: usize = 5;
+
+/// Adds the commonest sentence of every way of failing, and then each sentence alone.
+pub(super) fn children(
+    OperatorInput { parent, population, rules, .. }: &OperatorInput,
+) -> Vec<Artifact> {
+    let mut modes = failures::analyse(&population.trajectories_of(parent));
+    for mode in &mut modes {
+        mode.recurring_feedback.retain(|sentence| {
+            sentence.split_whitespace().count() >= MIN_WORDS
+                && !sentence.contains('…')
+                && !parent.text.contains(sentence)
+        });
+    }
+    let commonest = modes.iter().filter_map(|mode| mode.recurring_feedback.first());
+    let together = commonest.fold(parent.text.clone(), |text, rule| rules.with_line(&text, rule));
+    let all = modes.iter().flat_map(|mode| &mode.recurring_feedback);
+    let alone = all.map(|rule| rules.with_line(&parent.text, rule));
+    [together].into_iter().chain(alone).map(|text| parent.with_text(text)).collect()
+}
