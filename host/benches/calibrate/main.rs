@@ -116,10 +116,10 @@ fn missing(_: &[Shape]) {
 fn recursion(shapes: &[Shape]) {
     const SEEDS: [usize; 6] = [3, 5, 10, 20, 30, 50];
     let columns = ["Rewriting", "Adopted", "True effect", "3 seeds", "5", "10", "20", "30", "50"];
-    heading("Recursion is claimed, of 3000 seeds (target: 5% and 80%)", &columns);
+    heading("Recursion is claimed, of 1000 seeds (target: 5% and 80%)", &columns);
     for (name, insight) in [("does nothing", 1), ("helps", 4)] {
         let world = World { insight, ..World::new(shapes[0], Effect::Adding) };
-        let all = lineages(&Design::with_defaults(Evidence), world, 3000, 2);
+        let all = lineages(&Design::with_defaults(Evidence), world, 1000, 2);
         let adopted = mean(all.iter().map(|one| f64::from(one.was_rewritten))).unwrap();
         let truth = mean(all.iter().map(|one| one.truth)).unwrap();
         let about = [name.to_owned(), percent(adopted), format!("{truth:+.3}")];

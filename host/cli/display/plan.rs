@@ -107,6 +107,13 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
             }
         },
     );
+    if let Some(width) = plan.width.filter(|width| *width < settings.concurrency) {
+        let advice = "A larger --width keeps more of them busy";
+        field(
+            "Width",
+            format!("{width} trials at a time, for {} slots. {advice}", settings.concurrency),
+        );
+    }
     for note in &plan.notes {
         field("Note", note);
     }

@@ -84,6 +84,7 @@ impl Design {
             models: 1,
             calls_of_baseline: 1,
             has_many_slots: self.has_many_slots,
+            has_small_solver: false,
             tokens_per_call: 1,
         };
         plan(&self.settings, &self.preset, inputs)

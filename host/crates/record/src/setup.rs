@@ -306,6 +306,9 @@ pub struct Plan {
     /// absent from the plans of older loops.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub width: Option<usize>,
+    /// The number of trials that every new candidate gets, if it is more than one step of four.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_trials: Option<usize>,
     pub debate_agents: usize,
     /// The number of instances in each transfer probe.
     pub transfer_instances: usize,

@@ -196,8 +196,8 @@ impl Generation {
         }
     }
 
-    /// The mean gain of `artifact` over `other` in an older loop's race. Trials pair up by position, because entrants ran
-    /// the same instances in the same order. As in the race, a broken trial scores 0.
+    /// The mean gain of `artifact` over `other` in an older loop's race, whose entrants ran the same
+    /// instances in the same order. As in the race, a broken trial scores 0.
     fn gain(
         &self,
         artifact: Option<Digest>,

@@ -2,9 +2,11 @@
 
 mod guests;
 mod judge;
+mod order;
 mod solver;
 
 pub use guests::Guests;
 pub use judge::{AnswerToJudge, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge};
+pub(crate) use order::Work;
+pub(crate) use solver::Solver;
 pub use solver::score_reply;
-pub(crate) use solver::{Solver, Work};

@@ -12,6 +12,7 @@ use rase_record::{Event, Executor, MarkedPair, Settings, Stage};
 use super::{
     guests::{Guests, as_reply},
     judge::{AnswerToJudge, Judge, Judged},
+    order::{Work, alternating, is_same_artifact, sending_order},
 };
 use crate::{
     calls::{
@@ -23,13 +24,6 @@ use crate::{
 
 /// A guest may ask for a reply of this many tokens, even if its task's maximum is lower.
 const GUEST_REPLY_TOKENS: u32 = 1024;
-
-/// The two sides of a test take turns in blocks of this many instances. A server that drifts then
-/// favours neither, and can still reuse each side's prefix.
-const BLOCK_INSTANCES: usize = 4;
-
-/// An artifact, and a case to run it on.
-pub(crate) type Work<'w, S> = (&'w Artifact, &'w Case<S>);
 
 /// An answer, and the calls behind it.
 struct Answered {
@@ -369,12 +363,7 @@ impl Solver {
             let trials = self.attempt(client, sides[0], cases, stage).await?;
             return Ok(trials.iter().map(|trial| MarkedPair::of(trial, trial)).collect());
         }
-        let mut turns = Vec::new();
-        for (number, block) in cases.chunks(BLOCK_INSTANCES).enumerate() {
-            for side in [number % 2, 1 - number % 2] {
-                turns.extend(block.iter().map(|case| (side, case)));
-            }
-        }
+        let turns = alternating(cases);
         let work = Vec::from_iter(turns.iter().map(|&(side, case)| (sides[side], case)));
         let mut trials = [Vec::new(), Vec::new()];
         for ((side, _), trial) in turns.iter().zip(self.run(client, &work, stage).await?) {
@@ -383,20 +372,6 @@ impl Solver {
         let pairs = trials[0].iter().zip(&trials[1]);
         Ok(pairs.map(|(incumbent, challenger)| MarkedPair::of(incumbent, challenger)).collect())
     }
-}
-
-fn is_same_artifact<S>(a: &Work<S>, b: &Work<S>) -> bool {
-    std::ptr::eq(a.0, b.0)
-}
-
-/// The indices of `work`, with each artifact's consecutive cases sorted by their prompts, so that a
-/// server can reuse the prefixes that they share.
-fn sending_order<S>(work: &[Work<S>]) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..work.len());
-    for run in order.chunk_by_mut(|&a, &b| is_same_artifact(&work[a], &work[b])) {
-        run.sort_by_key(|&index| &work[index].1.instance.prompt);
-    }
-    order
 }
 
 /// Scores a reply. An unfinished one scores 0, whatever it contains. The evaluator is then given an

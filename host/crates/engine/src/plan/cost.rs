@@ -42,6 +42,10 @@ pub(crate) fn width(plan: &Plan) -> usize {
     plan.width.unwrap_or(NARROW_WIDTH)
 }
 
+pub(crate) fn first_trials(plan: &Plan) -> usize {
+    plan.first_trials.unwrap_or(TRIALS_PER_STEP)
+}
+
 /// The number of trials that `calls` pay for.
 pub(crate) fn trials_for(plan: &Plan, calls: u64) -> usize {
     calls.checked_div(plan.rates.trial).map_or(usize::MAX, |trials| trials as usize)
@@ -54,7 +58,8 @@ pub(crate) fn trial_allowance(
     calls_left: u64,
     generations_left: u32,
 ) -> usize {
-    let (affordable, first_trials) = (trials_for(plan, calls_left), TRIALS_PER_STEP * candidates);
+    let (affordable, first_trials) =
+        (trials_for(plan, calls_left), first_trials(plan) * candidates);
     let for_another = plan.calls_for(first_trials + SETTLING_TRIALS) + generation_calls(plan);
     if calls_left < for_another && generations_left > 0 {
         // The last generation that the budget pays for settles which candidate is the best.
@@ -73,7 +78,7 @@ fn max_trials(plan: &Plan) -> usize {
 /// About the calls of a generation, if the budget is what limits it.
 pub(crate) fn typical_generation_calls(plan: &Plan) -> u64 {
     plan.calls_for(
-        TRIALS_PER_STEP * plan.candidates + width(plan) - NARROW_WIDTH.min(width(plan)) / 2,
+        first_trials(plan) * plan.candidates + width(plan) - NARROW_WIDTH.min(width(plan)) / 2,
     ) + proposal_calls(plan) / 2
 }
 

@@ -23,6 +23,9 @@ const MAX_OPENING_TRIALS: usize = 40;
 const TRIALS_PER_UNIT_OF_WIDTH: usize = 12;
 const TRIALS_BEFORE_WIDENING: usize = 480;
 const MAX_DEFAULT_WIDTH: usize = 96;
+/// A small model mostly runs on a CPU, where writing a candidate and reading its new prefix take as
+/// long as dozens of trials. So it tries fewer candidates, each for longer.
+const SMALL_MODEL_FIRST_TRIALS: usize = 12;
 const TRANSFER_INSTANCES: usize = 8;
 /// The final transfer test gets one pair for this many calls of the budget.
 const CALLS_PER_TRANSFER_PAIR: u64 = 50;
@@ -64,6 +67,7 @@ pub struct PlanInputs {
     pub calls_of_baseline: u32,
     /// Whether the solver's backend expects to serve many requests at once, whatever `--concurrency`.
     pub has_many_slots: bool,
+    pub has_small_solver: bool,
     /// A rough guess, which turns a token budget into calls.
     pub tokens_per_call: u64,
 }
@@ -183,6 +187,7 @@ fn fit_challenge(
         examples: false,
         rungs: Vec::new(),
         width: None,
+        first_trials: None,
         debate_agents: 0,
         transfer_instances: 0,
         gate_pairs: 0,
@@ -301,6 +306,8 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, inputs: Pla
         examples: settings.examples,
         rungs: vec![opening.min(inputs.rows.map_or(opening, |rows| rows.training))],
         width: Some(width),
+        first_trials: (inputs.has_small_solver && rates.trial > 0)
+            .then_some(SMALL_MODEL_FIRST_TRIALS),
         debate_agents: settings.debate_agents,
         transfer_instances: if inputs.has_transfer_tasks { TRANSFER_INSTANCES } else { 0 },
         transfer_pairs: if inputs.has_transfer_tasks { transfer_pairs } else { 0 },

@@ -13,25 +13,17 @@ use super::{
     meta::PendingTrial,
     operator::{self, Accounts, merge::merge},
     population::Population,
-    selection::{Origin, Wave, WaveRequest},
+    selection::Origin,
     slots::{ReadyChild, SlotInput, Slots},
     strategy::Results,
+    trials::SearchContext,
 };
 use crate::{
     calls::ModelClient,
     error::{RunError, StageError},
-    evaluate::{Guests, Solver, Work},
-    plan::cost::{self, NARROW_WIDTH, TRIALS_PER_STEP},
-    sample::TrainingSampler,
+    evaluate::Guests,
+    plan::cost,
 };
-
-/// What the search works with, and does not own.
-pub(crate) struct SearchContext<'c, 'a> {
-    pub client: &'c mut ModelClient<'a>,
-    pub solver: &'c mut Solver,
-    pub sampler: TrainingSampler<'c>,
-    pub setup: &'c Setup,
-}
 
 pub(crate) struct Search {
     pub population: Population,
@@ -60,7 +52,8 @@ impl Search {
         context: &mut SearchContext<'_, '_>,
         cases: &[Case<Training>],
     ) -> Result<(), StageError> {
-        self.run_trials(context, cases.iter().map(|case| (0, case.clone())).collect()).await?;
+        let trials = Vec::from_iter(cases.iter().map(|case| (0, case.clone())));
+        context.run_trials(&mut self.population.table, &trials).await?;
         Ok(self.rank(context, &[])?)
     }
 
@@ -86,21 +79,20 @@ impl Search {
         slots.has_meta &=
             context.client.ledger.calls_left() >= cost::meta_generation_calls(&setup.plan);
 
-        let follow_up = self.plan_follow_up(context).await?;
-        context.client.queue(context.solver.known_calls(&self.work(&follow_up)));
+        let follow_up = context.queue_follow_up(&mut self.population).await?;
         for child in std::mem::take(&mut slots.ready) {
             self.add_ready(context.client, child)?;
         }
         let written = self.write(context.client, &slots, generation).await;
         context.client.queue(Vec::new());
         let meta_trial = written?;
-        self.run_trials(context, follow_up).await?;
+        context.run_trials(&mut self.population.table, &follow_up).await?;
         if may_merge {
             self.add_merge(context.client)?;
         }
 
         let new = Vec::from_iter(first_new..self.entry_count());
-        self.select(context, &new, generation).await?;
+        context.try_new(&mut self.population.table, &new, generation).await?;
         if let Some(trial) = meta_trial {
             self.improver.conclude(context.client, trial.conclude(&self.population, incumbent))?;
         }
@@ -194,88 +186,6 @@ impl Search {
         };
         self.population.add(artifact, origin);
         client.record(Event::Proposed { proposal })
-    }
-
-    /// The trials of earlier candidates that run while the improver writes. The leader always gets
-    /// some, which keeps its failures fresh.
-    async fn plan_follow_up(
-        &mut self,
-        context: &mut SearchContext<'_, '_>,
-    ) -> Result<Vec<(usize, Case<Training>)>, RunError> {
-        let plan = &context.setup.plan;
-        let reserved = cost::meta_generation_calls(plan) - plan.calls_for(TRIALS_PER_STEP);
-        let spare = context.client.ledger.calls_left().saturating_sub(reserved);
-        let size = cost::width(plan).min(cost::trials_for(plan, spare));
-        let required = [self.population.leader_index()];
-        let min_bound = self.bound_of_a_new_child();
-        let min_size = size.saturating_sub(NARROW_WIDTH);
-        self.plan_wave(context, &WaveRequest { size, min_size, required: &required, min_bound })
-            .await
-    }
-
-    /// Gives the `new` candidates their first trials. If no later candidate needs the calls, it goes
-    /// on with whichever candidates may be the best.
-    async fn select(
-        &mut self,
-        context: &mut SearchContext<'_, '_>,
-        new: &[usize],
-        generation: u32,
-    ) -> Result<(), StageError> {
-        self.population.table.refit();
-        let (plan, ledger) = (&context.setup.plan, &context.client.ledger);
-        let generations_left = ledger.budget.generations.saturating_sub(generation);
-        let mut left =
-            cost::trial_allowance(plan, new.len(), ledger.calls_left(), generations_left);
-        let mut required = new;
-        while left > 0 {
-            let width = cost::width(plan).max(TRIALS_PER_STEP * required.len());
-            let request =
-                WaveRequest { size: width.min(left), min_size: 0, required, min_bound: 0.0 };
-            let trials = self.plan_wave(context, &request).await?;
-            if trials.is_empty() {
-                break;
-            }
-            (left, required) = (left - trials.len(), &[]);
-            self.run_trials(context, trials).await?;
-        }
-        Ok(())
-    }
-
-    /// The upper bound of the lead that another child of the best would have. A contender must offer
-    /// more than this to be worth its trials.
-    fn bound_of_a_new_child(&self) -> f64 {
-        let step = self.population.table.typical_step(Operator::Writing);
-        step.upper_bound().max(0.0)
-    }
-
-    async fn plan_wave(
-        &mut self,
-        context: &mut SearchContext<'_, '_>,
-        request: &WaveRequest<'_>,
-    ) -> Result<Vec<(usize, Case<Training>)>, RunError> {
-        let table = &mut self.population.table;
-        let wanted = request.size.div_ceil(2).max(TRIALS_PER_STEP);
-        let fresh = context.sampler.draw(wanted.saturating_sub(table.untried_cases())).await?;
-        table.add_cases(&fresh);
-        let trials = Wave::plan(table, request).trials(table);
-        Ok(trials.into_iter().map(|(index, case)| (index, case.clone())).collect())
-    }
-
-    fn work<'w>(&'w self, trials: &'w [(usize, Case<Training>)]) -> Vec<Work<'w, Training>> {
-        trials.iter().map(|(index, case)| (self.population.artifact(*index), case)).collect()
-    }
-
-    async fn run_trials(
-        &mut self,
-        context: &mut SearchContext<'_, '_>,
-        trials: Vec<(usize, Case<Training>)>,
-    ) -> Result<(), StageError> {
-        let results = context.solver.run(context.client, &self.work(&trials), Stage::Race).await?;
-        for ((index, case), trajectory) in trials.iter().zip(results) {
-            self.population.table.record(*index, case, trajectory);
-        }
-        self.population.table.refit();
-        Ok(())
     }
 
     /// Records the placings of the best candidates and the `new` ones, and keeps the best.

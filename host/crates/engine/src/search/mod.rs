@@ -19,8 +19,10 @@ pub(crate) mod selection;
 mod slots;
 mod strategy;
 mod templates;
+mod trials;
 
-pub(crate) use generation::{Search, SearchContext};
+pub(crate) use generation::Search;
 pub(crate) use propose::Versions;
 pub use strategy::evolves_improver;
 pub use templates::{has_same_prompts, max_debate_agents, prompts_digest};
+pub(crate) use trials::SearchContext;

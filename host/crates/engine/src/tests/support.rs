@@ -193,6 +193,7 @@ pub const PLAN_INPUTS: PlanInputs = PlanInputs {
     models: 1,
     calls_of_baseline: 1,
     has_many_slots: false,
+    has_small_solver: false,
     tokens_per_call: 100,
 };
 

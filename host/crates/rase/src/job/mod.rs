@@ -171,8 +171,12 @@ pub async fn prepare(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepar
         (backend::no_models(), BackendName::DryRun)
     };
     outline.check_context(job, &models)?;
-    if models.solver.concurrency() > MAX_FEW_SLOTS && !spec.has_older_defaults {
-        let inputs = PlanInputs { has_many_slots: true, ..outline.plan_inputs };
+    if !spec.has_older_defaults {
+        let inputs = PlanInputs {
+            has_many_slots: models.solver.concurrency() > MAX_FEW_SLOTS,
+            has_small_solver: models.solver.identity().is_small(),
+            ..outline.plan_inputs
+        };
         outline.plan = plan(&outline.settings, &outline.preset, inputs)?;
     }
     if job == Job::Search {
@@ -275,6 +279,7 @@ fn plan_inputs(draft: &Draft, sampler: &Sampler, spec: &RunSpec) -> PlanInputs {
         models: if settings.needs_model() { spec.model.model_count() } else { 0 },
         calls_of_baseline,
         has_many_slots: false,
+        has_small_solver: false,
         tokens_per_call,
     }
 }

@@ -9,6 +9,7 @@ mod evidence;
 mod format;
 mod skill;
 pub(super) mod text_reply;
+mod traces;
 
 use rase_core::Artifact;
 use rase_record::{Executor, Setup};

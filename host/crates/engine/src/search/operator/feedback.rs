@@ -12,10 +12,19 @@ const MIN_WORDS: usize = 5;
 pub(super) fn children(
     OperatorInput { parent, population, rules, .. }: &OperatorInput,
 ) -> Vec<Artifact> {
-    let mut modes = failures::analyse(&population.trajectories_of(parent));
+    let trials = population.trajectories_of(parent);
+    // Feedback such as "The answer is billing, not returns." recurs too, and holds for no other row.
+    let only_corrects = |sentence: &str| {
+        trials.iter().filter_map(|trial| trial.verdict()).any(|verdict| {
+            verdict.feedback.trim() == sentence
+                && verdict.expected.as_ref().is_some_and(|answer| sentence.contains(answer))
+        })
+    };
+    let mut modes = failures::analyse(&trials);
     for mode in &mut modes {
         mode.recurring_feedback.retain(|sentence| {
             sentence.split_whitespace().count() >= MIN_WORDS
+                && !only_corrects(sentence)
                 && !sentence.contains('…')
                 && !parent.text.contains(sentence)
         });

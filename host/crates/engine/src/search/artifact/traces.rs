@@ -1,0 +1,138 @@
+//! Chooses the trials that the improver reads, and fits them to its context.
+
+use std::collections::HashMap;
+
+use rase_core::{
+    Bank, InnerCall, Instance, LabelledRow, Trajectory, Trial, split::Training, text::clip,
+};
+use serde::Serialize;
+
+use crate::search::failures;
+
+/// A model that is not small sees at most this many failures, and half as many successes.
+const MAX_FAILURES: usize = 40;
+/// This many failures are paired with a success before any other failure is shown.
+const FIRST_CONTRASTS: usize = 2;
+
+/// Successes fill the evidence up to this many trials.
+const MIN_TRACES: usize = 4;
+
+#[derive(Serialize, Default)]
+pub(super) struct Trace {
+    pub prompt: String,
+    pub answer: String,
+    pub feedback: String,
+    pub inner_calls: Vec<InnerCall>,
+    /// Whether this is a success that resembles the failure before it.
+    pub is_contrast: bool,
+}
+
+impl Trace {
+    /// Shows a trial in about `max_bytes`. Nothing is cut from one that fits.
+    fn of(trial: &Trajectory<Training>, max_bytes: usize, shows_calls: bool) -> Self {
+        let mut trace = Self {
+            prompt: trial.prompt.clone(),
+            answer: trial.answer.clone(),
+            feedback: trial.verdict().map_or("", |verdict| &verdict.feedback).to_owned(),
+            inner_calls: if shows_calls { trial.inner_calls.clone() } else { Vec::new() },
+            is_contrast: false,
+        };
+        if trace.size() > max_bytes {
+            let per_text = max_bytes / 4 / trace.inner_calls.len().max(1);
+            for call in &mut trace.inner_calls {
+                (call.prompt, call.reply) =
+                    (clip(&call.prompt, per_text), clip(&call.reply, per_text));
+            }
+            trace.answer = clip(&trace.answer, max_bytes / 5);
+            trace.feedback = clip(&trace.feedback, max_bytes / 3);
+            let others = trace.answer.len() + trace.feedback.len();
+            trace.prompt = clip(&trace.prompt, max_bytes.saturating_sub(others));
+        }
+        trace
+    }
+
+    fn size(&self) -> usize {
+        const HEADINGS_BYTES: usize = 40;
+        let call_size = |call: &InnerCall| call.prompt.len() + call.reply.len() + HEADINGS_BYTES;
+        let calls: usize = self.inner_calls.iter().map(call_size).sum();
+        self.prompt.len() + self.answer.len() + self.feedback.len() + calls + HEADINGS_BYTES
+    }
+}
+
+/// As many of `trajectories` as fit in `max_bytes`, failures first. With `is_detailed`, each failure
+/// is followed by a similar success, and a guest's own calls are shown.
+pub(super) fn choose(
+    trajectories: &[&Trajectory<Training>],
+    max_bytes: usize,
+    is_detailed: bool,
+) -> Vec<Trace> {
+    let (successes, failed): (Vec<_>, Vec<_>) =
+        trajectories.iter().copied().partition(|trial| trial.succeeded());
+    let (mut traces, mut left) = (Vec::new(), max_bytes);
+    let mut add = |place: usize, trial: &Trajectory<Training>, is_contrast: bool| {
+        let trace = Trace { is_contrast, ..Trace::of(trial, max_bytes * 2 / 5, is_detailed) };
+        let Some(rest) = left.checked_sub(trace.size()) else { return false };
+        left = rest;
+        traces.push((place, trace));
+        true
+    };
+    let (failed, mut contrasts) = (in_turns(failed), Contrasts::among(&successes));
+    let (max_contrasts, mut shown) = (if is_detailed { MAX_FAILURES / 2 } else { 0 }, 0);
+    for limit in [FIRST_CONTRASTS, MAX_FAILURES] {
+        let first = shown;
+        while shown < limit.min(failed.len()) && add(shown, failed[shown], false) {
+            shown += 1;
+        }
+        for (place, failure) in failed.iter().enumerate().take(shown.min(max_contrasts)).skip(first)
+        {
+            if let Some(success) = contrasts.take_nearest(failure) {
+                add(place, success, true);
+            }
+        }
+    }
+    for success in contrasts.unused.into_iter().take(MIN_TRACES.saturating_sub(shown)) {
+        add(shown, success, false);
+    }
+    traces.sort_by_key(|(place, _)| *place);
+    traces.into_iter().map(|(_, trace)| trace).collect()
+}
+
+/// Orders failures so that each task's modes take turns, and a common one does not hide the others.
+fn in_turns(failed: Vec<&Trajectory<Training>>) -> Vec<&Trajectory<Training>> {
+    let mut seen: HashMap<(&str, Option<String>), usize> = HashMap::new();
+    let mut ranked = Vec::from_iter(failed.into_iter().map(|trial| {
+        let turn = seen.entry((&trial.task, failures::kind(trial))).or_default();
+        *turn += 1;
+        (*turn, trial)
+    }));
+    ranked.sort_by_key(|(turn, _)| *turn);
+    ranked.into_iter().map(|(_, trial)| trial).collect()
+}
+
+/// The successes that can still be shown beside a failure.
+struct Contrasts<'p> {
+    prompts: Bank,
+    unused: Vec<&'p Trajectory<Training>>,
+}
+
+impl<'p> Contrasts<'p> {
+    fn among(successes: &[&'p Trajectory<Training>]) -> Self {
+        let unused = Vec::from_iter(successes.iter().copied().take(2 * MAX_FAILURES));
+        let row = |trial: &&Trajectory<Training>| LabelledRow {
+            prompt: trial.prompt.clone(),
+            answer: String::new(),
+            group: None,
+        };
+        Self { prompts: Bank::new("", unused.iter().map(row).collect()), unused }
+    }
+
+    fn take_nearest(&mut self, failure: &Trial) -> Option<&'p Trajectory<Training>> {
+        let instance = Instance { prompt: failure.prompt.clone(), ..Instance::default() };
+        let place = self.prompts.nearest(&instance, usize::MAX).into_iter().find_map(|row| {
+            self.unused
+                .iter()
+                .position(|trial| trial.prompt == row.prompt && trial.task == failure.task)
+        })?;
+        Some(self.unused.remove(place))
+    }
+}
