@@ -105,6 +105,11 @@ impl AttentionCache {
         Ok([store(2 * layer, keys)?, store(2 * layer + 1, values)?])
     }
 
+    /// Forgets the last `count` tokens.
+    pub fn retract(&mut self, count: usize) {
+        self.current.tokens.truncate(self.length() - count);
+    }
+
     /// Marks `tokens` as read, once every layer has been extended by them.
     pub fn commit(&mut self, tokens: &[u32]) {
         self.current.tokens.extend_from_slice(tokens);

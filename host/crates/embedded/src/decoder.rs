@@ -6,14 +6,18 @@ use std::{fs::File, io::BufReader, sync::Arc};
 
 use candle_core::{
     Device, Module, Result, Tensor,
-    quantized::{QMatMul, QTensor, gguf_file::Content},
+    quantized::{QTensor, gguf_file::Content},
 };
 use candle_nn::{
     ops::{rms_norm, softmax_last_dim},
     rotary_emb::{rope, rope_i},
 };
 
-use super::{attention_cache::AttentionCache, shape::Shape};
+use super::{
+    attention_cache::AttentionCache,
+    matrix::{Matrix, matrix},
+    shape::Shape,
+};
 
 pub(crate) struct Weights<'a> {
     pub content: &'a Content,
@@ -36,14 +40,14 @@ impl Weights<'_> {
     fn linear(&mut self, name: &str) -> Result<Linear> {
         let bias = format!("{name}.bias");
         Ok(Linear {
-            weight: QMatMul::from_qtensor(self.quantised(&format!("{name}.weight"))?)?,
+            weight: matrix(self.quantised(&format!("{name}.weight"))?.into())?,
             bias: self.has(&bias).then(|| self.dequantised(&bias)).transpose()?,
         })
     }
 }
 
 struct Linear {
-    weight: QMatMul,
+    weight: Matrix,
     bias: Option<Tensor>,
 }
 
@@ -96,7 +100,7 @@ pub(crate) struct Decoder {
     embeddings: Arc<QTensor>,
     layers: Vec<Layer>,
     output_norm: Tensor,
-    output: QMatMul,
+    output: Matrix,
     rotary_frequencies: Tensor,
 }
 
@@ -104,9 +108,9 @@ impl Decoder {
     pub fn load(mut weights: Weights, shape: Shape) -> Result<Self> {
         let embeddings = Arc::new(weights.quantised("token_embd.weight")?);
         let output = if weights.has("output.weight") {
-            QMatMul::from_qtensor(weights.quantised("output.weight")?)?
+            matrix(weights.quantised("output.weight")?.into())?
         } else {
-            QMatMul::from_arc(embeddings.clone())?
+            matrix(embeddings.clone())?
         };
         let mut frequencies = Tensor::from_iter(shape.rotary_frequencies(), &Device::Cpu)?;
         if weights.has("rope_freqs.weight") {
@@ -124,8 +128,14 @@ impl Decoder {
         })
     }
 
-    /// Reads `tokens` after those in `cache`, and returns the logits of the next one.
-    pub fn forward(&self, tokens: &[u32], cache: &mut AttentionCache) -> Result<Vec<f32>> {
+    /// Reads `tokens` after those in `cache`, and returns the logits that follow each of the last
+    /// `outputs` of them.
+    pub fn forward(
+        &self,
+        tokens: &[u32],
+        outputs: usize,
+        cache: &mut AttentionCache,
+    ) -> Result<Vec<Vec<f32>>> {
         let epsilon = self.shape.norm_epsilon;
         let positions = self.positions(cache.length(), tokens.len())?;
         let mut state = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
@@ -137,8 +147,8 @@ impl Decoder {
             state = (state + layer.down.forward(&gated)?)?;
         }
         cache.commit(tokens);
-        let last = state.narrow(0, tokens.len() - 1, 1)?.force_contiguous()?;
-        self.output.forward(&rms_norm(&last, &self.output_norm, epsilon)?)?.flatten_all()?.to_vec1()
+        let last = state.narrow(0, tokens.len() - outputs, outputs)?.force_contiguous()?;
+        self.output.forward(&rms_norm(&last, &self.output_norm, epsilon)?)?.to_vec2()
     }
 
     fn positions(&self, start: usize, count: usize) -> Result<Positions> {

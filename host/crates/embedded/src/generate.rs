@@ -1,6 +1,6 @@
 //! Writing one reply, token by token.
 
-use std::{fs::File, io::BufReader, path::Path, time::Instant};
+use std::{collections::VecDeque, fs::File, io::BufReader, path::Path, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::quantized::gguf_file::Content;
@@ -13,6 +13,7 @@ use super::{
     attention_cache::AttentionCache,
     choices::Choices,
     decoder::{Decoder, Weights},
+    guess,
     shape::Shape,
     vocabulary::Vocabulary,
 };
@@ -60,41 +61,48 @@ impl Generator {
         // The last token is always read again, for its logits.
         self.cache.rewind_to(&prompt[..prompt.len() - 1])?;
         let reused = self.cache.length();
-        let mut logits = Vec::new();
+        // The logits after the last token, and after each guessed token that the cache has read.
+        let (mut logits, mut guessed) = (VecDeque::new(), VecDeque::new());
         for batch in prompt[reused..].chunks(BATCH_TOKENS) {
             ensure!(!abandoned(), "the request was abandoned");
-            logits = self.decoder.forward(batch, &mut self.cache)?;
+            logits = self.decoder.forward(batch, 1, &mut self.cache)?.into();
         }
-        let reading = started.elapsed();
-        let max_tokens = (request.max_reply_tokens as usize).min(self.context - prompt.len());
-        let mut rng = seeded_rng(&seed);
-        let mut written = Vec::new();
+        let (prompt_length, reading) = (prompt.len(), started.elapsed());
+        let max_length = self.context.min(prompt_length + request.max_reply_tokens as usize);
+        let (mut tokens, mut rng) = (prompt, seeded_rng(&seed));
         let (choices, stops) = (Choices::of(request, &self.vocabulary)?, self.vocabulary.stops());
         let finish = loop {
-            let token = match choices.as_ref().map(|choices| choices.next_tokens(&written, stops)) {
-                Some(allowed) if !allowed.is_empty() => {
-                    let logits =
-                        Vec::from_iter(allowed.iter().map(|&token| logits[token as usize]));
-                    allowed[sample(&logits, request.temperature, &mut rng) as usize]
+            let next: Vec<f32> = logits.pop_front().context("the prompt is empty")?;
+            let allowed = choices.as_ref().map(|c| c.next_tokens(&tokens[prompt_length..], stops));
+            let token = match allowed.filter(|allowed| !allowed.is_empty()) {
+                Some(allowed) => {
+                    let next = Vec::from_iter(allowed.iter().map(|&token| next[token as usize]));
+                    allowed[sample(&next, request.temperature, &mut rng) as usize]
                 }
-                _ => sample(&logits, request.temperature, &mut rng),
+                None => sample(&next, request.temperature, &mut rng),
             };
             if stops.contains(&token) {
                 break Finish::Complete;
             }
-            written.push(token);
-            if written.len() >= max_tokens || abandoned() {
+            tokens.push(token);
+            if tokens.len() >= max_length || abandoned() {
                 break Finish::Truncated;
             }
-            logits = self.decoder.forward(&[token], &mut self.cache)?;
+            if guessed.pop_front_if(|guess| *guess == token).is_none() {
+                self.cache.retract(guessed.len());
+                let batch = [&[token], guess::next_tokens(&tokens)].concat();
+                logits = self.decoder.forward(&batch, batch.len(), &mut self.cache)?.into();
+                guessed = batch[1..].iter().copied().collect();
+            }
         };
-        let (read, writing) = (prompt.len() - reused, started.elapsed() - reading);
+        let written = &tokens[prompt_length..];
+        let (read, writing) = (prompt_length - reused, started.elapsed() - reading);
         tracing::debug!(reused, read, ?reading, written = written.len(), ?writing);
         Ok(Reply::from(Received {
-            content: &self.vocabulary.decode(&written)?,
+            content: &self.vocabulary.decode(written)?,
             reasoning: "",
             finish,
-            prompt_tokens: prompt.len() as u64,
+            prompt_tokens: prompt_length as u64,
             reply_tokens: written.len() as u64 + u64::from(finish == Finish::Complete),
         }))
     }

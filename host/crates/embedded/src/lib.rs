@@ -10,7 +10,9 @@ mod convert;
 mod decoder;
 mod error;
 mod generate;
+mod guess;
 mod hub;
+mod matrix;
 mod shape;
 mod source;
 mod vocabulary;
@@ -84,7 +86,9 @@ impl Embedded {
         let (jobs, queue) = mpsc::channel::<Job>();
         thread::spawn(move || {
             for Job { request, seed, reply } in queue {
-                let result = generator.generate(&request, seed, || reply.is_closed());
+                // Inside the thread pool, a parallel step need not wake a second thread to start.
+                let generate = || generator.generate(&request, seed, || reply.is_closed());
+                let result = candle_core::Device::Cpu.with_context(generate);
                 // The caller may have gone, and then nobody needs the reply.
                 let _ = reply.send(result);
             }
