@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rase_core::Artifact;
 
-use crate::search::{population::Population, propose::Rules};
+use crate::search::{population::Population, propose::Rules, selection::Normal};
 
 /// A change is merged if its estimated gain is this many deviations above zero.
 const MIN_DEVIATIONS: f64 = 0.2;
@@ -29,7 +29,9 @@ pub(crate) fn merge(population: &Population, base: usize, rules: &Rules) -> Opti
     let mut options = Vec::from_iter(table.active().iter().filter_map(|&index| {
         let is_new = !lineage.contains(&index) && !used.contains(&index);
         let gain = gain(index).filter(|_| is_new && !entries[index].scores.is_empty())?;
-        (gain > MIN_DEVIATIONS * entries[index].step.deviation()).then_some((index, gain))
+        let step = Normal { mean: gain, ..entries[index].step };
+        (gain > MIN_DEVIATIONS * step.deviation() && table.is_worthwhile(base, step))
+            .then_some((index, gain))
     }));
     options.sort_by(|a, b| b.1.total_cmp(&a.1));
 

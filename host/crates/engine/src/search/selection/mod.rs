@@ -9,5 +9,6 @@ mod steps;
 mod table;
 mod wave;
 
+pub(crate) use irt::Normal;
 pub(crate) use table::{Entry, Origin, Table};
 pub(crate) use wave::{Wave, WaveRequest};

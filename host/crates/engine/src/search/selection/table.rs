@@ -19,6 +19,9 @@ use super::{
 const FIRST_ABILITY: Normal = Normal { mean: 0.0, variance: 4.0 };
 /// An operator's typical step is learnt from its children among this many latest candidates.
 const CANDIDATES_FOR_STEPS: usize = 200;
+/// A longer text must be expected to score this much more, unless its gain is sure.
+const MIN_UNSURE_GAIN: f64 = 0.015;
+const SURE_DEVIATIONS: f64 = 2.0;
 
 /// How a candidate came to be.
 #[derive(Debug, Clone, Default)]
@@ -220,11 +223,21 @@ impl Table {
     /// merge rests on its donors' trials as well as its own.
     pub fn may_replace(&self, challenger: usize, incumbent: usize) -> bool {
         let (new, old) = (&self.entries[challenger], &self.entries[incumbent]);
+        if challenger == incumbent || new.penalty < old.penalty {
+            return true;
+        }
         let is_tie = self.paired_lead(challenger, incumbent).is_some_and(|(lead, _)| lead == 0.0);
-        challenger == incumbent
-            || !is_tie
-            || new.penalty < old.penalty
-            || !new.origin.donors.is_empty()
+        let is_worthwhile = new.penalty == old.penalty
+            || self.is_worthwhile(incumbent, self.advantage(challenger, incumbent));
+        is_worthwhile && (!is_tie || !new.origin.donors.is_empty())
+    }
+
+    /// Whether a `step` from the candidate `base` earns a longer text. Near full marks, trials cannot
+    /// show a small harm, so steps that only seem to gain a little would pile up and do harm together.
+    pub fn is_worthwhile(&self, base: usize, step: Normal) -> bool {
+        let ability = self.entries[base].ability.mean;
+        let gain = self.expected_score(ability + step.mean) - self.expected_score(ability);
+        gain >= MIN_UNSURE_GAIN || step.mean > SURE_DEVIATIONS * step.deviation()
     }
 
     /// The belief about how much better the active candidate `a` is than `b`, after their penalties.
