@@ -5,10 +5,16 @@ mod commands;
 mod display;
 mod signals;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
 use clap::Parser;
-use rase::{Error, core::text::shell_word};
+use rase::{
+    Error,
+    core::text::{printable, shell_word},
+};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -48,9 +54,23 @@ fn start_logging(verbosity: u8) {
         1 => Level::INFO,
         _ => Level::DEBUG,
     };
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| PrintableStderr).with_ansi(false);
     tracing_subscriber::registry()
         .with(lines.without_time().with_target(verbosity > 0))
         .with(Targets::new().with_target("rase", level).with_target("guest", level))
         .init();
+}
+
+/// Logs quote servers and models, whose control characters a terminal would obey.
+struct PrintableStderr;
+
+impl Write for PrintableStderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        io::stderr().write_all(printable(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stderr().flush()
+    }
 }

@@ -76,7 +76,7 @@ fn smallest(shapes: &[Shape]) {
             let design = Design { rows, ..Design::with_defaults(Evidence) };
             let is_missed = |hundredths: &u32| {
                 let world = World::new(shape, Effect::Step(f64::from(*hundredths) / 100.0));
-                design.tally(world, 0, RUNS / 2).improved() < 0.8
+                design.tally(world, 0, RUNS / 4).improved() < 0.8
             };
             let gains: Vec<u32> = (2..33).collect();
             format!("+0.{:02}", 2 + gains.partition_point(is_missed))
@@ -87,14 +87,12 @@ fn smallest(shapes: &[Shape]) {
 
 fn coverage(shapes: &[Shape]) {
     let columns = ["World", "10 pairs", "30 pairs", "150 pairs"];
-    heading("The interval holds the true gain, evidence / greedy (target: 93%)", &columns);
+    heading("The interval holds the true gain (target: 93%)", &columns);
     for &shape in shapes {
         let covered = |pairs: usize| {
-            let tallies = both(World::new(shape, Effect::Adding), |design| {
-                design.settings.sealed_pairs = Some(pairs);
-                design.settings.budget.generations = 4;
-            });
-            tallies.map(|runs| percent(runs.covered())).join(" / ")
+            let mut design = Design::with_defaults(Evidence);
+            (design.settings.sealed_pairs, design.settings.budget.generations) = (Some(pairs), 4);
+            percent(design.tally(World::new(shape, Effect::Adding), 0, RUNS).covered())
         };
         row([shape.name.to_owned()].into_iter().chain([10, 30, 150].map(covered)));
     }
@@ -114,12 +112,12 @@ fn missing(_: &[Shape]) {
 }
 
 fn recursion(shapes: &[Shape]) {
-    const SEEDS: [usize; 6] = [3, 5, 10, 20, 30, 50];
-    let columns = ["Rewriting", "Adopted", "True effect", "3 seeds", "5", "10", "20", "30", "50"];
-    heading("Recursion is claimed, of 1000 seeds (target: 5% and 80%)", &columns);
+    const SEEDS: [usize; 4] = [3, 5, 10, 20];
+    let columns = ["Rewriting", "Adopted", "True effect", "3 seeds", "5", "10", "20"];
+    heading("Recursion is claimed, of 400 seeds (target: 5% and 80%)", &columns);
     for (name, insight) in [("does nothing", 1), ("helps", 4)] {
         let world = World { insight, ..World::new(shapes[0], Effect::Adding) };
-        let all = lineages(&Design::with_defaults(Evidence), world, 1000, 2);
+        let all = lineages(&Design::with_defaults(Evidence), world, RUNS, 2);
         let adopted = mean(all.iter().map(|one| f64::from(one.was_rewritten))).unwrap();
         let truth = mean(all.iter().map(|one| one.truth)).unwrap();
         let about = [name.to_owned(), percent(adopted), format!("{truth:+.3}")];

@@ -75,6 +75,7 @@ pub fn evaluation_json(history: &History) -> Value {
         "anchored": phase.anchored,
         "tokens_per_instance": phase.breakdown.as_ref().map(|split| &split.tokens),
         "judging": summary.judging,
+        "notes": summary.notes,
         "simulated": summary.simulated,
         "model_calls": summary.model_calls,
         "total_tokens": summary.total_tokens,

@@ -461,3 +461,15 @@ fn an_experiment_of_an_older_loop_keeps_its_design() {
     assert_eq!(planned["fingerprints"], design["fingerprints"]);
     assert_eq!(planned["terms"]["sealed_pairs"], design["terms"]["sealed_pairs"]);
 }
+
+#[test]
+fn a_cell_stops_when_its_experiment_is_killed() {
+    let server = Server::start(|_, _| Act::Stall);
+    let desktop = on_sums(&server, "arms = ['full']\nseeds = 1");
+    let mut parent = desktop.command("experiment x.toml").stderr(Stdio::null()).spawn().unwrap();
+    eventually(|| server.take_requests().pop());
+    parent.kill().unwrap();
+    parent.wait().unwrap();
+    let journal = desktop.path().join("results/x/runs/full.seed-1/journal.jsonl");
+    eventually(|| fs::read_to_string(&journal).unwrap().contains("interrupted").then_some(()));
+}

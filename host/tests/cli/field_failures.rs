@@ -70,11 +70,14 @@ fn a_refusal_is_dropped() {
 
 #[test]
 fn a_reply_that_is_all_reasoning_is_malformed_and_names_its_flag() {
-    let thinks = |_, request: &Value| {
-        Act::SayCut(format!("<think>It is {}", addend(request).unwrap_or(0) + 7))
+    let thinks = |_, request: &Value| match addend(request) {
+        Some(n) if n % 4 == 0 => Act::SayCut(format!("<think>It is {}", n + 7)),
+        _ => learner(request),
     };
     let (_desktop, run, _) = run_on(sums(40), "--generations 0", thinks);
-    let verdict = &run.json("generation_0.json")["trajectories"][0]["judgement"]["verdict"];
+    let trials = run.json("generation_0.json")["trajectories"].take();
+    let thought = trials.as_array().unwrap().iter().find(|trial| trial["reasoning"] != "").unwrap();
+    let verdict = &thought["judgement"]["verdict"];
     assert_eq!([&verdict["score"], &verdict["well_formed"]], [&json!(0.0), &json!(false)]);
     assert!(run.stderr.contains("truncated and scored 0; --max-reply-tokens"));
 }

@@ -35,7 +35,10 @@ fn a_run_of_format_1_verifies_and_its_reports_are_derived_again() {
     let stored: Value = serde_json::from_slice(&stored).unwrap();
 
     let verified = desktop.verify();
-    assert_eq!([&verified["hash"], &verified["left_out"]], [&stored["journal_hash"], &json!([])]);
+    assert_eq!(verified["hash"], stored["journal_hash"]);
+    let unchecked = "generation_0.json, generation_1.json, generation_2.json, report.html, summary.json, \
+                     which another version derived";
+    assert_eq!(verified["left_out"], json!([unchecked]));
     assert_eq!(verified["checked"]["sealed_tests"], 2);
     fs::remove_file(desktop.latest_run().join("summary.json")).unwrap();
     let derived = desktop.resume("").summary();

@@ -3,6 +3,7 @@
 mod analyze;
 mod browser;
 mod coding;
+mod copies;
 mod data;
 mod documents;
 mod experiment;
@@ -34,6 +35,7 @@ mod rust_author;
 mod sandbox;
 mod seal;
 mod search;
+mod server_faults;
 mod servers;
 mod slurm;
 mod strategies;

@@ -352,6 +352,7 @@ async fn unknown_models() {
     for (route, body) in [
         ("/api/tags", json!({"models": [{"name": "small:1b"}, {"name": "large:latest"}]})),
         ("/v1/models", json!({"data": [{"id": "small"}, {"id": "large"}]})),
+        ("/one/v1/models", json!({"data": [{"id": "small"}]})),
         ("/props", json!({"default_generation_settings": {"n_ctx": 2048}})),
     ] {
         Mock::given(path(route))
@@ -370,7 +371,7 @@ async fn unknown_models() {
             "run --backend llamacpp --endpoint $SERVER --context 4096",
             "run --backend openai --endpoint $SERVER",
             "run --backend openai --endpoint $SERVER/v1",
-            "run --backend openai --endpoint $SERVER/v1 --model huge",
+            "run --backend openai --endpoint $SERVER/one/v1 --model huge",
         ]
     ));
     let requests = server.received_requests().await.unwrap();

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::support::{Desktop, copy_folder, dry_run, failure, text_under};
 
@@ -59,7 +59,7 @@ fn a_committed_run_finds_the_component_that_it_shares() {
     assert_eq!(verified["ok"], true);
     assert!(verified["checked"]["verdicts"].as_u64().unwrap() > 300);
     let left_out = verified["left_out"].as_array().unwrap();
-    assert!(left_out.iter().all(|part| *part == json!("summary.json, which is absent")));
+    assert!(left_out.iter().all(|part| part.as_str().unwrap().ends_with("which the folder lacks")));
 }
 
 #[test]

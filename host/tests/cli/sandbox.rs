@@ -177,7 +177,7 @@ async fn a_score_outside_0_to_1_is_no_score() {
 
 #[tokio::test]
 async fn a_damaged_cache_entry_is_compiled_again_and_a_shared_folder_is_not_used() {
-    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     let cache = tempfile::tempdir().unwrap();
     let (folder, bytes) = (cache.path().join("private"), component::task("probe", "(f64.const 1)"));
@@ -185,9 +185,17 @@ async fn a_damaged_cache_entry_is_compiled_again_and_a_shared_folder_is_not_used
     load().await;
     let entry = fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path();
     let sound = fs::read(&entry).unwrap();
-    fs::write(&entry, &sound[..sound.len() / 2]).unwrap();
+    let flipped = |at: usize| [&sound[..at], &[!sound[at]], &sound[at + 1..]].concat();
+    let damaged = (1..8).map(|eighths| flipped(sound.len() * eighths / 8));
+    for damaged in damaged.chain([sound[..sound.len() / 2].to_vec()]) {
+        fs::write(&entry, damaged).unwrap();
+        load().await;
+        assert!(fs::read(&entry).unwrap() == sound);
+    }
+    let file_id = || fs::metadata(&entry).unwrap().ino();
+    let before = file_id();
     load().await;
-    assert_eq!(fs::read(&entry).unwrap(), sound);
+    assert_eq!(file_id(), before, "a whole entry is used as it is");
 
     fs::remove_file(&entry).unwrap();
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();

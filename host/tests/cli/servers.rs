@@ -74,7 +74,7 @@ async fn without_ollama_the_default_is_embedded() {
 
 #[tokio::test]
 async fn odd_replies_are_recorded_and_the_run_goes_on() {
-    let server = ollama(|request: &Request| match request.body.len() % 4 {
+    let server = ollama(|request: &Request| match request.body.len() % 11 {
         0 => says(Value::Null, "stop"),
         1 => says("<think>Let me see, the task is", "length"),
         2 => ResponseTemplate::new(400)

@@ -223,3 +223,27 @@ async fn no_key_reaches_a_record_or_a_log_even_from_a_server_that_echoes_it() {
         assert!(!everything.contains(KEY) && !everything.contains("hunter2"));
     }
 }
+
+#[test]
+fn zeros_after_the_last_flush_are_cut_off_and_zeros_before_it_are_refused() {
+    let desktop = desktop(60);
+    let run = desktop.run("--dry-run --data rows --generations 2");
+    let (whole, path) = (run.essence(), run.folder.join("journal.jsonl"));
+    let journal = run.text("journal.jsonl");
+    let flushes = Vec::from_iter(journal.match_indices("generation-ended").map(|(at, _)| at));
+    let with_zeros = |at: usize| {
+        let mut bytes = journal.as_bytes()[..flushes[2] - 1000].to_vec();
+        bytes[at..at + 512].fill(0);
+        std::fs::write(&path, &bytes).unwrap();
+        bytes
+    };
+    std::fs::remove_dir_all(run.folder.join("sealed")).unwrap();
+    with_zeros(flushes[0] + 2000);
+    assert!(failure(desktop.on_latest("resume"), 2).contains("Restore the file"));
+
+    let damaged = with_zeros(flushes[1] + 2000);
+    let resumed = desktop.resume("");
+    let copy = resumed.stderr.split("is kept as ").nth(1).unwrap().split(".\n").next().unwrap();
+    assert_eq!(std::fs::read(run.folder.join(copy)).unwrap(), damaged);
+    assert_eq!(resumed.essence(), whole);
+}

@@ -86,8 +86,9 @@ fn an_edit_to_any_file_is_named() {
     let component = format!("components/{}", component.file_name().to_string_lossy());
     let tenth_line = |text: String| text.replacen("\"seq\":9,", "\"seq\":9, ", 1);
     let without_last_line = |text: String| text[..=text.trim_end().rfind('\n').unwrap()].to_owned();
+    let best_json = summary["best_artifact"].as_str().unwrap().replace(".md", ".json");
     type Edit<'e> = &'e dyn Fn(String) -> String;
-    let edits: [(&str, Edit, Value); 8] = [
+    let edits: [(&str, Edit, Value); 12] = [
         ("journal.jsonl", &tenth_line, json!(10)),
         ("sealed/journal.jsonl", &tenth_line, json!(10)),
         ("journal.jsonl", &|text| text.replacen("username", "usernamf", 1), json!(1)),
@@ -96,6 +97,10 @@ fn an_edit_to_any_file_is_named() {
         ("summary.json", &|text| text.replacen("\"n\": ", "\"n\": 1", 1), json!(null)),
         (summary["best_artifact"].as_str().unwrap(), &|text| text + "Cheat.", json!(null)),
         (&component, &|text| text, json!(null)),
+        ("summary.json", &|text| text.replacen("\"simulated\": true,", "", 1), json!(null)),
+        ("report.html", &|text| text.replace("SIMULATED", "real"), json!(null)),
+        ("generation_1.json", &|text| text.replacen("0.", "1.", 1), json!(null)),
+        (&best_json, &|_| "{}".to_owned(), json!(null)),
     ];
     for (file, edit, line) in edits {
         let (path, original) = (run.folder.join(file), fs::read(run.folder.join(file)).unwrap());
@@ -105,6 +110,22 @@ fn an_edit_to_any_file_is_named() {
         fs::write(&path, original).unwrap();
     }
     assert_eq!(desktop.verify()["ok"], true);
+}
+
+#[test]
+fn a_stale_or_missing_file_is_a_flaw_and_a_foreign_one_is_named() {
+    let (desktop, run) = dry_run("--task username --generations 1 --max-calls 200");
+    let first_phase = run.text("summary.json");
+    let best = desktop.resume("--generations 2 --max-calls 500").summary()["best_artifact"].take();
+    fs::write(run.folder.join("summary.json"), first_phase).unwrap();
+    assert_eq!(flaw(&desktop)["file"], "summary.json");
+    desktop.finish(desktop.on_latest("report"));
+    fs::rename(run.folder.join(best.as_str().unwrap()), run.folder.join("evolved_skills/best.md"))
+        .unwrap();
+    assert_eq!(flaw(&desktop)["file"], best);
+    desktop.finish(desktop.on_latest("report"));
+    let left_out = json!(["evolved_skills/best.md, which the journal does not give"]);
+    assert_eq!(desktop.verify()["left_out"], left_out);
 }
 
 #[test]

@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::Invocation;
-use crate::{BAD_INPUT, display};
+use crate::{BAD_INPUT, display, signals::STOP_WITH_PARENT};
 
 /// Runs `cells`, up to `jobs` at once. A cancelled host passes the signal on, and waits for them.
 pub async fn run(
@@ -36,7 +36,11 @@ pub async fn run(
             processes.extend(
                 child.id().and_then(|id| Pid::from_raw(id as i32)).map(|pid| (number, pid)),
             );
-            running.spawn(async move { (number, child.wait().await) });
+            running.spawn(async move {
+                // Waiting would close the pipe, which the cell takes for this process's end.
+                let _pipe = child.stdin.take();
+                (number, child.wait().await)
+            });
         }
         tokio::select! {
             ended = running.join_next() => {
@@ -71,7 +75,8 @@ fn start(Invocation(words): &Invocation, log: &Path, number: usize) -> io::Resul
     let log = File::options().create(true).append(true).open(log)?;
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).arg(format!("--cell={number}")).kill_on_drop(true);
-    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
+    command.env(STOP_WITH_PARENT, "1").stdin(Stdio::piped());
+    command.stdout(log.try_clone()?).stderr(log).spawn()
 }
 
 /// Returns the error that a failed cell printed last to its log at `path`.

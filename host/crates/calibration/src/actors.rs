@@ -5,7 +5,7 @@ use rase_core::{
     Artifact, ArtifactKind, Call, Digest, Fault, Finish, Instance, Message, ModelIdentity, Origin,
     Reply, Role, Source, Task, TaskInfo, Verdict,
 };
-use rase_model::{Backend, ModelError};
+use rase_model::{Backend, Delivery, ModelError};
 
 use crate::{Skill, World};
 
@@ -141,7 +141,7 @@ impl Backend for SimulatedModel {
         1
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let messages = &call.request.messages;
         let request = &messages[messages.len() - 1].content;
         let text = match call.role {
@@ -156,6 +156,6 @@ impl Backend for SimulatedModel {
         };
         let prompt_tokens = messages.iter().map(|turn| turn.content.len() as u64 / 4).sum();
         let reply_tokens = text.len() as u64 / 4;
-        Ok(Reply { prompt_tokens, reply_tokens, ..Reply::unpaid(text, Finish::Complete) })
+        Ok(Reply { prompt_tokens, reply_tokens, ..Reply::unpaid(text, Finish::Complete) }.into())
     }
 }

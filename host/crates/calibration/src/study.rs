@@ -70,6 +70,7 @@ impl Design {
             max_skill_tokens: None,
             width: None,
             widens_population: true,
+            finds_copies: true,
             training_bank: None,
             given_banks: Vec::new(),
         };

@@ -115,6 +115,26 @@ pub enum Finish {
     Overflow,
     /// A skill module or a harness gave no answer. The text says why.
     Failed,
+    /// A content filter or the model declined the prompt. That says nothing of the skill.
+    Refused,
+}
+
+impl Finish {
+    /// For each way in which some of these trials gave no whole answer: their number, and a clause
+    /// with the remedy.
+    pub fn describe_unfinished(finishes: &[Self]) -> Vec<(Self, usize, String)> {
+        let kinds = [
+            (Self::Truncated, "were truncated and scored 0; --max-reply-tokens raises the cap"),
+            (Self::Overflow, "overflowed the context and scored 0; --context raises it"),
+            (Self::Failed, "gave no answer and scored 0; their trajectories say why"),
+            (Self::Refused, "were refused by the server; another --model may take them"),
+        ];
+        let described = kinds.into_iter().map(|(kind, what)| {
+            let count = finishes.iter().filter(|&&finish| finish == kind).count();
+            (kind, count, format!("{count} of {} trials {what}", finishes.len()))
+        });
+        described.filter(|(_, count, _)| *count > 0).collect()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -136,6 +156,11 @@ impl Reply {
 
     pub fn overflow() -> Self {
         Self::unpaid("", Finish::Overflow)
+    }
+
+    /// Whether the model thought, openly or until its cap with nothing to show.
+    pub fn shows_thinking(&self) -> bool {
+        !self.reasoning.is_empty() || (self.finish == Finish::Truncated && self.text.is_empty())
     }
 
     pub fn cost(&self) -> Cost {

@@ -18,6 +18,7 @@ mod evaluator;
 pub mod fault;
 pub mod guest;
 pub mod judging;
+pub mod near_copy;
 mod parallel;
 pub mod program;
 mod retrieval;

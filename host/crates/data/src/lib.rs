@@ -7,6 +7,7 @@ mod code;
 mod document;
 mod error;
 mod file;
+mod front_matter;
 pub mod lenses;
 mod responses;
 mod row_options;

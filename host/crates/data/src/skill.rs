@@ -9,7 +9,7 @@ use rase_core::{
 use rase_record::SkillCard;
 use serde_json::Value;
 
-use crate::{ParseError, error::Result, line_after, read_text};
+use crate::{ParseError, error::Result, front_matter, line_after, read_text};
 
 const BASELINE: &str = include_str!("../builtin/baseline.md");
 const LIMIT_MIB: usize = 1;
@@ -67,7 +67,7 @@ impl Skill {
         {
             return Ok(skill);
         }
-        let (card, body) = front_matter(&text);
+        let (card, body) = front_matter::split(&text);
         let lines_above = line_after(&text[..text.len() - body.len()]) - 1;
         let (body, fixed) = strip_fixed_markers(body).map_err(|line| {
             let fault = "a fixed passage is marked at one end only. Put it between <!-- fixed --> and <!-- /fixed -->";
@@ -131,34 +131,6 @@ impl Skill {
     }
 }
 
-/// Splits a text into its front matter and its body. An opening `---` with no `name` or
-/// `description` after it is not front matter. Invalid YAML is tolerated, because many `SKILL.md`
-/// files have some, such as a bare colon in the description.
-fn front_matter(text: &str) -> (Option<SkillCard>, &str) {
-    let mut lines = text.split_inclusive('\n');
-    let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
-        return (None, text);
-    };
-    let matter: String = lines.by_ref().take_while(|line| line.trim_end() != "---").collect();
-    let value = |key: &str| {
-        matter
-            .lines()
-            .find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.trim().to_owned()))
-    };
-    let (name, description) = (value("name"), value("description"));
-    if opening.len() + matter.len() == text.len()
-        || name.as_ref().or(description.as_ref()).is_none()
-    {
-        return (None, text);
-    }
-    let card = serde_saphyr::from_str(&matter).unwrap_or(SkillCard {
-        name,
-        description,
-        ..SkillCard::default()
-    });
-    (Some(card), &text[text.len() - lines.map(str::len).sum::<usize>()..])
-}
-
 /// Returns the text without its fixed-passage markers, and the passages between them. The error is
 /// the line number of an unpaired marker.
 fn strip_fixed_markers(text: &str) -> Result<(String, Vec<String>), usize> {
@@ -217,7 +189,7 @@ mod tests {
 
     #[test]
     fn front_matter_is_read_as_people_write_it() {
-        let description = |text| front_matter(text).0.and_then(|card| card.description);
+        let description = |text| front_matter::split(text).0.and_then(|card| card.description);
         assert_eq!(
             description("---\ndescription: >-\n  Sorts\n  mail.\n---\nGo.").unwrap(),
             "Sorts mail."
@@ -226,9 +198,9 @@ mod tests {
             description("---\ndescription: Use when: sorting\n---\nGo.").unwrap(),
             "Use when: sorting"
         );
-        assert_eq!(front_matter("---\nname: a\n--- \nGo.\n---\nOn.").1, "Go.\n---\nOn.");
+        assert_eq!(front_matter::split("---\nname: a\n--- \nGo.\n---\nOn.").1, "Go.\n---\nOn.");
         for text in ["---\nBe brief.\n---\nGo.", "---\nname: unclosed"] {
-            assert_eq!(front_matter(text), (None, text));
+            assert_eq!(front_matter::split(text), (None, text));
         }
     }
 

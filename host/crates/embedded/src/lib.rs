@@ -25,7 +25,7 @@ use std::{
 
 use async_trait::async_trait;
 use rase_core::{Call, ModelIdentity, Reply, Request};
-use rase_model::{Backend, DEFAULT_CONTEXT, ModelError};
+use rase_model::{Backend, DEFAULT_CONTEXT, Delivery, ModelError};
 use tokio::sync::oneshot;
 
 use self::generate::Generator;
@@ -135,7 +135,7 @@ impl Backend for Embedded {
         1
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let failed =
             |cause: String| ModelError::Fatal(format!("the embedded model failed: {cause}"));
         let stopped = || failed("its thread stopped".to_owned());
@@ -143,6 +143,10 @@ impl Backend for Embedded {
         self.jobs
             .send(Job { request: call.request.clone(), seed, reply })
             .map_err(|_| stopped())?;
-        replied.await.map_err(|_| stopped())?.map_err(|error| failed(first_line(&error)))
+        replied
+            .await
+            .map_err(|_| stopped())?
+            .map(Delivery::from)
+            .map_err(|error| failed(first_line(&error)))
     }
 }

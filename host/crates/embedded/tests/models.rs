@@ -99,7 +99,7 @@ async fn ask(model: &Embedded, skill: &str, prompt: &str) -> Reply {
     let messages = Artifact::new(skill).conversation(None, prompt);
     let request =
         Request { messages, temperature: 0.0, max_reply_tokens: 8, think: false, schema: None };
-    model.complete(&Call::new(Role::Solver, request), 1).await.unwrap()
+    model.complete(&Call::new(Role::Solver, request), 1).await.unwrap().reply
 }
 
 #[tokio::test]

@@ -18,6 +18,9 @@ pub enum RunError {
          that started the run, and with its sealed/ in place"
     )]
     Diverged { file: &'static str, line: u64 },
+    /// Only other settings can help, so the run cannot be resumed.
+    #[error("the baseline mostly gave no whole answer, so the search did not start: {0}")]
+    Unanswered(String),
     #[error("task `{task}` {fault}. Tell its author, or leave it out with --task")]
     Task { task: String, fault: String },
 }

@@ -1,9 +1,9 @@
 //! A placeholder backend for runs that call no model.
 
 use async_trait::async_trait;
-use rase_core::{Call, ModelIdentity, Reply};
+use rase_core::{Call, ModelIdentity};
 
-use crate::{Backend, DEFAULT_CONTEXT, ModelError};
+use crate::{Backend, DEFAULT_CONTEXT, Delivery, ModelError};
 
 pub struct Absent(ModelIdentity);
 
@@ -30,7 +30,7 @@ impl Backend for Absent {
         1
     }
 
-    async fn complete(&self, _: &Call, _: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, _: &Call, _: u32) -> Result<Delivery, ModelError> {
         Err(ModelError::Fatal("this run has no model".to_owned()))
     }
 }

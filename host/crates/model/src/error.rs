@@ -10,6 +10,9 @@ pub enum ModelError {
     /// A temporary failure, so a retry may work.
     #[error("{message}")]
     Transient { message: String, retry_after: Option<Duration> },
+    /// The server asks for fewer requests. It is retried for longer, since a limit often lasts a minute.
+    #[error("{message}")]
+    RateLimited { message: String, retry_after: Option<Duration> },
     /// Either the server failed or the request was bad: Ollama returns 500 for both. It is retried
     /// only a few times.
     #[error("{0}")]

@@ -2,14 +2,14 @@
 
 use std::{error::Error, time::Duration};
 
-use rase_core::text::{clip, one_line, printable};
+use rase_core::text::printable;
 use reqwest::{ClientBuilder, RequestBuilder, Url, redirect};
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
     ModelError,
     confinement::{AllowedEndpoints, is_loopback},
+    response::Response,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -53,6 +53,8 @@ pub fn root_cause(error: &(dyn Error + 'static)) -> String {
 pub(crate) struct Endpoint {
     client: reqwest::Client,
     base: String,
+    /// The query of the address with its `?`, such as Azure's `api-version`, or nothing.
+    query: String,
     /// The base URL without credentials, for messages.
     pub display_url: String,
     key: Option<String>,
@@ -90,7 +92,7 @@ impl Endpoint {
     }
 
     fn at(
-        url: Url,
+        mut url: Url,
         key: Option<String>,
         deadline: Duration,
         allowed: &AllowedEndpoints,
@@ -98,9 +100,11 @@ impl Endpoint {
         // A redirect could send prompts to a host that the user never named.
         let client = client_for(&url, allowed).redirect(redirect::Policy::none()).build();
         let client = client.map_err(|error| ModelError::Fatal(root_cause(&error)))?;
+        let query = url.query().map_or(String::new(), |query| format!("?{query}"));
+        url.set_query(None);
         let base = url.as_str().trim_end_matches('/').to_owned();
         let display_url = without_credentials(&base);
-        Ok(Self { client, base, display_url, key, is_anthropic: false, deadline })
+        Ok(Self { client, base, query, display_url, key, is_anthropic: false, deadline })
     }
 
     /// Sends the key and the version in the headers that Anthropic's API wants.
@@ -108,12 +112,16 @@ impl Endpoint {
         Self { is_anthropic: true, ..self }
     }
 
+    fn url(&self, path: &str) -> String {
+        format!("{}{path}{}", self.base, self.query)
+    }
+
     pub async fn get(&self, path: &str) -> Result<Response, ModelError> {
-        self.send(self.client.get(format!("{}{path}", self.base)), LOOKUP_TIMEOUT).await
+        self.send(self.client.get(self.url(path)), LOOKUP_TIMEOUT).await
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> Result<Response, ModelError> {
-        self.send(self.client.post(format!("{}{path}", self.base)).json(body), self.deadline).await
+        self.send(self.client.post(self.url(path)).json(body), self.deadline).await
     }
 
     async fn send(&self, request: RequestBuilder, time: Duration) -> Result<Response, ModelError> {
@@ -134,8 +142,11 @@ impl Endpoint {
             None => request,
         };
         let mut response = request.timeout(time).send().await.map_err(failed)?;
-        let retry_after = response.headers().get("retry-after").and_then(|v| v.to_str().ok());
-        let retry_after = retry_after.and_then(|s| s.parse().ok()).map(Duration::from_secs);
+        let wait = |header: &str, unit_seconds: f64| {
+            let count: f64 = response.headers().get(header)?.to_str().ok()?.parse().ok()?;
+            Duration::try_from_secs_f64(count * unit_seconds).ok()
+        };
+        let retry_after = wait("retry-after-ms", 0.001).or_else(|| wait("retry-after", 1.0));
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             body.extend_from_slice(&chunk);
@@ -159,84 +170,5 @@ impl Endpoint {
             retry_after,
             body,
         })
-    }
-}
-
-pub(crate) struct Response {
-    from: String,
-    key: Option<String>,
-    pub status: u16,
-    retry_after: Option<Duration>,
-    pub body: String,
-}
-
-impl Response {
-    /// Parses the body of a successful response, or returns the error that the status stands for.
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T, ModelError> {
-        let Self { from, status, retry_after, body, .. } = self;
-        let message = || format!("{from} answered {status}: {}", self.error_message());
-        match status {
-            200..=299 => serde_json::from_str(body).map_err(|_| {
-                ModelError::transient(format!(
-                    "{from} sent an unreadable reply: {}",
-                    self.error_message()
-                ))
-            }),
-            300..=399 => Err(ModelError::Setup(format!(
-                "{from} redirects elsewhere. Give the final address with --endpoint"
-            ))),
-            401 | 403 => Err(ModelError::Setup(format!(
-                "{}. Set the backend's key: OPENAI_API_KEY, ANTHROPIC_API_KEY or LLAMA_API_KEY",
-                message()
-            ))),
-            404 => Err(ModelError::Setup(format!("{}. Check --model and --endpoint", message()))),
-            429 if body.contains("insufficient_quota") => Err(ModelError::Fatal(message())),
-            408 | 429 | 502..=599 => {
-                Err(ModelError::Transient { message: message(), retry_after: *retry_after })
-            }
-            500 => Err(ModelError::Doubtful(message())),
-            _ => Err(ModelError::Fatal(message())),
-        }
-    }
-
-    /// Whether the server refused a prompt as too long, in the wording of any known server.
-    pub fn is_overflow(&self) -> bool {
-        const PHRASES: [&str; 8] = [
-            "prompt is too long",
-            "exceed context limit",
-            "request_too_large",
-            "exceed_context_size",
-            "context_length_exceeded",
-            "exceeds the context length",
-            "maximum context length",
-            "maximum model length",
-        ];
-        matches!(self.status, 400 | 413 | 500)
-            && PHRASES.iter().any(|phrase| self.body.contains(phrase))
-    }
-
-    /// Whether the server refused a request for holding `parameter`.
-    pub fn refuses(&self, parameter: &str) -> bool {
-        const PHRASES: [&str; 5] =
-            ["unsupported", "not support", "unknown", "unrecognized", "deprecated"];
-        let mentions = |word: &str| self.body.to_lowercase().contains(word);
-        self.status == 400 && mentions(parameter) && PHRASES.into_iter().any(mentions)
-    }
-
-    /// Whether the server refused the reply's schema. The match is loose, because servers word this
-    /// in many ways and the prompt asks for the same format anyway.
-    pub fn refuses_schema(&self) -> bool {
-        let mentions = |word: &str| self.body.to_lowercase().contains(word);
-        matches!(self.status, 400 | 422)
-            && ["schema", "format", "output_config"].into_iter().any(mentions)
-    }
-
-    fn error_message(&self) -> String {
-        let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        let pointers = ["/error/message", "/error", "/message", "/detail"];
-        let text = pointers.iter().find_map(|pointer| json.pointer(pointer)?.as_str());
-        let text = text.unwrap_or(&self.body);
-        let text = self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[key]"));
-        printable(one_line(&clip(&text, 300)).trim_end_matches('.'))
     }
 }

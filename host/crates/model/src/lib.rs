@@ -4,9 +4,9 @@
 //! that use HTTP, and [`simulated`] has the model of `--dry-run`. The [`Ledger`] checks each call
 //! against the run's budget.
 //!
-//! Every backend follows three rules. A prompt is never truncated: one that does not fit comes back
+//! Every backend follows four rules. A prompt is never truncated: one that does not fit comes back
 //! as [`Finish::Overflow`](rase_core::Finish). A truncated reply is marked as such. Reasoning is
-//! kept separate from the answer.
+//! kept separate from the answer. A failure of the server is an error, and never a reply.
 
 mod absent;
 mod confinement;
@@ -14,6 +14,7 @@ mod error;
 pub mod http;
 mod ledger;
 pub mod reasoning;
+mod response;
 mod retry;
 pub mod server;
 pub mod simulated;
@@ -30,6 +31,22 @@ pub use retry::{Answer, RetryPolicy, ask};
 /// The default size of the context window, in tokens.
 pub const DEFAULT_CONTEXT: u32 = 8192;
 
+/// A reply, and how it came about.
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub reply: Reply,
+    /// The model that the server says wrote the reply.
+    pub served_by: Option<String>,
+    /// Each way in which what was sent differs from the call.
+    pub adaptations: Vec<String>,
+}
+
+impl From<Reply> for Delivery {
+    fn from(reply: Reply) -> Self {
+        Self { reply, served_by: None, adaptations: Vec::new() }
+    }
+}
+
 #[async_trait]
 pub trait Backend: Send + Sync {
     fn identity(&self) -> &ModelIdentity;
@@ -38,5 +55,5 @@ pub trait Backend: Send + Sync {
     fn concurrency(&self) -> usize;
 
     /// Makes one attempt at a call. [`ask`] adds the retries.
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError>;
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError>;
 }

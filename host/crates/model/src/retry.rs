@@ -5,17 +5,20 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use rase_core::{Call, Reply};
 
-use crate::{Backend, ModelError};
+use crate::{Backend, Delivery, ModelError};
 
 const MAX_DOUBTFUL_RETRIES: u32 = 3;
-const MAX_WAIT: Duration = Duration::from_secs(10);
+/// The longest wait is this many times the first, which makes ten seconds by default.
+const MAX_WAIT_FACTOR: u32 = 40;
+/// A rate limit is retried this many times as often, which lasts two minutes by default.
+const RATE_LIMIT_FACTOR: u32 = 2;
 /// The maximum wait when a server sends `Retry-After`.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Clone, Copy)]
 pub struct RetryPolicy {
     pub retries: u32,
-    /// The wait before the first retry. Each later wait is twice as long, up to ten seconds.
+    /// The wait before the first retry. Each later wait is twice as long, up to a maximum.
     pub first_wait: Duration,
 }
 
@@ -28,6 +31,8 @@ impl Default for RetryPolicy {
 #[derive(Debug, Clone)]
 pub struct Answer {
     pub reply: Reply,
+    pub served_by: Option<String>,
+    pub adaptations: Vec<String>,
     /// The number of attempts that failed in transport. They do not count as model calls.
     pub retries: u32,
 }
@@ -40,26 +45,33 @@ pub async fn ask(
 ) -> Result<Answer, ModelError> {
     let mut waits = ExponentialBuilder::new()
         .with_min_delay(retry_policy.first_wait)
-        .with_max_delay(MAX_WAIT)
-        .with_max_times(retry_policy.retries as usize)
+        .with_max_delay(retry_policy.first_wait * MAX_WAIT_FACTOR)
+        .without_max_times()
         .build();
     let (mut retries, mut doubtful_errors) = (0, 0);
     loop {
         let error = match backend.complete(call, seed).await {
-            Ok(reply) => return Ok(Answer { reply, retries }),
-            Err(error @ (ModelError::Setup(_) | ModelError::Fatal(_))) => return Err(error),
+            Ok(Delivery { reply, served_by, adaptations }) => {
+                return Ok(Answer { reply, served_by, adaptations, retries });
+            }
             Err(error) => error,
         };
-        let wait = match &error {
-            ModelError::Transient { retry_after: Some(asked), .. } => {
-                waits.next().map(|wait| wait.max(*asked).min(MAX_RETRY_AFTER))
+        let (max_retries, asked_wait) = match &error {
+            ModelError::Setup(_) | ModelError::Fatal(_) => return Err(error),
+            ModelError::Transient { retry_after, .. } => (retry_policy.retries, *retry_after),
+            ModelError::RateLimited { retry_after, .. } => {
+                (retry_policy.retries.saturating_mul(RATE_LIMIT_FACTOR), *retry_after)
             }
             ModelError::Doubtful(_) => {
                 doubtful_errors += 1;
-                waits.next().filter(|_| doubtful_errors <= MAX_DOUBTFUL_RETRIES)
+                (
+                    if doubtful_errors > MAX_DOUBTFUL_RETRIES { 0 } else { retry_policy.retries },
+                    None,
+                )
             }
-            _ => waits.next(),
         };
+        let asked_wait = asked_wait.unwrap_or_default().min(MAX_RETRY_AFTER);
+        let wait = waits.next().filter(|_| retries < max_retries).map(|wait| wait.max(asked_wait));
         let Some(wait) = wait else {
             let attempts = retries + 1;
             return Err(ModelError::Fatal(format!(

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use rase_core::{Artifact, Call, Finish, Request, Role};
 use rase_model::{
-    Answer, Backend, ModelError, RetryPolicy, ask,
+    AllowedEndpoints, Answer, Backend, ModelError, RetryPolicy, ask,
     server::{Options, anthropic, llamacpp, ollama::Ollama, openai},
 };
 use serde_json::{Value, json};
@@ -143,9 +143,12 @@ async fn a_cut_reply_says_so() {
 async fn a_prompt_that_does_not_fit_is_an_overflow_and_is_not_retried() {
     let ollama = reply(400, json!({"error": "the input length exceeds the context length"}));
     let mut results = vec![from_ollama(vec![ollama]).await];
-    for error in
-        [json!({"type": "exceed_context_size_error"}), json!({"code": "context_length_exceeded"})]
-    {
+    for error in [
+        json!({"type": "exceed_context_size_error"}),
+        json!({"code": "context_length_exceeded"}),
+        json!("The input (5000 tokens) is longer than the model's context length (4096 tokens)."),
+        json!("The number of tokens to keep is greater than the context length."),
+    ] {
         results.push(from_openai(vec![reply(400, json!({ "error": error }))]).await);
     }
     for (answer, sent) in results {
@@ -163,7 +166,7 @@ async fn only_what_may_pass_is_retried() {
     );
     for (status, error, attempts) in [
         (503, "busy", 7),
-        (429, "rate limit", 7),
+        (429, "rate limit", 13),
         (500, "invalid options", 4),
         (429, "insufficient_quota", 1),
         (400, "bad request", 1),
@@ -244,7 +247,7 @@ fn anthropic_four(stop_reason: &str) -> ResponseTemplate {
 async fn anthropic_gets_its_own_shape_and_cached_tokens_are_counted() {
     let overloaded = ResponseTemplate::new(529);
     let (answer, server) = from_anthropic(vec![overloaded, anthropic_four("end_turn")]).await;
-    let Answer { reply, retries } = answer.unwrap();
+    let Answer { reply, retries, .. } = answer.unwrap();
     assert_eq!((&*reply.text, &*reply.reasoning, reply.finish), ("4", "5? No.", Finish::Complete));
     assert_eq!((reply.prompt_tokens, reply.reply_tokens, retries), (25, 3, 1));
     let expected = json!({
@@ -302,10 +305,156 @@ async fn a_schema_is_asked_for_in_each_servers_way_and_dropped_where_it_is_refus
         ),
     ] {
         assert_eq!(
-            backend.complete(&Call::new(Role::Judge, request.clone()), 7).await.unwrap().text,
+            backend.complete(&Call::new(Role::Judge, request.clone()), 7).await.unwrap().reply.text,
             "4"
         );
         let sent = server.sent(route).await;
         assert_eq!([sent[0].pointer(place), sent[1].pointer(place)], [Some(&wanted), None]);
+    }
+}
+
+fn four() -> ResponseTemplate {
+    completion(json!({"content": "4"}), "stop")
+}
+
+#[tokio::test]
+async fn a_failure_inside_a_200_is_retried() {
+    let partial = |reason| completion(json!({"content": "5"}), reason);
+    let error = json!({"message": "Provider disconnected"});
+    for failure in [
+        partial("error"),
+        partial("abort"),
+        partial("insufficient_system_resource"),
+        completion(json!({"content": null}), "a_word_of_its_own"),
+        reply(200, json!({ "error": error })),
+        reply(
+            200,
+            json!({"choices": [{"message": {"content": "5"}, "finish_reason": "stop", "error": error}]}),
+        ),
+    ] {
+        let answer = from_openai(vec![failure, four()]).await.0.unwrap();
+        assert_eq!((&*answer.reply.text, answer.retries), ("4", 1));
+    }
+    let unloaded = reply(200, json!({"message": {}, "done": true, "done_reason": "unload"}));
+    assert_eq!(from_ollama(vec![unloaded, ollama_four()]).await.0.unwrap().retries, 1);
+    let cut_off = reply(200, json!({"content": [], "stop_reason": null}));
+    assert_eq!(
+        from_anthropic(vec![cut_off, anthropic_four("end_turn")]).await.0.unwrap().retries,
+        1
+    );
+}
+
+#[tokio::test]
+async fn a_filtered_prompt_is_a_refusal_and_is_not_retried() {
+    for refusal in [
+        reply(400, json!({"error": {"code": "content_filter"}})),
+        reply(403, json!({"error": {"message": "Your input was flagged"}})),
+        reply(200, json!({"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]})),
+        completion(json!({"content": null, "refusal": "I cannot help."}), "stop"),
+    ] {
+        let (answer, sent) = from_openai(vec![refusal]).await;
+        assert_eq!((answer.unwrap().reply.finish, sent.len()), (Finish::Refused, 1));
+    }
+    let answer = from_anthropic(vec![anthropic_four("refusal")]).await.0;
+    assert_eq!(answer.unwrap().reply.finish, Finish::Refused);
+}
+
+#[tokio::test]
+async fn usage_that_cannot_be_true_is_estimated() {
+    for (count, tokens) in [(json!(40.0), 80), (json!(0), 4), (json!(-1), 4), (json!("n/a"), 4)] {
+        let usage = json!({"prompt_tokens": count, "completion_tokens": count});
+        let body = json!({"choices": [{"message": {"content": "4"}}], "usage": usage});
+        let answer = from_openai(vec![reply(200, body)]).await.0.unwrap();
+        assert_eq!(answer.reply.cost().tokens(), tokens, "{count}");
+    }
+}
+
+#[tokio::test]
+async fn what_is_changed_to_suit_a_server_is_reported() {
+    let forbidden = json!([{"loc": ["body", "seed"], "msg": "Extra inputs are not permitted"}]);
+    let (answer, sent) = from_openai(vec![
+        reply(422, json!({ "detail": forbidden })),
+        reply(400, json!({"message": "System role not supported"})),
+        four(),
+    ])
+    .await;
+    assert_eq!(answer.unwrap().adaptations, ["the system text is in the first turn", "no `seed`"]);
+    assert_eq!(sent[2]["messages"], json!([{"role": "user", "content": "Add.\n\n2 + 2?"}]));
+    assert_eq!(sent[2].get("seed"), None);
+}
+
+#[tokio::test]
+async fn a_model_that_thinks_unasked_is_told_to_think_as_little_as_it_can() {
+    let refuse = |message: &str| reply(400, json!({"error": {"message": message}}));
+    let server = Server::start().await;
+    let spent = refuse("Could not finish, because max_tokens or model output limit was reached.");
+    let lacks_none = refuse("Unsupported value: 'reasoning_effort' does not support 'none'.");
+    server.answers(COMPLETIONS, [spent, lacks_none, four()]).await;
+    server.answers("/v1/messages", [anthropic_four("end_turn")]).await;
+
+    let model = server.openai().await;
+    assert!(ask_sum(model.as_ref()).await.unwrap().reply.shows_thinking());
+    assert_eq!(
+        ask_sum(model.as_ref()).await.unwrap().adaptations,
+        ["`reasoning_effort` is minimal"]
+    );
+    let efforts =
+        server.sent(COMPLETIONS).await.into_iter().map(|mut body| body["reasoning_effort"].take());
+    assert_eq!(Value::from_iter(efforts), json!([null, "none", "minimal"]));
+
+    let model = anthropic::connect(&server.options("")).await.unwrap();
+    for _ in 0..2 {
+        ask_sum(model.as_ref()).await.unwrap();
+    }
+    assert_eq!(server.sent("/v1/messages").await[1]["thinking"], json!({"type": "disabled"}));
+}
+
+#[tokio::test]
+async fn a_wait_in_milliseconds_is_read() {
+    let server = Server::start().await;
+    server
+        .answers(COMPLETIONS, [ResponseTemplate::new(429).insert_header("retry-after-ms", "55000")])
+        .await;
+    let messages = Artifact::new("Add.").conversation(None, "2 + 2?");
+    let request =
+        Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false, schema: None };
+    let error =
+        server.openai().await.complete(&Call::new(Role::Solver, request), 7).await.unwrap_err();
+    let ModelError::RateLimited { retry_after, .. } = error else { panic!("{error:?}") };
+    assert_eq!(retry_after, Some(Duration::from_secs(55)));
+}
+
+#[tokio::test]
+async fn a_deployment_that_is_not_listed_is_reached_with_the_addresss_query() {
+    let server = Server::start().await;
+    server.answers("/v1/models", [reply(200, json!({"data": [{"id": "a"}, {"id": "b"}]}))]).await;
+    server.answers(COMPLETIONS, [four()]).await;
+    let model = openai::connect(&server.options("/v1?api-version=1")).await.unwrap();
+    assert_eq!(ask_sum(model.as_ref()).await.unwrap().reply.text, "4");
+    let last = server.0.received_requests().await.unwrap().pop().unwrap();
+    assert_eq!(last.url.query(), Some("api-version=1"));
+}
+
+#[tokio::test]
+async fn ollama_is_known_behind_v1_and_its_cloud_is_held_to_the_policy() {
+    let server = Server::start().await;
+    let tags = json!({"models": [{"name": "tiny", "remote_host": "https://cloud.invalid:443"}]});
+    server.answers("/api/tags", [reply(200, tags)]).await;
+    let listing = json!({"data": [{"id": "tiny", "owned_by": "someone"}]});
+    server.answers("/v1/models", [reply(200, listing)]).await;
+    server.answers(OLLAMA_CHAT, [ollama_four()]).await;
+    let model = openai::connect(&server.options("/v1")).await.unwrap();
+    let answer = ask_sum(model.as_ref()).await.unwrap();
+    assert_eq!(answer.adaptations, ["forwarded to https://cloud.invalid:443"]);
+
+    let allowed = AllowedEndpoints::only(vec![server.0.uri()]);
+    for options in
+        [Options { allowed, ..server.options("") }, Options { offline: true, ..server.options("") }]
+    {
+        let refusal = Ollama::connect(&options).await.err().unwrap().to_string();
+        assert!(
+            refusal.contains("cloud.invalid:443, which --offline or the policy forbids"),
+            "{refusal}"
+        );
     }
 }

@@ -1,24 +1,39 @@
 //! Analyses stored runs. It needs no model, writes nothing, and never opens `sealed/`.
 
-use std::path::PathBuf;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use rase_report::analysis::{Analyses, Analysis, Details};
 
 use crate::{
     error::Result,
-    stored::find::{StoredRun, find_runs},
+    stored::{
+        find::{StoredRun, find_runs},
+        layout::is_experiment,
+        reuse,
+    },
 };
 
 /// Measures and compares runs. Each path is a run's folder, a folder of runs, or a `summary.json`.
 /// With `details`, each analysis goes down to tasks and candidates.
 pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
-    let analysis = |path: &PathBuf| -> Result<Analysis> {
+    let mut tests: BTreeMap<_, usize> = BTreeMap::new();
+    let mut analysis = |path: &PathBuf| -> Result<Analysis> {
         let found = match StoredRun::read(path)? {
             StoredRun::Summary(summary) => (*summary).into(),
-            StoredRun::Journal(history) => Analysis {
-                details: details.then(|| Details::of(&history)),
-                ..Analysis::of(&history)
-            },
+            StoredRun::Journal(history) => {
+                if let Some(key) = reuse::sealed_key(&history.setup)
+                    .filter(|_| history.phase.sealed_result.is_some())
+                {
+                    *tests.entry((path.parent().map(Path::to_owned), key)).or_default() += 1;
+                }
+                Analysis {
+                    details: details.then(|| Details::of(&history)),
+                    ..Analysis::of(&history)
+                }
+            }
         };
         Ok(Analysis { run: path.display().to_string(), ..found })
     };
@@ -37,6 +52,10 @@ pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
         }
     }
     let mut all = Analyses::of(runs);
-    all.warnings.extend(unread);
+    // The arms of an experiment share a test by design, and its own report allows for that.
+    tests.retain(|(folder, _), _| {
+        !folder.as_deref().and_then(Path::parent).is_some_and(is_experiment)
+    });
+    all.warnings.extend(tests.into_values().filter_map(reuse::warning).chain(unread));
     Ok(all)
 }

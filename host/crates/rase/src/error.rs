@@ -111,6 +111,7 @@ impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
         match error {
             RunError::Model(error) => error.into(),
+            RunError::Unanswered(_) => Self::input(error),
             error => Self::failed(error),
         }
     }

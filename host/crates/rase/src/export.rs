@@ -16,7 +16,7 @@ use rase_report::{
 use crate::{
     error::{Error, Result},
     output,
-    stored::{self, components, launch},
+    stored::{self, components, launch, reuse},
 };
 
 /// The Open Knowledge Format reserves these names.
@@ -95,7 +95,10 @@ pub fn export(run: &Path, options: &ExportOptions) -> Result<Exported> {
         ExportFormat::Messages | ExportFormat::Run => Layout::Turns,
     };
     let has_result = !history.setup.settings.is_evaluation();
-    Ok(Exported { output, notice: has_result.then(|| Claim::of(&history, layout).notice()) })
+    let notices = [Claim::of(&history, layout).notice()]
+        .into_iter()
+        .chain(reuse::warning_for(run, &history.setup));
+    Ok(Exported { output, notice: has_result.then(|| Vec::from_iter(notices).join(" ")) })
 }
 
 fn check_options(options: &ExportOptions, History { setup, .. }: &History) -> Result<()> {

@@ -69,6 +69,18 @@ impl<R: BufRead> Reader<R> {
         self.is_torn
     }
 
+    /// The bytes before the first bad line, if that line holds zeros and no flush came after it.
+    pub(crate) fn unflushed_hole(mut self) -> Option<u64> {
+        self.find(Result::is_err)?.err()?;
+        let is_milestone = |line: Vec<u8>| {
+            serde_json::from_slice::<Line<Entry>>(&line)
+                .is_ok_and(|line| line.entry.event.is_milestone())
+        };
+        let is_hole = self.length > 0 && self.line.contains(&0);
+        (is_hole && !self.source.split(b'\n').map_while(Result::ok).any(is_milestone))
+            .then_some(self.bytes)
+    }
+
     fn read(&mut self) -> Result<Option<Entry>, String> {
         self.line.clear();
         let read = (&mut self.source).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);

@@ -33,6 +33,12 @@ pub enum Event {
         reply: Reply,
         millis: u64,
         retries: u32,
+        /// The server's name for the model, in the first reply that gives one. Later replies gave the same.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        served_by: Option<String>,
+        /// Each way in which what was sent differs from `call`, such as a refused parameter left out.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        adaptations: Vec<String>,
     },
     /// The main journal's record of a call whose text is in the sealed journal.
     SealedCall {
@@ -192,6 +198,14 @@ pub struct LoopChange {
 }
 
 impl Event {
+    /// Whether the journals are flushed to the disk at this event.
+    pub fn is_milestone(&self) -> bool {
+        matches!(
+            self,
+            Self::GenerationEnded { .. } | Self::Finished { .. } | Self::LoopChanged { .. }
+        )
+    }
+
     /// Whether two events record the same step of the loop. Text that is written for the user is
     /// ignored, so that rewording it does not prevent a run from resuming. Text that reaches a
     /// model is compared through the keys of the calls.

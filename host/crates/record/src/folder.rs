@@ -134,6 +134,42 @@ impl RunFolder {
         self.dir.is_file(name)
     }
 
+    /// The size of a file in bytes, or 0 if there is none.
+    pub fn size(&self, name: &str) -> u64 {
+        self.dir.metadata(name).map_or(0, |metadata| metadata.len())
+    }
+
+    /// The names in a folder of the run, in order.
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let entries = self.dir.read_dir(folder).into_iter().flatten().flatten();
+        let mut names =
+            Vec::from_iter(entries.map(|e| e.file_name().to_string_lossy().into_owned()));
+        names.sort();
+        names
+    }
+
+    pub fn digest(&self, name: &str) -> Result<Digest, OpenError> {
+        let digest = Digest::of_reader(self.file(name)?);
+        digest.map_err(|cause| OpenError::Unreadable { path: self.path.join(name), cause })
+    }
+
+    /// Cuts the main journal back to its last good line, if a power cut left zeros in the part that
+    /// had not been flushed. Returns the name of a copy of the damaged file, if it did.
+    pub fn repair_after_power_cut(&self) -> Result<Option<String>, OpenError> {
+        let Some(good_bytes) = self.entries(Chain::Main)?.unflushed_hole() else { return Ok(None) };
+        let name = Chain::Main.file();
+        let copy = format!("{name}.damaged-{}", self.digest(name)?.short());
+        let (mut damaged, journal) = (self.file(name)?, self.appendable(Chain::Main)?);
+        let mut cut = || {
+            let mut kept = self.dir.create(&copy)?;
+            io::copy(&mut damaged, &mut kept)?;
+            kept.sync_data()?;
+            journal.set_len(good_bytes)
+        };
+        cut().map_err(WriteError::at(&self.path.join(&copy)))?;
+        Ok(Some(copy))
+    }
+
     pub fn entries(&self, chain: Chain) -> Result<Reader<BufReader<File>>, OpenError> {
         Ok(Reader::new(BufReader::new(self.file(chain.file())?)))
     }

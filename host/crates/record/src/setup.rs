@@ -123,6 +123,12 @@ pub struct SkillCard {
     pub compatibility: Option<String>,
     pub allowed_tools: Option<String>,
     pub metadata: BTreeMap<String, String>,
+    /// The metadata, if some of its values are not text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub nested_metadata: BTreeMap<String, serde_json::Value>,
+    /// Every other key, and any of the above whose value is not text.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub other: BTreeMap<String, serde_json::Value>,
 }
 
 /// A description of the user's data file.
@@ -224,6 +230,10 @@ pub struct Settings {
     /// Whether a generation makes more candidates than `population`, if that fills the width.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub widens_population: bool,
+    /// Whether near-copies of a row form a group, and a skill that quotes a row is not tested on it.
+    /// An older run keeps the splits that it started with.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub finds_copies: bool,
     /// The training rows whose answers the scorer reveals.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub training_bank: Option<Arc<Bank>>,

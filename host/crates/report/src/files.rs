@@ -16,8 +16,25 @@ use crate::{
 /// are rewritten only if this multiple of the last write's duration has passed since it began.
 const OVERVIEW_TIME_DIVISOR: u32 = 100;
 
+/// Where the derived files go.
+pub trait FileStore: Sync {
+    fn write(&self, name: &str, contents: String) -> Result<(), WriteError>;
+
+    fn has(&self, name: &str) -> bool;
+}
+
+impl FileStore for RunFolder {
+    fn write(&self, name: &str, contents: String) -> Result<(), WriteError> {
+        Self::write(self, name, contents)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        Self::has(self, name)
+    }
+}
+
 pub struct Files<'f> {
-    folder: &'f RunFolder,
+    folder: &'f dyn FileStore,
     history: History,
     timeline: Timeline,
     /// Whether the latest generation has events that are not yet in its file.
@@ -26,7 +43,7 @@ pub struct Files<'f> {
 }
 
 impl<'f> Files<'f> {
-    pub fn new(folder: &'f RunFolder, setup: Setup) -> Self {
+    pub fn new(folder: &'f dyn FileStore, setup: Setup) -> Self {
         let (history, timeline) = (History::new(setup), Timeline::default());
         Self { folder, history, timeline, is_stale: false, next_overview: Instant::now() }
     }

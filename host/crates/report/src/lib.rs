@@ -40,7 +40,7 @@ pub use breakdown::{Breakdown, Change};
 pub use controls::{Control, Sides};
 pub use document::{Comparison, DocumentSummary, Iteration, JudgeSummary, OPINION};
 pub use drafts::Drafts;
-pub use files::Files;
+pub use files::{FileStore, Files};
 pub use generation::{Branch, Fate, Generation, TaskScore};
 pub use history::{History, Lineage};
 pub use nearest_row::NearestRow;

@@ -1,12 +1,13 @@
 //! Compiled components, kept between runs.
 //!
 //! An entry is native code, and loading one trusts it. So only this user may be able to write to
-//! the folder, and an entry is completely written to disk before it gets its name.
+//! the folder, and an entry is completely written to disk before it gets its name. A checksum at
+//! its end guards against damage on the disk.
 
 use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, Write},
+    io::{self, BufRead, BufReader, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
 };
@@ -32,6 +33,7 @@ impl Cache {
         // Check the file too, because others may once have been able to write to the folder.
         let path = self.path(engine, digest);
         fs::symlink_metadata(&path).ok().filter(|entry| entry.is_file() && is_private(entry))?;
+        fs::File::open(&path).and_then(has_its_checksum).ok().filter(|&is_whole| is_whole)?;
         // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
         // the folder, and an entry is replaced by renaming, never changed in place.
         #[allow(unsafe_code)]
@@ -42,6 +44,7 @@ impl Cache {
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
             file.write_all(code)?;
+            file.write_all(&crc32fast::hash(code).to_le_bytes())?;
             file.as_file().sync_data()?;
             file.persist(self.path(engine, digest))?;
             Ok(())
@@ -56,6 +59,19 @@ impl Cache {
         engine.precompile_compatibility_hash().hash(&mut hasher);
         self.folder.join(format!("{digest}-{:016x}", hasher.finish()))
     }
+}
+
+fn has_its_checksum(file: fs::File) -> io::Result<bool> {
+    /// The CRC-32 of any bytes followed by their own.
+    const RESIDUE: u32 = 0x2144_df1c;
+    let (mut reader, mut hasher) =
+        (BufReader::with_capacity(1 << 16, file), crc32fast::Hasher::new());
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        hasher.update(bytes);
+        let count = bytes.len();
+        reader.consume(count);
+    }
+    Ok(hasher.finalize() == RESIDUE)
 }
 
 /// Creates the folder if needed, and checks that it is private. `InvalidData` means that another

@@ -156,8 +156,13 @@ impl Desktop {
 
     pub fn any_run(&self) -> Option<PathBuf> {
         let entries = fs::read_dir(self.path().join("results")).ok()?.map(Result::unwrap);
-        let runs = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("run_"));
-        runs.map(|entry| entry.path()).max()
+        let paths = Vec::from_iter(entries.map(|entry| entry.path()));
+        let latest = |kind: &str| {
+            let is_of_kind =
+                |path: &&PathBuf| path.file_name().unwrap().to_string_lossy().starts_with(kind);
+            paths.iter().filter(is_of_kind).max().cloned()
+        };
+        latest("run_").or_else(|| latest("eval_"))
     }
 }
 

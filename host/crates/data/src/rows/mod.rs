@@ -205,11 +205,9 @@ impl Rows {
                     }
                 }
             }
-            self.summary.notes.extend(skipped_rows_note(
-                path,
-                &skipped,
-                "that the scorer cannot use",
-            ));
+            let note = skipped_rows_note(path, &skipped, "that the scorer cannot use");
+            let note = note.filter(|note| !self.summary.notes.contains(note));
+            self.summary.notes.extend(note);
         }
         Ok(set)
     }

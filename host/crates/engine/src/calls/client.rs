@@ -11,11 +11,8 @@ use rase_core::{Budget, Call, Cost, Digest, Judgement, Reply, Resource, Role, sp
 use rase_model::{Admission, Answer, Backend, Ledger, RetryPolicy};
 use rase_record::{Chain, Event};
 
-use super::{cache::ReplyCache, recorder::Recorder};
+use super::{cache::ReplyCache, observed::ObservedModels, recorder::Recorder};
 use crate::error::{RunError, StageError};
-
-/// The tokens added to a reply's maximum length when the model may think first.
-pub(crate) const THINKING_TOKENS: u32 = 2048;
 
 /// A sealed call that took at least this long is costly enough to be synced to disk at once.
 const COSTLY_CALL_MILLIS: u64 = 10;
@@ -49,6 +46,7 @@ pub struct ModelClient<'a> {
     pub(crate) models: Models,
     pub(crate) ledger: Ledger,
     pub(crate) recorder: Recorder<'a>,
+    pub(crate) observed: ObservedModels,
     cache: ReplyCache,
     seed: u64,
     /// Solver calls that will go out with the improver's next ones.
@@ -92,6 +90,7 @@ impl<'a> ModelClient<'a> {
             models,
             ledger,
             recorder,
+            observed: ObservedModels::default(),
             cache,
             seed,
             queued: Vec::new(),
@@ -196,13 +195,16 @@ impl<'a> ModelClient<'a> {
         if self.recorder.ahead(batch.chain).is_none() {
             return Ok(());
         }
-        let mut wanted: HashSet<Digest> = batch.calls.iter().map(|call| call.key).collect();
-        while matches!(self.recorder.ahead(batch.chain), Some(Event::Call { key, .. }) if wanted.remove(key))
-            && let Some(Event::Call { key, call, reply, millis, retries }) =
+        let mut wanted: HashMap<_, _> =
+            batch.calls.iter().map(|call| (call.key, call.model)).collect();
+        while let Some(Event::Call { key, .. }) = self.recorder.ahead(batch.chain)
+            && let Some(model) = wanted.remove(key)
+            && let Some(Event::Call { key, call, reply, millis, retries, served_by, .. }) =
                 self.recorder.pass(batch.chain)?
         {
             self.apply_new_budget();
-            self.accept_reply(batch, key, call.role, Answer { reply, retries }, millis)?;
+            self.observed.check_served_name(model.identity(), served_by)?;
+            self.accept_reply(batch, key, call.role, reply, retries, millis)?;
         }
         Ok(())
     }
@@ -217,20 +219,23 @@ impl<'a> ModelClient<'a> {
         let mut in_flight = FuturesUnordered::new();
         let (mut refused, mut failed) = (None, None);
         loop {
-            while let Some(&KeyedCall { key, call, model }) = waiting.peek()
+            while let Some(&keyed @ KeyedCall { key, call, model }) = waiting.peek()
                 && refused.is_none()
                 && failed.is_none()
                 && in_flight.len() < self.models.concurrency
             {
-                match self.ledger.admit(&call.request, self.recorder.clock()) {
+                let sent = self.observed.with_room(model.identity(), call);
+                match self.ledger.admit(&sent.request, self.recorder.clock()) {
                     Admission::Wait => break,
                     Admission::Refused(resource) => refused = Some(resource),
                     Admission::Granted => {
                         // Some servers take a seed as a signed 32-bit number.
                         let seed = (Digest::of(&(self.seed, key)).as_u64() >> 33) as u32;
-                        let asked = rase_model::ask(model, call, seed, self.models.retry_policy);
-                        let started = Instant::now();
-                        in_flight.push(async move { (key, call, asked.await, started.elapsed()) });
+                        let (retry_policy, started) = (self.models.retry_policy, Instant::now());
+                        in_flight.push(async move {
+                            let answer = rase_model::ask(model, &sent, seed, retry_policy).await;
+                            (keyed, sent, answer, started.elapsed())
+                        });
                         waiting.next();
                     }
                 }
@@ -242,11 +247,20 @@ impl<'a> ModelClient<'a> {
                 refused = Some(Resource::Time);
                 break;
             };
-            let Some((key, call, answer, elapsed)) = finished else { break };
-            self.ledger.release(&call.request);
-            match answer {
+            let Some((keyed, sent, answer, elapsed)) = finished else { break };
+            self.ledger.release(&sent.request);
+            let checked = answer.and_then(|mut answer| {
+                let cap = sent.request.max_reply_tokens;
+                if cap != keyed.call.request.max_reply_tokens {
+                    answer.adaptations.push(format!("the reply's cap is {cap}"));
+                }
+                let served_by =
+                    self.observed.check_served_name(keyed.model.identity(), answer.served_by)?;
+                Ok(Answer { served_by, ..answer })
+            });
+            match checked {
                 Ok(answer) => {
-                    self.record_reply(batch, key, call, answer, elapsed.as_millis() as u64)?
+                    self.record_reply(batch, keyed, answer, elapsed.as_millis() as u64)?
                 }
                 // Let the calls in flight finish, so that they need not be paid for again.
                 Err(error) => failed = failed.or(Some(error)),
@@ -258,19 +272,25 @@ impl<'a> ModelClient<'a> {
     fn record_reply(
         &mut self,
         batch: &mut Batch,
-        key: Digest,
-        call: &Call,
-        answer: Answer,
+        KeyedCall { key, call, .. }: KeyedCall,
+        Answer { reply, served_by, adaptations, retries }: Answer,
         millis: u64,
     ) -> Result<(), RunError> {
-        let (reply, retries) = (answer.reply.clone(), answer.retries);
-        let event = Event::Call { key, call: call.clone(), reply, millis, retries };
+        let event = Event::Call {
+            key,
+            call: call.clone(),
+            reply: reply.clone(),
+            millis,
+            retries,
+            served_by,
+            adaptations,
+        };
         self.recorder.record(batch.chain, event)?;
         // After a power cut, the main chain must not mention a call that the sealed one lost.
         if batch.chain == Chain::Sealed && millis >= COSTLY_CALL_MILLIS {
             self.recorder.sync(Chain::Sealed)?;
         }
-        self.accept_reply(batch, key, call.role, answer, millis)
+        self.accept_reply(batch, key, call.role, reply, retries, millis)
     }
 
     fn accept_reply(
@@ -278,7 +298,8 @@ impl<'a> ModelClient<'a> {
         batch: &mut Batch,
         key: Digest,
         role: Role,
-        Answer { reply, retries }: Answer,
+        reply: Reply,
+        retries: u32,
         millis: u64,
     ) -> Result<(), RunError> {
         let cost = reply.cost();

@@ -16,7 +16,7 @@ use rase_core::{
 use rase_model::Backend;
 use rase_record::Event;
 
-use super::client::{ModelClient, THINKING_TOKENS};
+use super::{THINKING_TOKENS, client::ModelClient};
 use crate::error::StageError;
 
 /// This message names no limit, because a resumed run allows more time and must record the same

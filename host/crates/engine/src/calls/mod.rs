@@ -3,8 +3,9 @@
 mod cache;
 mod client;
 pub(crate) mod guests;
+mod observed;
 mod recorder;
 
-pub(crate) use client::THINKING_TOKENS;
 pub use client::{ModelClient, Models};
+pub(crate) use observed::THINKING_TOKENS;
 pub use recorder::{Observer, Recorder, ReplayStart};

@@ -151,10 +151,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn append(&mut self, chain: Chain, elapsed_ms: u64, event: Event) -> Result<(), WriteError> {
-        let is_milestone = matches!(
-            event,
-            Event::GenerationEnded { .. } | Event::Finished { .. } | Event::LoopChanged { .. }
-        );
+        let is_milestone = event.is_milestone();
         if is_milestone {
             self.sync(Chain::Sealed)?;
         }

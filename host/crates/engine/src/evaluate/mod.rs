@@ -4,6 +4,7 @@ mod guests;
 mod judge;
 mod order;
 mod solver;
+mod unfinished;
 
 pub use guests::Guests;
 pub use judge::{AnswerToJudge, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge};

@@ -13,6 +13,7 @@ use super::{
     guests::{Guests, as_reply},
     judge::{AnswerToJudge, Judge, Judged},
     order::{Work, alternating, is_same_artifact, sending_order},
+    unfinished::UnfinishedNotes,
 };
 use crate::{
     calls::{
@@ -75,6 +76,7 @@ pub(crate) struct Solver {
     guests: Guests,
     judge: Option<Judge>,
     pace: Pace,
+    unfinished: UnfinishedNotes,
 }
 
 impl Solver {
@@ -90,6 +92,7 @@ impl Solver {
             guests,
             judge: Judge::of(settings),
             pace: Pace::default(),
+            unfinished: UnfinishedNotes::default(),
         }
     }
 
@@ -154,6 +157,11 @@ impl Solver {
             attempts.extend(answered.map(|((_, case), answer)| Attempt::new(id, case, answer)));
         }
         let trajectories = self.score(client, attempts, stage).await?;
+        let finishes =
+            work.iter().zip(&trajectories).map(|((_, case), trial)| (&case.instance, trial.finish));
+        for note in self.unfinished.after(stage, &Vec::from_iter(finishes)) {
+            client.note(note)?;
+        }
         if self.settings.machinery.solving == Executor::Program {
             self.update_pace(client, started, work.len());
         }
@@ -375,7 +383,8 @@ impl Solver {
 }
 
 /// Scores a reply. An unfinished one scores 0, whatever it contains. The evaluator is then given an
-/// empty answer, to obtain the expected answer if the task reveals it.
+/// empty answer, to obtain the expected answer if the task reveals it. A refused one is broken, so
+/// that it counts against the challenger on whichever side it is.
 pub async fn score_reply(task: &dyn Task, instance: &Instance, reply: &Reply) -> Judgement {
     let feedback = match reply.finish {
         Finish::Complete => {
@@ -384,6 +393,7 @@ pub async fn score_reply(task: &dyn Task, instance: &Instance, reply: &Reply) ->
                 Err(fault) => Judgement::Broken(fault.to_string()),
             };
         }
+        Finish::Refused => return Judgement::Broken("the server refused it".to_owned()),
         Finish::Truncated => "The reply was truncated: it ran too long and never finished.",
         Finish::Overflow => "The skill and the problem together overflowed the context.",
         Finish::Failed => &format!("No answer was given: {}", reply.text),

@@ -1,7 +1,7 @@
 //! What comes before the first proposal: the models' check, the level, and the baseline.
 
 use rase_core::{
-    Call, Level, Message, Request, Role,
+    Call, Finish, Level, Message, Request, Role,
     split::{Case, SplitName, Training},
     stats::mean,
 };
@@ -9,6 +9,7 @@ use rase_record::{Event, Executor, Remark, RemarkKind, Stage};
 
 use super::Run;
 use crate::{
+    calls::{Models, THINKING_TOKENS},
     error::{RunError, StageError},
     plan::cost::{LEVELLING_INSTANCES, opening_trials, proposal_calls},
 };
@@ -34,6 +35,9 @@ impl Run<'_> {
         let (search, mut context) = self.search_context();
         search.open(&mut context, &cases).await?;
         let score = mean(search.population.trajectories().filter_map(|trial| trial.score()));
+        check_answered(&Vec::from_iter(
+            search.population.trajectories().map(|trial| trial.finish),
+        ))?;
         self.transfer_cases = self.sampler.fresh(self.setup.plan.transfer_instances).await?;
         self.probe_transfer(0).await?;
         self.end_generation()?;
@@ -54,9 +58,17 @@ impl Run<'_> {
             schema: None,
         };
         let probe = [Call::new(Role::Probe, request)];
-        self.client.ask_improver(&probe).await?;
-        for model in [self.client.models.solver.clone(), self.client.models.judge.clone()] {
-            self.client.ask(model, &probe, SplitName::Training).await?;
+        let Models { improver, solver, judge, .. } = self.client.models.clone();
+        for model in [improver, solver, judge] {
+            let replies = self.client.ask(model.clone(), &probe, SplitName::Training).await?;
+            let thinks = replies.iter().any(|(_, reply)| reply.shows_thinking());
+            if thinks && self.client.observed.add_thinker(model.identity()) {
+                self.client.note(format!(
+                    "{} thinks unasked. It is told to stop where its service allows, and each reply \
+                     gets {THINKING_TOKENS} more tokens.",
+                    model.identity().name
+                ))?;
+            }
         }
         Ok(())
     }
@@ -136,4 +148,17 @@ impl Run<'_> {
         };
         self.client.note(format!("At {score:.2} the baseline is {finding}. {remedy}."))
     }
+}
+
+/// Stops a search whose baseline mostly gave no whole answer, as its scores would measure only that.
+fn check_answered(finishes: &[Finish]) -> Result<(), RunError> {
+    let mut unfinished = Finish::describe_unfinished(finishes);
+    // A harness that fails is the search's to repair.
+    unfinished.retain(|(finish, ..)| *finish != Finish::Failed);
+    if 2 * unfinished.iter().map(|(_, count, _)| count).sum::<usize>() <= finishes.len() {
+        return Ok(());
+    }
+    Err(RunError::Unanswered(
+        Vec::from_iter(unfinished.into_iter().map(|(.., text)| text)).join(". "),
+    ))
 }

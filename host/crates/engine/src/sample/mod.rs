@@ -2,6 +2,7 @@
 
 mod bank;
 mod identity;
+mod near_copies;
 mod rows;
 mod sampler;
 

@@ -6,7 +6,10 @@ use rand::seq::SliceRandom;
 use rase_core::{Digest, Instance, RowSet, seeded_rng, split::SplitName};
 use rase_record::{Evaluation, Job, RowShares, RowSplit, Settings};
 
-use super::identity::{prompt_hash, unit_hash};
+use super::{
+    identity::{prompt_hash, unit_hash},
+    near_copies,
+};
 
 /// The minimum number of distinct rows. Fewer are not enough both to learn from and to test on.
 pub const MIN_ROWS: usize = 5;
@@ -27,12 +30,14 @@ pub struct RowCounts {
     pub conflicts: usize,
     /// The numbers of the first two rows that share an input and differ in their target.
     pub first_conflict: Option<[usize; 2]>,
+    /// The rows that joined the group of an earlier one, of which they are near-copies.
+    pub near_copies: usize,
     /// The rows left out because a later split's own file has their input or their group.
     pub overlaps: usize,
     /// The rows left out because a test takes only one row of each group.
     pub spare: usize,
-    /// The rows left out of `eval` because a skill has them as worked examples, or a search has
-    /// seen them. For a challenger, this counts the sealed rows among its worked examples.
+    /// The rows left out of `eval` because a skill shows them, or a search has seen them. For a
+    /// challenger, this counts the sealed rows that it shows.
     pub shown: usize,
 }
 
@@ -72,9 +77,12 @@ fn shares(split: Option<RowSplit>, units: usize) -> RowShares {
 
 impl Rows {
     /// Cuts `set` into splits. Only the sealed seed affects which rows are sealed.
-    pub fn cut(scorer: &str, set: RowSet, settings: &Settings) -> Self {
+    pub fn cut(scorer: &str, mut set: RowSet, settings: &Settings) -> Self {
         let Settings { seed, sealed_seed, .. } = *settings;
         let mut cut = Self::default();
+        if settings.finds_copies {
+            cut.counts.near_copies = near_copies::group(&mut set);
+        }
         // The user's test file stays whole, so that their scores compare with others'.
         let mut taken = HashSet::new();
         let [mut sealed, mut held_out, mut training] = [set.sealed, set.held_out, set.rows]

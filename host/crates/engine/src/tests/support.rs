@@ -16,7 +16,7 @@ use rase_core::{
     Artifact, ArtifactKind, Budget, Call, Digest, Fault, Finish, Instance, Level, ModelIdentity,
     Origin, Reply, Role, RowSet, Source, Task, TaskInfo, TaskSet, Verdict,
 };
-use rase_model::{Backend, ModelError};
+use rase_model::{Backend, Delivery, ModelError};
 use rase_record::{
     Chain, Entry, Event, FORMAT_VERSION, GateRule, Plan, RunFolder, Settings, Setup, Stage,
     WriteError,
@@ -170,7 +170,7 @@ impl Backend for FakeModel {
         1
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         self.peak_in_flight.fetch_max(self.in_flight.fetch_add(1, Relaxed) + 1, Relaxed);
         // Uneven delays make concurrent replies arrive out of order.
         for _ in 0..=seed % 4 {
@@ -182,7 +182,7 @@ impl Backend for FakeModel {
             return Err(ModelError::Fatal("the model is down".to_owned()));
         }
         calls.push(call.clone());
-        Ok(Reply::unpaid(self.reply(call, seed), Finish::Complete))
+        Ok(Reply::unpaid(self.reply(call, seed), Finish::Complete).into())
     }
 }
 
@@ -231,6 +231,7 @@ pub fn settings() -> Settings {
         max_skill_tokens: None,
         width: None,
         widens_population: false,
+        finds_copies: false,
         training_bank: None,
         given_banks: Vec::new(),
     }

@@ -1,20 +1,22 @@
 //! Anthropic's Messages API, and servers that speak it. It takes no seed.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
-};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use rase_core::{Call, Finish, ModelIdentity, Reply, Request, Speaker, text::printable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Options, chat_completions::Listing, list_models, llamacpp};
+use super::{
+    Options,
+    chat_completions::Listing,
+    estimate_prompt_tokens, estimate_tokens,
+    learnt::{Fact, Learnt},
+    list_models, llamacpp, reported, served_name,
+};
 use crate::{
-    Backend, DEFAULT_CONTEXT, ModelError,
-    http::{Endpoint, Response},
-    reasoning::Received,
+    Backend, DEFAULT_CONTEXT, Delivery, ModelError, http::Endpoint, reasoning::Received,
+    response::Response,
 };
 
 const ANTHROPIC: &str = "https://api.anthropic.com";
@@ -24,25 +26,17 @@ const THINKING_BUDGET: u32 = 1024;
 struct Messages {
     endpoint: Endpoint,
     identity: ModelIdentity,
-    refuses_temperature: AtomicBool,
-    refuses_schema: AtomicBool,
-    /// Newer models choose how long to think, and older ones must be told.
-    needs_thinking_budget: AtomicBool,
+    learnt: Learnt,
 }
 
 #[derive(Deserialize)]
 struct MessagesResponse {
     content: Option<Vec<Value>>,
     stop_reason: Option<String>,
-    usage: Usage,
-}
-
-#[derive(Deserialize)]
-struct Usage {
-    input_tokens: u64,
-    cache_creation_input_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    output_tokens: u64,
+    #[serde(default)]
+    model: Value,
+    #[serde(default)]
+    usage: Value,
 }
 
 pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
@@ -65,14 +59,7 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         context: options.context.unwrap_or(DEFAULT_CONTEXT),
         simulated: false,
     };
-    let [refuses_temperature, refuses_schema, needs_thinking_budget] = Default::default();
-    Ok(Arc::new(Messages {
-        endpoint,
-        identity,
-        refuses_temperature,
-        refuses_schema,
-        needs_thinking_budget,
-    }))
+    Ok(Arc::new(Messages { endpoint, identity, learnt: Learnt::default() }))
 }
 
 /// Chooses the model's name. Anthropic does not list aliases, so a given name is checked only by
@@ -107,7 +94,8 @@ async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, 
 }
 
 impl Messages {
-    fn body(&self, request: &Request) -> Value {
+    /// Returns the request's body, and each way in which it departs from the request.
+    fn body(&self, request: &Request) -> (Value, Vec<String>) {
         let (system, turns): (Vec<_>, Vec<_>) =
             request.messages.iter().partition(|message| message.role == Speaker::System);
         let system: Vec<&str> = system.iter().map(|message| message.content.as_str()).collect();
@@ -118,7 +106,7 @@ impl Messages {
             "max_tokens": request.max_reply_tokens,
         });
         if let Some(mut schema) =
-            request.schema.clone().filter(|_| !self.refuses_schema.load(Relaxed))
+            request.schema.clone().filter(|_| self.learnt.takes("output_config"))
         {
             // The API takes no limit on a string's length.
             let properties = schema["properties"].as_object_mut().into_iter().flatten();
@@ -128,36 +116,38 @@ impl Messages {
             body["output_config"] =
                 json!({ "format": { "type": "json_schema", "schema": schema } });
         }
-        if request.think {
-            body["thinking"] = match self.needs_thinking_budget.load(Relaxed) {
-                true => json!({ "type": "enabled", "budget_tokens": THINKING_BUDGET }),
-                false => json!({ "type": "adaptive" }),
-            };
-        } else if !self.refuses_temperature.load(Relaxed) {
+        let lacks = |mode| self.learnt.has(Fact::Lacks(mode));
+        let disables =
+            !request.think && self.learnt.has(Fact::ThinksByDefault) && !lacks("disabled");
+        // Newer models choose how long to think, and older ones must be told.
+        if request.think && lacks("adaptive") {
+            body["thinking"] = json!({ "type": "enabled", "budget_tokens": THINKING_BUDGET });
+        } else if request.think || disables {
+            body["thinking"] = json!({ "type": if disables { "disabled" } else { "adaptive" } });
+        }
+        if !request.think && self.learnt.takes("temperature") {
             body["temperature"] = request.temperature.into();
         }
-        body
+        let adaptations = [
+            (body["temperature"].is_null(), "no `temperature`"),
+            (request.schema.is_some() && body["output_config"].is_null(), "no `output_config`"),
+            (disables, "`thinking` is disabled"),
+        ];
+        let made = adaptations.into_iter().filter(|(is_made, _)| *is_made);
+        (body, made.map(|(_, text)| text.to_owned()).collect())
     }
 
-    /// Checks whether `response` refuses a part of `sent`. If so, later requests leave that part
-    /// out.
-    fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
+    /// What `response` shows that the server does not take of `sent`, if anything.
+    fn objection(sent: &Value, response: &Response) -> Option<Fact> {
         if sent.get("temperature").is_some() && response.refuses("temperature") {
-            if !self.refuses_temperature.swap(true, Relaxed) {
-                let name = &self.identity.name;
-                tracing::warn!("{name} refuses `temperature`, so requests go without it");
-            }
-            return true;
+            return Some(Fact::Refuses("temperature"));
         }
         if sent.get("output_config").is_some() && response.refuses_schema() {
-            self.refuses_schema.store(true, Relaxed);
-            return true;
+            return Some(Fact::Refuses("output_config"));
         }
-        let is_too_old = sent["thinking"]["type"] == "adaptive"
-            && response.status == 400
-            && response.body.contains("adaptive");
-        self.needs_thinking_budget.fetch_or(is_too_old, Relaxed);
-        is_too_old
+        let is_refused =
+            |mode: &&str| sent["thinking"]["type"] == *mode && response.objects_to(&[mode]);
+        ["adaptive", "disabled"].into_iter().find(is_refused).map(Fact::Lacks)
     }
 }
 
@@ -171,37 +161,55 @@ impl Backend for Messages {
         4
     }
 
-    async fn complete(&self, call: &Call, _: u32) -> Result<Reply, ModelError> {
-        let response = loop {
-            let body = self.body(&call.request);
+    async fn complete(&self, call: &Call, _: u32) -> Result<Delivery, ModelError> {
+        let (request, name) = (&call.request, &self.identity.name);
+        let (response, adaptations) = loop {
+            let (body, adaptations) = self.body(request);
+            if body["thinking"]["type"] == "enabled" && request.max_reply_tokens <= THINKING_BUDGET
+            {
+                return Err(ModelError::Setup(format!(
+                    "`{}` needs over {THINKING_BUDGET} tokens to think. Raise --max-reply-tokens, or \
+                     leave out --think",
+                    printable(name)
+                )));
+            }
             let response = self.endpoint.post("/v1/messages", &body).await?;
-            if !self.learn_refusal(&body, &response) {
-                break response;
+            match Self::objection(&body, &response) {
+                Some(fact) => self.learnt.add(name, fact),
+                None => break (response, adaptations),
             }
         };
-        if response.is_overflow() {
-            return Ok(Reply::overflow());
+        if let Some(reply) = response.unanswered() {
+            return Ok(Delivery { adaptations, ..reply.into() });
         }
-        let MessagesResponse { content, stop_reason, usage } = response.json()?;
+        let MessagesResponse { content, stop_reason, model, usage } = response.json()?;
+        let blocks =
+            |kind: &'static str| content.iter().flatten().filter(move |b| b["type"] == kind);
         // A block holds its text under its own type's name.
-        let blocks = |kind: &str| -> String {
-            let of_kind = content.iter().flatten().filter(|block| block["type"] == kind);
-            of_kind.filter_map(|block| block[kind].as_str()).collect()
+        let [text, reasoning] = ["text", "thinking"]
+            .map(|kind| String::from_iter(blocks(kind).filter_map(|block| block[kind].as_str())));
+        let finish = match stop_reason.as_deref() {
+            Some("max_tokens" | "model_context_window_exceeded") => Finish::Truncated,
+            Some("refusal") => Finish::Refused,
+            Some("end_turn" | "stop_sequence" | "tool_use") => Finish::Complete,
+            None if !text.is_empty() => Finish::Complete,
+            _ => return Err(response.failed_midway()),
         };
-        let is_truncated = matches!(
-            stop_reason.as_deref(),
-            Some("max_tokens" | "model_context_window_exceeded" | "refusal")
-        );
-        let cached = [usage.cache_creation_input_tokens, usage.cache_read_input_tokens];
-        Ok(Reply::from(Received {
-            content: &blocks("text"),
-            reasoning: &blocks("thinking"),
-            finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
-            prompt_tokens: cached
-                .into_iter()
-                .flatten()
-                .fold(usage.input_tokens, u64::saturating_add),
-            reply_tokens: usage.output_tokens,
-        }))
+        if !request.think && blocks("thinking").chain(blocks("redacted_thinking")).count() > 0 {
+            self.learnt.add(name, Fact::ThinksByDefault);
+        }
+        let inputs = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        let inputs = inputs.into_iter().filter_map(|key| reported(&usage[key]));
+        let reply = Reply::from(Received {
+            content: &text,
+            reasoning: &reasoning,
+            finish,
+            prompt_tokens: inputs
+                .reduce(u64::saturating_add)
+                .unwrap_or_else(|| estimate_prompt_tokens(request)),
+            reply_tokens: reported(&usage["output_tokens"])
+                .unwrap_or_else(|| estimate_tokens([text.as_str(), &reasoning])),
+        });
+        Ok(Delivery { reply, served_by: served_name(&model), adaptations })
     }
 }

@@ -1,18 +1,25 @@
 //! The `/chat/completions` protocol, which OpenAI, vLLM and llama-server share.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use async_trait::async_trait;
-use rase_core::{Call, Finish, ModelIdentity, Reply, Request};
+use rase_core::{Call, Finish, Message, ModelIdentity, Reply, Request, Speaker};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{estimate_tokens, spawned::SpawnedServer};
-use crate::{
-    Backend, ModelError,
-    http::{Endpoint, Response},
-    reasoning::Received,
+use super::{
+    estimate_prompt_tokens, estimate_tokens,
+    learnt::{Fact, Learnt},
+    reported, served_name,
+    spawned::SpawnedServer,
+    spent_on_thinking,
 };
+use crate::{
+    Backend, Delivery, ModelError, http::Endpoint, reasoning::Received, response::Response,
+};
+
+/// The values of `reasoning_effort` that are tried, in turn, on a model that should not think.
+const LEAST_EFFORTS: [&str; 3] = ["none", "minimal", "low"];
+/// How OpenRouter, vLLM, SGLang, DeepSeek and others end a reply that they failed to finish.
+const FAILED_FINISHES: [&str; 4] = ["error", "abort", "insufficient_system_resource", "timeout"];
 
 #[derive(Deserialize)]
 pub(super) struct Listing {
@@ -40,33 +47,6 @@ impl ListedModel {
     }
 }
 
-#[derive(Deserialize)]
-struct Completion {
-    choices: Vec<Choice>,
-    usage: Option<Usage>,
-}
-
-#[derive(Deserialize)]
-struct Choice {
-    message: Value,
-    finish_reason: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-struct Usage {
-    prompt_tokens: Option<u64>,
-    completion_tokens: Option<u64>,
-}
-
-/// Parameters that a server turned out to refuse. Reasoning models refuse the first two.
-#[derive(Default)]
-pub(super) struct RefusedParameters {
-    max_tokens: AtomicBool,
-    temperature: AtomicBool,
-    seed: AtomicBool,
-    response_format: AtomicBool,
-}
-
 pub(super) struct ChatCompletions {
     pub endpoint: Endpoint,
     pub path: &'static str,
@@ -74,52 +54,108 @@ pub(super) struct ChatCompletions {
     pub concurrency: usize,
     /// Whether the server passes `chat_template_kwargs` on to the model's template.
     pub has_template_switch: bool,
-    pub refused: RefusedParameters,
+    pub learnt: Learnt,
     /// The server that this process started, if any. It stops when the backend is dropped.
     pub _server: Option<SpawnedServer>,
 }
 
 impl ChatCompletions {
-    fn body(&self, request: &Request, seed: u32) -> Value {
+    /// Returns the request's body, and each way in which it departs from the request.
+    fn body(&self, request: &Request, seed: u32) -> (Value, Vec<String>) {
         let mut body = json!({ "model": self.identity.name, "messages": request.messages });
-        let renamed = self.refused.max_tokens.load(Relaxed);
-        body[if renamed { "max_completion_tokens" } else { "max_tokens" }] =
-            request.max_reply_tokens.into();
-        if !self.refused.temperature.load(Relaxed) {
-            body["temperature"] = request.temperature.into();
+        let mut adaptations = Vec::new();
+        if !self.learnt.takes("system") {
+            body["messages"] = json!(with_system_in_first_turn(&request.messages));
+            adaptations.push("the system text is in the first turn".to_owned());
         }
-        if !self.refused.seed.load(Relaxed) {
-            body["seed"] = seed.into();
-        }
-        if let Some(schema) = &request.schema
-            && !self.refused.response_format.load(Relaxed)
-        {
+        let cap =
+            if self.learnt.takes("max_tokens") { "max_tokens" } else { "max_completion_tokens" };
+        body[cap] = request.max_reply_tokens.into();
+        let format = request.schema.as_ref().map(|schema| {
             let named = json!({ "name": "reply", "strict": true, "schema": schema });
-            body["response_format"] = json!({ "type": "json_schema", "json_schema": named });
+            json!({ "type": "json_schema", "json_schema": named })
+        });
+        let effort = if request.think { Some("medium") } else { self.least_effort() };
+        let effort = effort.filter(|_| !self.has_template_switch);
+        for (name, value) in [
+            ("temperature", Some(request.temperature.into())),
+            ("seed", Some(seed.into())),
+            ("response_format", format),
+            ("reasoning_effort", effort.map(Value::from)),
+        ] {
+            match value {
+                Some(value) if self.learnt.takes(name) => body[name] = value,
+                Some(_) => adaptations.push(format!("no `{name}`")),
+                None => {}
+            }
         }
         if self.has_template_switch {
             body["chat_template_kwargs"] = json!({ "enable_thinking": request.think });
-        } else if request.think {
-            body["reasoning_effort"] = "medium".into();
+        } else if let Some(effort) = body["reasoning_effort"].as_str().filter(|_| !request.think) {
+            adaptations.push(format!("`reasoning_effort` is {effort}"));
         }
-        body
+        (body, adaptations)
     }
 
-    /// Checks whether `response` refuses a parameter of `sent`. If so, later requests leave that
-    /// parameter out.
-    fn learn_refusal(&self, sent: &Value, response: &Response) -> bool {
-        let RefusedParameters { max_tokens, temperature, seed, response_format } = &self.refused;
-        let named = [("max_tokens", max_tokens), ("temperature", temperature), ("seed", seed)]
-            .into_iter()
-            .find(|(name, _)| sent.get(name).is_some() && response.refuses(name));
-        let refuses_schema = sent.get("response_format").is_some() && response.refuses_schema();
-        let named = named.or(refuses_schema.then_some(("response_format", response_format)));
-        let Some((name, refused)) = named else { return false };
-        if !refused.swap(true, Relaxed) {
-            tracing::warn!("{} refuses `{name}`, so requests go without it", self.identity.name);
-        }
-        true
+    fn least_effort(&self) -> Option<&'static str> {
+        let thinks = self.learnt.has(Fact::ThinksByDefault);
+        LEAST_EFFORTS.into_iter().find(|effort| thinks && !self.learnt.has(Fact::Lacks(effort)))
     }
+
+    /// What `response` shows that the server does not take of `sent`, if anything.
+    fn objection(sent: &Value, response: &Response) -> Option<Fact> {
+        let has = |name: &str| sent.get(name).is_some();
+        let least = LEAST_EFFORTS.into_iter().find(|effort| sent["reasoning_effort"] == *effort);
+        if let Some(effort) = least.filter(|_| response.objects_to(&["reasoning", "thinking"])) {
+            return Some(Fact::Lacks(effort));
+        }
+        let names = ["max_tokens", "temperature", "seed", "reasoning_effort"];
+        let named = names.into_iter().find(|name| has(name) && response.refuses(name));
+        let schema = has("response_format") && response.refuses_schema();
+        let system = sent["messages"][0]["role"] == "system" && response.refuses_system_role();
+        let others = schema.then_some("response_format").or(system.then_some("system"));
+        named.or(others).map(Fact::Refuses)
+    }
+}
+
+fn with_system_in_first_turn(messages: &[Message]) -> Vec<Message> {
+    let (mut opening, mut turns): (Vec<_>, Vec<_>) =
+        messages.iter().cloned().partition(|message| message.role == Speaker::System);
+    opening.extend(
+        turns.first().is_some_and(|turn| turn.role == Speaker::User).then(|| turns.remove(0)),
+    );
+    let texts = Vec::from_iter(opening.into_iter().map(|message| message.content));
+    turns.insert(0, Message::user(texts.join("\n\n")));
+    turns
+}
+
+/// Reads the reply to `request`. Returns `None` if the server failed to finish it.
+fn read_reply(completion: &Value, request: &Request) -> Option<Reply> {
+    let (choice, usage) = (completion["choices"].get(0)?, &completion["usage"]);
+    let message = &choice["message"];
+    let content = text_of(&message["content"]);
+    let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|key| message[key].as_str());
+    let reasoning = reasoning.unwrap_or_default();
+    let has_refusal = message["refusal"].as_str().is_some_and(|text| !text.is_empty());
+    let finish = match choice["finish_reason"].as_str().unwrap_or_default() {
+        reason if reason.starts_with("content_filter") || has_refusal => Finish::Refused,
+        _ if !choice["error"].is_null() || !completion["error"].is_null() => return None,
+        reason if FAILED_FINISHES.iter().any(|failure| reason.contains(failure)) => return None,
+        "length" | "max_tokens" | "model_length" => Finish::Truncated,
+        "stop" | "tool_calls" if message.is_object() => Finish::Complete,
+        // Servers have many other words for a normal end, but a reply that ended so has a text.
+        _ if content.is_empty() => return None,
+        _ => Finish::Complete,
+    };
+    Some(Reply::from(Received {
+        content: &content,
+        reasoning,
+        finish,
+        prompt_tokens: reported(&usage["prompt_tokens"])
+            .unwrap_or_else(|| estimate_prompt_tokens(request)),
+        reply_tokens: reported(&usage["completion_tokens"])
+            .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),
+    }))
 }
 
 #[async_trait]
@@ -132,38 +168,32 @@ impl Backend for ChatCompletions {
         self.concurrency
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
-        let response = loop {
-            let body = self.body(&call.request, seed);
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
+        let (request, name) = (&call.request, &self.identity.name);
+        let (response, adaptations) = loop {
+            let (body, adaptations) = self.body(request, seed);
             let response = self.endpoint.post(self.path, &body).await?;
-            if !self.learn_refusal(&body, &response) {
-                break response;
+            match Self::objection(&body, &response) {
+                Some(fact) => self.learnt.add(name, fact),
+                None => break (response, adaptations),
             }
         };
-        if response.is_overflow() {
-            return Ok(Reply::overflow());
-        }
-        let Completion { choices, usage } = response.json()?;
-        let Some(Choice { message, finish_reason }) = choices.first() else {
-            return Err(ModelError::Doubtful(format!(
-                "{} sent no choice",
-                self.endpoint.display_url
-            )));
+        let (reply, completion) = match response.unanswered() {
+            Some(reply) => (reply, Value::Null),
+            None if response.objects_to(&["model output limit was reached"]) => {
+                (spent_on_thinking(request), Value::Null)
+            }
+            None => {
+                let completion = response.json()?;
+                let reply = read_reply(&completion, request);
+                (reply.ok_or_else(|| response.failed_midway())?, completion)
+            }
         };
-        let content = text_of(&message["content"]);
-        let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|k| message[k].as_str());
-        let reasoning = reasoning.unwrap_or_default();
-        let is_truncated = matches!(finish_reason.as_deref(), Some("length" | "content_filter"));
-        let usage = usage.unwrap_or_default();
-        let prompt = call.request.messages.iter().map(|message| message.content.as_str());
-        Ok(Reply::from(Received {
-            content: &content,
-            reasoning,
-            finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
-            prompt_tokens: usage.prompt_tokens.unwrap_or_else(|| estimate_tokens(prompt)),
-            reply_tokens: (usage.completion_tokens)
-                .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),
-        }))
+        let hidden = &completion["usage"]["completion_tokens_details"]["reasoning_tokens"];
+        if !request.think && (reply.shows_thinking() || reported(hidden).is_some()) {
+            self.learnt.add(name, Fact::ThinksByDefault);
+        }
+        Ok(Delivery { reply, served_by: served_name(&completion["model"]), adaptations })
     }
 }
 

@@ -13,7 +13,8 @@ use serde_json::Value;
 pub use super::spawned::find_program;
 use super::{
     Options,
-    chat_completions::{ChatCompletions, ListedModel, Listing, RefusedParameters},
+    chat_completions::{ChatCompletions, ListedModel, Listing},
+    learnt::Learnt,
     list_models,
     spawned::SpawnedServer,
 };
@@ -86,7 +87,7 @@ async fn attach(
         path: "/v1/chat/completions",
         identity,
         has_template_switch: true,
-        refused: RefusedParameters::default(),
+        learnt: Learnt::default(),
         _server: server,
     }))
 }

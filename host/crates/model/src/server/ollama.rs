@@ -5,9 +5,10 @@ use rase_core::{Call, Finish, ModelIdentity, Reply, text::printable};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Options, estimate_tokens, list_models};
+use super::{Options, estimate_prompt_tokens, estimate_tokens, list_models, reported, served_name};
 use crate::{
-    AllowedEndpoints, Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint, reasoning::Received,
+    AllowedEndpoints, Backend, DEFAULT_CONTEXT, Delivery, ModelError, http::Endpoint,
+    reasoning::Received, without_credentials,
 };
 
 pub const DEFAULT_MODEL: &str = "qwen2.5:7b";
@@ -87,6 +88,24 @@ struct Tags {
 struct Model {
     name: String,
     digest: Option<String>,
+    /// The server to which Ollama forwards this model's prompts, if it is a cloud model.
+    remote_host: Option<String>,
+}
+
+/// Holds a cloud model's server to the same rules as Ollama's own.
+fn check_forwarding(name: &str, host: &str, options: &Options) -> Result<(), ModelError> {
+    let forwards = format!(
+        "Ollama sends the prompts of `{}` to {}",
+        printable(name),
+        printable(&without_credentials(host))
+    );
+    if options.offline || !options.allowed.allows(host) {
+        return Err(ModelError::Setup(format!(
+            "{forwards}, which --offline or the policy forbids. Choose a local model with --model"
+        )));
+    }
+    tracing::warn!("{forwards}");
+    Ok(())
 }
 
 #[derive(Default, Deserialize)]
@@ -103,8 +122,13 @@ struct Chat {
     #[serde(default)]
     done: bool,
     done_reason: Option<String>,
-    prompt_eval_count: Option<u64>,
-    eval_count: Option<u64>,
+    error: Option<Value>,
+    #[serde(default)]
+    model: Value,
+    #[serde(default)]
+    prompt_eval_count: Value,
+    #[serde(default)]
+    eval_count: Value,
 }
 
 #[derive(Deserialize)]
@@ -118,6 +142,9 @@ pub struct Ollama {
     identity: ModelIdentity,
     gpu_layers: Option<u32>,
     can_think: bool,
+    /// Whether the model takes only a level of thinking, and cannot stop.
+    has_thinking_levels: bool,
+    remote_host: Option<String>,
 }
 
 impl Ollama {
@@ -142,6 +169,7 @@ impl Ollama {
                 endpoint.display_url
             ))
         })?;
+        model.remote_host.iter().try_for_each(|host| check_forwarding(name, host, options))?;
         let response = endpoint.post("/api/show", &json!({ "model": name })).await;
         let details: Details = response.and_then(|response| response.json()).unwrap_or_default();
         let can_think = details.capabilities.iter().any(|capability| capability == "thinking");
@@ -157,7 +185,14 @@ impl Ollama {
             context: options.context.unwrap_or(DEFAULT_CONTEXT).min(trained.unwrap_or(u32::MAX)),
             simulated: false,
         };
-        Ok(Self { endpoint, identity, gpu_layers: options.gpu_layers, can_think })
+        Ok(Self {
+            endpoint,
+            identity,
+            gpu_layers: options.gpu_layers,
+            can_think,
+            has_thinking_levels: details.model_info.keys().any(|key| key.starts_with("gptoss.")),
+            remote_host: model.remote_host.as_deref().map(without_credentials),
+        })
     }
 }
 
@@ -171,7 +206,7 @@ impl Backend for Ollama {
         4
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let request = &call.request;
         let mut body = json!({
             "model": self.identity.name,
@@ -192,29 +227,42 @@ impl Backend for Ollama {
         if let Some(layers) = self.gpu_layers {
             body["options"]["num_gpu"] = layers.into();
         }
-        if self.can_think {
+        let mut adaptations =
+            Vec::from_iter(self.remote_host.iter().map(|host| format!("forwarded to {host}")));
+        if self.can_think && self.has_thinking_levels {
+            let level = if request.think { "medium" } else { "low" };
+            body["think"] = level.into();
+            adaptations.push(format!("`think` is {level}"));
+        } else if self.can_think {
             body["think"] = request.think.into();
         }
         if let Some(schema) = &request.schema {
             body["format"] = schema.clone();
         }
         let response = self.endpoint.post("/api/chat", &body).await?;
-        if response.is_overflow() {
-            return Ok(Reply::overflow());
+        if let Some(reply) = response.unanswered() {
+            return Ok(Delivery { adaptations, ..reply.into() });
         }
         let chat: Chat = response.json()?;
+        if chat.error.is_some()
+            || !matches!(chat.done_reason.as_deref(), None | Some("" | "stop" | "length"))
+        {
+            return Err(response.failed_midway());
+        }
         let content = chat.message.content.as_deref().unwrap_or_default();
         let reasoning = chat.message.thinking.as_deref().unwrap_or_default();
         // Ollama sends `done: false` when it aborts a reply that keeps repeating a token.
         let is_truncated = !chat.done || chat.done_reason.as_deref() == Some("length");
-        let prompt = request.messages.iter().map(|message| message.content.as_str());
-        Ok(Reply::from(Received {
+        let reply = Reply::from(Received {
             content,
             reasoning,
             finish: if is_truncated { Finish::Truncated } else { Finish::Complete },
-            prompt_tokens: chat.prompt_eval_count.unwrap_or_else(|| estimate_tokens(prompt)),
-            reply_tokens: chat.eval_count.unwrap_or_else(|| estimate_tokens([content, reasoning])),
-        }))
+            prompt_tokens: reported(&chat.prompt_eval_count)
+                .unwrap_or_else(|| estimate_prompt_tokens(request)),
+            reply_tokens: reported(&chat.eval_count)
+                .unwrap_or_else(|| estimate_tokens([content, reasoning])),
+        });
+        Ok(Delivery { reply, served_by: served_name(&chat.model), adaptations })
     }
 }
 

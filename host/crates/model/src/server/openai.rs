@@ -6,7 +6,8 @@ use rase_core::{ModelIdentity, text::printable};
 
 use super::{
     Options,
-    chat_completions::{ChatCompletions, Listing, RefusedParameters},
+    chat_completions::{ChatCompletions, Listing},
+    learnt::Learnt,
     list_models, llamacpp,
     ollama::{self, Ollama},
 };
@@ -31,7 +32,7 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
     let listed = match response.json::<Listing>() {
         Ok(listing) => listing.data,
         Err(error) if matches!(response.status, 300..=399 | 401) => return Err(error),
-        Err(_) if !base.contains("/v1") => {
+        Err(_) if base.matches('/').count() < 3 => {
             return Err(ModelError::Setup(format!(
                 "{0} lists no models. Give the base that ends in /v1: `--endpoint {0}/v1`",
                 endpoint.display_url
@@ -45,7 +46,9 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         return llamacpp::connect(options).await;
     }
     let root = base.trim_end_matches("/v1");
-    if owner == Some("library") && ollama::answers(root, &options.allowed).await {
+    // Ollama gives a model's namespace as its owner, so only its own API shows what it is.
+    let may_be_ollama = owner.is_some() && options.endpoint.is_some() && root != base;
+    if may_be_ollama && ollama::answers(root, &options.allowed).await {
         tracing::warn!(
             "{} is Ollama, so its native API is used: /v1 cuts prompts",
             endpoint.display_url
@@ -63,8 +66,14 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
             )));
         }
     };
-    let model = listed.iter().find(|model| model.id == *name);
-    if model.is_none() && !listed.is_empty() {
+    let model = listed
+        .iter()
+        .find(|model| model.id.trim_start_matches("models/") == name.trim_start_matches("models/"));
+    // A service need not list its variants and deployments, but a server of one model may answer
+    // for any name.
+    if model.is_none() && listed.len() > 1 {
+        tracing::warn!("{} does not list `{name}`, which is tried anyway", endpoint.display_url);
+    } else if model.is_none() && listed.len() == 1 {
         return Err(ModelError::Setup(format!(
             "{} has no model `{}`. It has {}. Choose one with --model",
             endpoint.display_url,
@@ -86,8 +95,8 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
         path: "/chat/completions",
         identity,
         concurrency: 8,
-        has_template_switch: owner == Some("vllm"),
-        refused: RefusedParameters::default(),
+        has_template_switch: matches!(owner, Some("vllm" | "sglang")),
+        learnt: Learnt::default(),
         _server: None,
     }))
 }

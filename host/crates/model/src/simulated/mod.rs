@@ -15,7 +15,7 @@ use rand_chacha::ChaCha8Rng;
 use rase_core::{Call, Digest, Finish, ModelIdentity, Reply, Role, Samples, Speaker, seeded_rng};
 
 pub use self::judge::mark;
-use crate::{Backend, DEFAULT_CONTEXT, ModelError};
+use crate::{Backend, DEFAULT_CONTEXT, Delivery, ModelError};
 
 /// What each phrase adds to the chance of a right answer.
 pub const PHRASES: [(&str, f64); 9] = [
@@ -94,12 +94,12 @@ impl Backend for Simulated {
         4
     }
 
-    async fn complete(&self, call: &Call, seed: u32) -> Result<Reply, ModelError> {
+    async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let tokens = |text: &str| text.len().div_ceil(4) as u64;
         let messages = &call.request.messages;
         let prompt_tokens = messages.iter().map(|message| tokens(&message.content)).sum();
         if prompt_tokens >= u64::from(self.identity.context) {
-            return Ok(Reply::overflow());
+            return Ok(Reply::overflow().into());
         }
         let (rng, request) = (&mut seeded_rng(&seed), messages.last().map_or("", |m| &m.content));
         let mut text = match call.role {
@@ -113,7 +113,7 @@ impl Backend for Simulated {
         let finish = if text.len() > max_bytes { Finish::Truncated } else { Finish::Complete };
         text.truncate(text.floor_char_boundary(max_bytes));
         let reply_tokens = tokens(&text);
-        Ok(Reply { text, reasoning: String::new(), finish, prompt_tokens, reply_tokens })
+        Ok(Reply { text, reasoning: String::new(), finish, prompt_tokens, reply_tokens }.into())
     }
 }
 
@@ -150,7 +150,8 @@ mod tests {
                     think: false,
                     schema: None,
                 };
-                let reply = model.complete(&Call::new(Role::Solver, request), seed).await.unwrap();
+                let reply =
+                    model.complete(&Call::new(Role::Solver, request), seed).await.unwrap().reply;
                 right += u32::from(reply.text == "yes");
             }
             assert!((ability(text, 0) - truth).abs() < 1e-9);

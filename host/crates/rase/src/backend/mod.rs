@@ -105,6 +105,7 @@ impl<'a> Connector<'a> {
             context: spec.context,
             gpu_layers: spec.gpu_layers,
             think: spec.think,
+            offline: spec.offline || self.host.policy().forbids_downloads(),
             api_key: key_variable.and_then(variable),
             deadline: spec.request_timeout(),
             allowed: self.host.policy().allowed_endpoints(),

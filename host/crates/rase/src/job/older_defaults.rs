@@ -27,6 +27,7 @@ pub(super) fn apply(settings: Settings, spec: &RunSpec) -> Settings {
         split: settings.split.filter(|_| spec.tasks.split.is_some()),
         retrieval: false,
         widens_population: false,
+        finds_copies: false,
         ..settings
     }
 }

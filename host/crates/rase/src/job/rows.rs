@@ -1,8 +1,12 @@
 //! Reads the user's rows for a job, and checks that there are enough of them.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
-use rase_core::{template::Template, text::counted};
+use rase_core::{Instance, Task, near_copy::gist, template::Template, text::counted};
 use rase_data::{DataFiles, Rows, Skill};
 use rase_engine::{MIN_ROWS, RowCounts};
 use rase_record::{Chain, DataSet, Event};
@@ -29,19 +33,28 @@ pub fn read(spec: &RunSpec, skills: &[Skill]) -> Result<(Template, Option<Rows>)
     Ok((Template { placeholders, input, fixed: skills[0].fixed.clone() }, rows))
 }
 
-/// Returns the numbers of the `rows` that a stored run's search or its gate has used.
-pub fn seen_by(run: &Path, rows: Option<&Rows>) -> Result<BTreeSet<usize>> {
-    let folder = stored::open(run)?;
-    if folder.setup()?.data.map(|data| data.rows) != rows.map(Rows::usable) {
-        let run = run.display();
-        return Err(Error::input(format!("{run} was run on other rows. Give its own as --data")));
-    }
-    let mut seen = BTreeSet::new();
+/// Returns the numbers of the `rows` whose inputs a stored run's search or its gate has used.
+pub async fn seen_by(
+    run: &Path,
+    rows: &mut Rows,
+    scorer: &Arc<dyn Task>,
+) -> Result<BTreeSet<usize>> {
+    let (folder, mut inputs) = (stored::open(run)?, HashSet::new());
     for entry in folder.entries(Chain::Main)? {
         let entry = entry.map_err(|cause| folder.damaged(Chain::Main, cause))?;
         if let Event::Trial { instance, .. } = entry.event {
-            seen.extend(instance.row_number());
+            inputs.insert(gist(&instance.prompt));
         }
+    }
+    let rows = rows.instances(scorer).await?.rows;
+    let seen = rows.iter().filter(|row| inputs.contains(&gist(&row.prompt)));
+    let seen = BTreeSet::from_iter(seen.filter_map(Instance::row_number));
+    if seen.is_empty() && !inputs.is_empty() {
+        return Err(Error::input(format!(
+            "{} was run on other rows. Give its own as --data, read in the same way, or leave out \
+             --unseen-by",
+            run.display()
+        )));
     }
     Ok(seen)
 }
@@ -55,7 +68,7 @@ pub fn check_counts(data: &DataSet, counts: RowCounts, job: Job) -> Result<()> {
             format!("no row of {name} is left to score. Check --unseen-by")
         }
         Job::Search if counts.shown > 0 => format!(
-            "the challenger's worked examples hold {} of {name}. Take them out, or compare with \
+            "the challenger quotes {} of {name}. Take them out, or compare with \
              `eval`, which leaves such rows out",
             counted(counts.shown, "sealed row")
         ),
@@ -76,7 +89,9 @@ pub fn check_counts(data: &DataSet, counts: RowCounts, job: Job) -> Result<()> {
 /// Returns a note for each kind of row that no split has. The journal keeps the notes, so they
 /// quote no row.
 pub fn left_out_notes(counts: RowCounts) -> Vec<String> {
-    let RowCounts { repeats, conflicts, first_conflict, overlaps, spare, shown, .. } = counts;
+    let RowCounts {
+        repeats, conflicts, first_conflict, near_copies, overlaps, spare, shown, ..
+    } = counts;
     let mut notes = Vec::new();
     if repeats > 0 {
         notes.push(format!("{repeats} of the rows repeat an earlier input, and are left out."));
@@ -85,6 +100,11 @@ pub fn left_out_notes(counts: RowCounts) -> Vec<String> {
         notes.push(format!(
             "{conflicts} of those give it another target, as row {second} does against row \
              {first}. The first is used."
+        ));
+    }
+    if near_copies > 0 {
+        notes.push(format!(
+            "{near_copies} of the rows are near-copies of others, and stay in one split with them."
         ));
     }
     if overlaps > 0 {
@@ -99,7 +119,7 @@ pub fn left_out_notes(counts: RowCounts) -> Vec<String> {
     }
     if shown > 0 {
         let shown = counted(shown, "row");
-        notes.push(format!("Left out as worked examples, or as seen by the search: {shown}."));
+        notes.push(format!("Left out as shown in a skill, or as seen by the search: {shown}."));
     }
     notes
 }

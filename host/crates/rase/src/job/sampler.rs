@@ -2,7 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use rase_core::{Artifact, Field, Source, Task, TaskSet};
+use rase_core::{
+    Artifact, Field, RowSet, Source, Task, TaskSet,
+    near_copy::{gist, words},
+};
 use rase_data::Rows;
 use rase_engine::Sampler;
 use rase_record::{DataSet, Document, Settings};
@@ -13,6 +16,9 @@ use crate::{
     answer_key::InstanceIndex,
     error::{Error, Result},
 };
+
+const MIN_QUOTED_WORDS: usize = 3;
+const MIN_QUOTED_BYTES: usize = 20;
 
 /// With `rows`, the one trained task is their scorer. A simulated model needs an `answer_key`,
 /// which is told of every instance.
@@ -33,13 +39,14 @@ pub async fn build(
         answer_key.inspect(|key| key.add_rows(scorer, &instances));
         let rival = settings.evaluation.iter().flat_map(|evaluation| &evaluation.rival);
         let given = rival.chain(&settings.challenger).chain([baseline]);
-        instances.shown =
-            given.flat_map(|skill| shown_by(skill, settings)).map(str::to_owned).collect();
+        let mut shown =
+            Vec::from_iter(given.flat_map(|skill| shown_by(skill, &instances, settings)));
         if settings.challenger.is_some() {
             // An example that both sides are shown favours neither.
-            let own: HashSet<&str> = shown_by(baseline, settings).collect();
-            instances.shown.retain(|prompt| !own.contains(prompt.as_str()));
+            let own: HashSet<&str> = shown_by(baseline, &instances, settings).into_iter().collect();
+            shown.retain(|prompt| !own.contains(prompt));
         }
+        instances.shown = shown.into_iter().map(str::to_owned).collect();
         row_set = Some(instances);
     }
     let tasks = tasks.map(|task| match answer_key {
@@ -49,10 +56,24 @@ pub async fn build(
     Ok((Sampler::new(tasks, row_set, settings).await.map_err(Error::input)?, data))
 }
 
-/// The prompts that a skill has as worked examples, or may retrieve.
-fn shown_by<'s>(skill: &'s Artifact, settings: &'s Settings) -> impl Iterator<Item = &'s str> {
-    let rows = settings.bank_of(skill).into_iter().flat_map(|bank| bank.rows());
-    example_prompts(skill).chain(rows.map(|row| row.prompt.as_str()))
+/// The prompts that a skill has as worked examples, may retrieve, or quotes in its text.
+fn shown_by<'s>(skill: &'s Artifact, set: &'s RowSet, settings: &'s Settings) -> Vec<&'s str> {
+    let bank = settings.bank_of(skill).into_iter().flat_map(|bank| bank.rows());
+    let mut shown =
+        Vec::from_iter(example_prompts(skill).chain(bank.map(|row| row.prompt.as_str())));
+    if settings.finds_copies && (settings.is_evaluation() || settings.challenger.is_some()) {
+        let text = format!(" {} ", words(&skill.text));
+        let is_quoted = |prompt: &&str| {
+            let gist = gist(prompt);
+            // An instruction holds a word or two of some input by chance.
+            let is_distinct =
+                gist.split(' ').count() >= MIN_QUOTED_WORDS || gist.len() >= MIN_QUOTED_BYTES;
+            is_distinct && text.contains(&format!(" {gist} "))
+        };
+        let rows = set.rows.iter().chain(&set.held_out).chain(&set.sealed);
+        shown.extend(rows.map(|row| row.prompt.as_str()).filter(is_quoted));
+    }
+    shown
 }
 
 pub fn shared(task: &WasmTask) -> Arc<dyn Task> {

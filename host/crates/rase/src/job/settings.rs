@@ -52,6 +52,7 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         max_skill_tokens: None,
         width: None,
         widens_population: false,
+        finds_copies: spec.tasks.data.is_some(),
         training_bank: None,
         given_banks: Vec::new(),
     }

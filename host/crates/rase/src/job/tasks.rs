@@ -28,7 +28,7 @@ const DEFAULT_PROGRAM_GENERATIONS: u32 = 10;
 pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Draft> {
     check_combination(job, spec)?;
     let mut skills = artifacts::read_skills(job, &spec.artifact)?;
-    let (mut template, rows) = rows::read(spec, &skills)?;
+    let (mut template, mut rows) = rows::read(spec, &skills)?;
     let loader = host.loader(spec)?;
     let catalog = Catalog::load(&loader, &spec.components.plugins).await?;
     let scorer = rows.as_ref().map(|rows| catalog.scorer(&rows.scorer)).transpose()?;
@@ -76,8 +76,12 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         let settings = search_settings(Settings { split, ..base }, &spec.search, rival)?;
         if spec.has_older_defaults { older_defaults::apply(settings, spec) } else { settings }
     } else {
-        let seen_rows = spec.tasks.unseen_by.as_ref().map(|run| rows::seen_by(run, rows.as_ref()));
-        let seen_rows = seen_rows.transpose()?.unwrap_or_default();
+        let seen_rows = match spec.tasks.unseen_by.as_ref().zip(rows.as_mut()) {
+            Some((run, rows)) => {
+                rows::seen_by(run, rows, &super::sampler::shared(&tasks.trained[0])).await?
+            }
+            None => Default::default(),
+        };
         Settings {
             sealed_pairs: spec.tasks.instances.map(|count| count as usize),
             evaluation: Some(Evaluation { rival, seen_rows }),

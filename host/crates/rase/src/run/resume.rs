@@ -37,6 +37,12 @@ impl Host {
         if setup.redacted_from.is_some() {
             return Err(Error::input("a redacted copy cannot be resumed. Resume the original"));
         }
+        if let Some(copy) = folder.repair_after_power_cut()? {
+            self.reporter().notice(&format!(
+                "The journal's end was never flushed, and is damaged. The run goes on from its last \
+                 good line. The damaged file is kept as {copy}."
+            ));
+        }
         let mut files = Files::new(folder, setup.clone());
         let journal = folder.journal(Chain::Main, |entry| files.apply(entry))?;
         let history = files.history();

@@ -1,6 +1,6 @@
 //! Drives the engine over an open journal, for a new run or a resumed one.
 
-use rase_engine::{Checkpoint, ModelClient, Observer, Recorder, Run};
+use rase_engine::{Checkpoint, ModelClient, Observer, Recorder, Run, RunError};
 use rase_record::{Entry, Event, Journal, RunFolder, WriteError};
 use rase_report::Files;
 
@@ -12,7 +12,7 @@ use crate::{
     job::Resources,
     output::OutputFile,
     reporter::Reporter,
-    stored::launch,
+    stored::{launch, reuse},
 };
 
 pub struct Session<'f> {
@@ -44,20 +44,32 @@ impl Session<'_> {
         let setup = files.history().setup.clone();
         let reporter = host.reporter().as_ref();
         let mut observer = RunObserver { folder, files, reporter, unwritten_launch: launch };
+        let mut is_resumable = true;
         let result = async {
             let start = checkpoint.as_ref().map(Checkpoint::replay_start).unwrap_or_default();
             let recorder = Recorder::open(folder, journal, &mut observer, start, events)?;
             let (budget, seed) = (setup.settings.budget, setup.settings.seed);
             let client = ModelClient::new(recorder, models, budget, seed);
             let mut run = Run::new(setup, client, sampler, guests);
-            let result = host.until_cancelled(async { Ok(run.execute(checkpoint).await?) }).await;
+            let executed = async {
+                let result = run.execute(checkpoint).await;
+                is_resumable = !matches!(result, Err(RunError::Unanswered(_)));
+                Ok(result?)
+            };
+            let result = host.until_cancelled(executed).await;
             // A full disk cannot take this entry, and resuming does not need it.
             result.inspect_err(|error| drop(run.abort(error.to_string())))
         };
         let result = result.await.and_then(|()| Ok(observer.files.write_all()?));
         reporter.run_ended();
         match result {
-            Ok(()) => finish(observer.files.into_history(), folder.path(), output),
+            Ok(()) => {
+                let history = observer.files.into_history();
+                reuse::warning_for(folder.path(), &history.setup)
+                    .inspect(|text| reporter.notice(text));
+                finish(history, folder.path(), output)
+            }
+            Err(error) if !is_resumable => Err(error),
             // The larger budget was not recorded, so resuming without it would not continue.
             Err(error) if raises_budget && observer.unwritten_launch.is_some() => Err(error),
             Err(error) => {

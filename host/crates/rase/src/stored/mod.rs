@@ -4,6 +4,7 @@ pub mod components;
 pub mod find;
 pub mod launch;
 pub mod layout;
+pub mod reuse;
 pub mod setup;
 
 use std::path::Path;

@@ -1,6 +1,7 @@
-//! Checks a stored run with no model: its chains, its arithmetic, its verdicts and its summary.
+//! Checks a stored run with no model: its chains, its arithmetic, its verdicts and its files.
 
 mod answers;
+mod derived;
 mod summary;
 mod verdicts;
 
@@ -9,10 +10,12 @@ use std::{fs::File, io::BufReader, path::Path};
 use rase_core::{Digest, stats::Outcome};
 use rase_plugins::Loader;
 use rase_record::{Chain, Entry, Event, OpenError, Reader, RunFolder, Setup};
-use rase_report::{Audit, Checked, History};
+use rase_report::{Audit, Checked, Files};
 use serde::Serialize;
 
-use self::{answers::AnswerCheck, summary::StoredSummary, verdicts::VerdictCheck};
+use self::{
+    answers::AnswerCheck, derived::DerivedFiles, summary::StoredSummary, verdicts::VerdictCheck,
+};
 use crate::{
     error::{Error, Result},
     flaw::Flaw,
@@ -68,7 +71,8 @@ impl Host {
         let loader = self.loader_with_limits(limits_of(&setup), spec)?;
         self.until_cancelled(async {
             let main = folder.entries(Chain::Main)?;
-            let mut verifier = Verifier::new(self, &loader, &folder, setup).await?;
+            let derived = DerivedFiles::default();
+            let mut verifier = Verifier::new(self, &loader, &folder, &derived, setup).await?;
             let walked = verifier.walk(main).await;
             // The verdicts that are still queued come before whatever ended the walk.
             verifier.verdicts.flush().await?;
@@ -84,7 +88,8 @@ type Entries = Reader<BufReader<File>>;
 struct Verifier<'f> {
     folder: &'f RunFolder,
     audit: Audit,
-    history: History,
+    files: Files<'f>,
+    derived: &'f DerivedFiles,
     answers: Option<AnswerCheck>,
     verdicts: VerdictCheck,
     summary: Option<StoredSummary>,
@@ -99,6 +104,7 @@ impl<'f> Verifier<'f> {
         host: &Host,
         loader: &Loader,
         folder: &'f RunFolder,
+        derived: &'f DerivedFiles,
         setup: Setup,
     ) -> Result<Self> {
         let has_sealed = folder.has(Chain::Sealed.file());
@@ -109,7 +115,8 @@ impl<'f> Verifier<'f> {
             verdicts: VerdictCheck::load(host, loader, folder, &setup).await?,
             summary: StoredSummary::read(folder)?,
             audit: Audit::new(setup.clone(), has_sealed),
-            history: History::new(setup),
+            files: Files::new(derived, setup),
+            derived,
             sealed_head: Digest::default(),
             entries: 0,
             left_out: Vec::new(),
@@ -125,9 +132,9 @@ impl<'f> Verifier<'f> {
                 self.walk_sealed(Some(sealed_head)).await?;
             }
             self.check(Chain::Main, &entry).await?;
-            self.history.apply(&entry);
+            self.files.apply(&entry).expect("hashes are kept in memory");
             if let Some(summary) = &mut self.summary {
-                summary.check_at(&self.history, self.folder)?;
+                summary.check_at(self.files.history(), self.folder)?;
             }
         }
         self.left_out.extend(main.is_torn().then(|| "the journal's torn last line".to_owned()));
@@ -144,7 +151,7 @@ impl<'f> Verifier<'f> {
                 return until.map_or(Ok(()), |_| Err(Flaw::of(Chain::Sealed.file(), fault)));
             };
             let entry = entry.map_err(Flaw::in_chain(Chain::Sealed))?;
-            if until.is_none() && self.history.phase.outcome.is_some() {
+            if until.is_none() && self.files.history().phase.outcome.is_some() {
                 return Err(Flaw::at(Chain::Sealed, entry.seq + 1, "comes after the test's end"));
             }
             self.check(Chain::Sealed, &entry).await?;
@@ -166,25 +173,24 @@ impl<'f> Verifier<'f> {
     }
 
     fn finish(mut self, expected: Option<Digest>) -> Result<Verification, Flaw> {
-        let head = self.history.head;
+        let head = self.files.history().head;
         if expected.is_some_and(|expected| expected != head) {
             return Err(Flaw::of(Chain::Main.file(), format!("ends at another hash, {head}")));
         }
-        match &self.summary {
-            Some(summary) => summary.check_was_reached()?,
-            None => self.left_out.push("summary.json, which is absent".to_owned()),
-        }
-        if self.sealed.is_none() && !self.history.setup.settings.is_document() {
+        self.summary.iter().try_for_each(StoredSummary::check_was_reached)?;
+        if self.sealed.is_none() && !self.files.history().setup.settings.is_document() {
             let what = "the sealed answers and their verdicts, as sealed/ is absent. The interval \
                         was checked against the scores in the main journal";
             self.left_out.push(what.to_owned());
         }
         self.left_out.extend(self.answers.as_ref().and_then(AnswerCheck::left_out));
         self.left_out.extend(self.verdicts.left_out());
+        self.files.write_all().expect("hashes are kept in memory");
+        self.left_out.extend(self.derived.compare(self.folder, self.files.history())?);
         Ok(Verification {
             hash: head,
-            outcome: self.history.phase.outcome,
-            simulated: self.history.is_simulated(),
+            outcome: self.files.history().phase.outcome,
+            simulated: self.files.history().is_simulated(),
             checked: CheckedCounts {
                 entries: self.entries,
                 answers: self.answers.map_or(0, |answers| answers.confirmed),

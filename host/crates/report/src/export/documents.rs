@@ -128,11 +128,16 @@ pub fn skill_md(history: &History, name: &str) -> String {
         ("  journal-hash", history.head.to_string()),
     ];
     let is_user_key = |key: &String| metadata.iter().all(|(ours, _)| ours.trim() != key);
-    let kept = card.metadata.iter().filter(|(key, _)| is_user_key(key));
-    let kept: String =
-        kept.map(|(key, text)| format!("  {}: {}\n", yaml(key), yaml(text))).collect();
+    let texts = card.metadata.into_iter().map(|(key, text)| (key, yaml(&text)));
+    // JSON is also YAML.
+    let nested = card.nested_metadata.into_iter().map(|(key, value)| (key, value.to_string()));
+    let kept = texts.chain(nested).filter(|(key, _)| is_user_key(key));
+    let kept = String::from_iter(kept.map(|(key, value)| format!("  {}: {value}\n", yaml(&key))));
+    let other = String::from_iter(
+        card.other.iter().map(|(key, value)| format!("{}: {value}\n", yaml(key))),
+    );
     format!(
-        "---\n{}metadata:\n{kept}{}---\n\n{}",
+        "---\n{}{other}metadata:\n{kept}{}---\n\n{}",
         String::from_iter(fields.into_iter().filter_map(line)),
         String::from_iter(metadata.into_iter().filter_map(|(key, text)| line((key, Some(text))))),
         text(history)

@@ -36,14 +36,14 @@ impl Redactor {
                 self.setup(setup);
                 *judge = setup.judge();
             }
-            Event::Call { key, call, reply, millis: _, retries: _ } => {
+            Event::Call { key, call, reply, served_by, adaptations: _, millis: _, retries: _ } => {
                 let Call { request: Request { messages, schema, .. }, .. } = call;
                 let Reply { text, reasoning, finish: _, prompt_tokens: _, reply_tokens: _ } = reply;
                 self.hash(key);
                 messages.clear();
                 // A schema may list the labels of the rows.
                 *schema = None;
-                self.texts([text, reasoning]);
+                self.texts([text, reasoning].into_iter().chain(served_by));
             }
             Event::Trial { stage: _, call, calls, judge_calls, instance, trial } => {
                 let Instance { prompt, key, group, variant, row } = instance;

@@ -139,15 +139,14 @@ fn describe_generation_end(generation: &Generation, history: &History) -> String
         Vec::from_iter(candidates.filter_map(|one| describe_candidate(one, generation)));
     lines.push(format!("  {who} {} in training{}", score(training), transfer.unwrap_or_default()));
     let trials: Vec<&Trial> = generation.trials.iter().map(|(_, trial)| trial).collect();
-    for (finish, what) in [
-        (Finish::Truncated, "were truncated and scored 0; --max-reply-tokens raises the cap"),
-        (Finish::Overflow, "overflowed the context and scored 0; --context raises it"),
-        (Finish::Failed, "gave no answer and scored 0; their trajectories say why"),
-    ] {
-        let count = trials.iter().filter(|trial| trial.finish == finish).count();
-        lines.extend((count > 0).then(|| format!("  {count} of {} trials {what}", trials.len())));
-    }
-    let broken: Vec<&&Trial> = trials.iter().filter(|trial| trial.verdict().is_none()).collect();
+    let finishes = Vec::from_iter(trials.iter().map(|trial| trial.finish));
+    lines.extend(
+        Finish::describe_unfinished(&finishes).iter().map(|(.., text)| format!("  {text}")),
+    );
+    let broken: Vec<&&Trial> = trials
+        .iter()
+        .filter(|trial| trial.verdict().is_none() && trial.finish != Finish::Refused)
+        .collect();
     if let Some(Trial { task, judgement: Judgement::Broken(cause), .. }) = broken.first() {
         let (count, all) = (broken.len(), trials.len());
         lines.push(format!("  {count} of {all} trials broke; first in `{task}`, where {cause}"));

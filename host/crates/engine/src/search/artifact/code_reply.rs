@@ -25,6 +25,7 @@ pub(crate) fn read(reply: &Reply) -> Result<String, Rejection> {
     }
     match reply.finish {
         Finish::Overflow => return Err(Rejection::Overflow),
+        Finish::Refused => return Err(Rejection::Refused),
         Finish::Truncated if indent.is_some() || blocks.is_empty() => {
             return Err(Rejection::Truncated);
         }

@@ -21,6 +21,7 @@ pub(crate) fn read(reply: &Reply, parent: &str) -> Result<String, Rejection> {
     let closed = tagged(whole, parent);
     let text = match (reply.finish, closed) {
         (Finish::Overflow, _) => return Err(Rejection::Overflow),
+        (Finish::Refused, _) => return Err(Rejection::Refused),
         (Finish::Truncated, _)
             if closed.is_none() || whole.rfind("<document>") > whole.rfind("</document>") =>
         {

@@ -31,6 +31,7 @@ pub(crate) fn read_text(reply: &Reply) -> Result<String, Rejection> {
     let closed = tagged(whole).or_else(|| fenced(whole));
     let text = match (reply.finish, closed) {
         (Finish::Overflow, _) => return Err(Rejection::Overflow),
+        (Finish::Refused, _) => return Err(Rejection::Refused),
         (Finish::Truncated, None) => return Err(Rejection::Truncated),
         (Finish::Truncated, Some(_)) if is_open(whole) => return Err(Rejection::Truncated),
         (_, Some(inner)) => fenced(inner).unwrap_or(inner),

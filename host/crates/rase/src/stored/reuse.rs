@@ -1,0 +1,43 @@
+//! Counts the runs of one folder that were tested on the same sealed instances.
+//!
+//! Each test is another chance of a false `improved`, so the best of many is not what it seems.
+
+use std::path::{Path, absolute};
+
+use rase_core::Digest;
+use rase_record::{Chain, RunFolder, Setup};
+
+use super::{find::find_runs, layout::is_experiment};
+
+/// Runs with the same key draw the same sealed instances. An evaluation or a document has none.
+pub fn sealed_key(setup: &Setup) -> Option<Digest> {
+    let Setup { settings, data, tasks, model, .. } = setup;
+    let tasks = Vec::from_iter(tasks.iter().map(|task| &task.id));
+    let source = (data.as_ref().map(|data| data.digest), tasks, settings.level);
+    let is_tested = !settings.is_evaluation() && !settings.is_document() && !model.simulated;
+    is_tested.then(|| Digest::of(&(source, settings.sealed_seed)))
+}
+
+/// The warning for `count` runs with one key, if they are several.
+pub fn warning(count: usize) -> Option<String> {
+    (count > 1).then(|| {
+        format!(
+            "{count} runs in this folder were tested on the same sealed instances, and each had its \
+             own chance of a false gain. Confirm the best of them on new rows, or on generated \
+             tasks with another --sealed-seed."
+        )
+    })
+}
+
+/// The warning for the run in the folder `run`, which counts it and the runs beside it.
+pub fn warning_for(run: &Path, setup: &Setup) -> Option<String> {
+    let key = sealed_key(setup)?;
+    let run = absolute(run).ok()?;
+    // The arms of an experiment share a test by design, and its own report allows for that.
+    let folder = run.parent().filter(|folder| !folder.parent().is_some_and(is_experiment))?;
+    let runs = find_runs(folder).ok()?;
+    let opened = runs.iter().filter_map(|run| RunFolder::open(run).ok());
+    let tested = opened.filter(|folder| folder.size(Chain::Sealed.file()) > 0);
+    let setups = tested.filter_map(|folder| folder.setup().ok());
+    warning(setups.filter(|setup| sealed_key(setup) == Some(key)).count())
+}
