@@ -54,7 +54,7 @@ fn the_committed_report_is_that_of_its_journal() {
 fn a_committed_run_finds_the_component_that_it_shares() {
     let desktop = Desktop::new();
     let mut command = desktop.command("verify --json");
-    command.arg(Path::new(ROOT).join("results/starter-seed-2"));
+    command.arg(Path::new(ROOT).join("results/guide"));
     let verified: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
     assert_eq!(verified["ok"], true);
     assert!(verified["checked"]["verdicts"].as_u64().unwrap() > 300);

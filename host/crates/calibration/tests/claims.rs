@@ -79,9 +79,13 @@ fn the_default_search_finds_whichever_kind_of_gain_there_is() {
 }
 
 #[test]
-fn a_rule_that_fixes_the_last_few_failures_is_kept() {
+fn a_rule_that_fixes_the_last_few_failures_is_kept_and_lucky_ones_are_not() {
     let [_, _, (_, world), _] = compared_worlds(false);
-    assert!(on_rows(650).tally(world, 0, 20).kept_missing_rule() >= 0.9);
+    let runs = on_rows(650).tally(world, 0, 20);
+    assert!(runs.kept_missing_rule() >= 0.9);
+    // The rule is worth 0.08, and each needless one costs about 0.005.
+    let gain = runs.mean(|run| run.finalists_gain);
+    assert!(gain > 0.055, "{gain}");
 }
 
 proptest! {

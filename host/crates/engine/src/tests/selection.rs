@@ -1,11 +1,9 @@
 use std::collections::BTreeMap;
 
-use rase_core::{
-    Artifact, Cost, Finish, Instance, Judgement, Trajectory, Trial, Verdict, split::Case,
-};
+use rase_core::{Artifact, Cost, Finish, Instance, Judgement, Trajectory, Trial, split::Case};
 use rase_record::Operator;
 
-use super::support::settings;
+use super::support::{settings, verdict};
 use crate::search::{
     population::Population,
     selection::{Wave, WaveRequest},
@@ -41,15 +39,6 @@ impl Bench {
     ) {
         for number in instances {
             let (case, success) = (self.0.table.cases()[number].clone(), passes(number));
-            let verdict = Verdict {
-                score: success.into(),
-                success,
-                well_formed: true,
-                dimensions: Vec::new(),
-                feedback: String::new(),
-                expected: None,
-                raw: None,
-            };
             let trial = Trial {
                 artifact: self.0.artifact(index).id(),
                 task: case.task.clone(),
@@ -57,7 +46,7 @@ impl Bench {
                 reasoning: String::new(),
                 answer: String::new(),
                 finish: Finish::Complete,
-                judgement: Judgement::Verdict(verdict),
+                judgement: Judgement::Verdict(verdict(success)),
                 cost: Cost::default(),
                 label: None,
                 assessment: None,

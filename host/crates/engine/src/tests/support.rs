@@ -85,16 +85,19 @@ impl Task for FakeTask {
     }
 
     async fn evaluate(&self, _: &Instance, answer: &str) -> Result<Verdict, Fault> {
-        let success = answer == "right";
-        Ok(Verdict {
-            score: success.into(),
-            success,
-            well_formed: true,
-            dimensions: Vec::new(),
-            feedback: String::new(),
-            expected: None,
-            raw: None,
-        })
+        Ok(verdict(answer == "right"))
+    }
+}
+
+pub fn verdict(success: bool) -> Verdict {
+    Verdict {
+        score: success.into(),
+        success,
+        well_formed: true,
+        dimensions: Vec::new(),
+        feedback: String::new(),
+        expected: None,
+        raw: None,
     }
 }
 
