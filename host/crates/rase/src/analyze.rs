@@ -1,9 +1,6 @@
 //! Analyses stored runs. It needs no model, writes nothing, and never opens `sealed/`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use rase_report::analysis::{Analyses, Analysis, Details};
 
@@ -11,7 +8,6 @@ use crate::{
     error::Result,
     stored::{
         find::{StoredRun, find_runs},
-        layout::is_experiment,
         reuse,
     },
 };
@@ -24,10 +20,11 @@ pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
         let found = match StoredRun::read(path)? {
             StoredRun::Summary(summary) => (*summary).into(),
             StoredRun::Journal(history) => {
-                if let Some(key) = reuse::sealed_key(&history.setup)
-                    .filter(|_| history.phase.sealed_result.is_some())
+                if history.phase.sealed_result.is_some()
+                    && let Some(key) = reuse::sealed_key(&history.setup)
+                    && let Some(folder) = reuse::counted_folder(path)
                 {
-                    *tests.entry((path.parent().map(Path::to_owned), key)).or_default() += 1;
+                    *tests.entry((folder, key)).or_default() += 1;
                 }
                 Analysis {
                     details: details.then(|| Details::of(&history)),
@@ -52,10 +49,6 @@ pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
         }
     }
     let mut all = Analyses::of(runs);
-    // The arms of an experiment share a test by design, and its own report allows for that.
-    tests.retain(|(folder, _), _| {
-        !folder.as_deref().and_then(Path::parent).is_some_and(is_experiment)
-    });
     all.warnings.extend(tests.into_values().filter_map(reuse::warning).chain(unread));
     Ok(all)
 }

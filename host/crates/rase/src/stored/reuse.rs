@@ -2,7 +2,7 @@
 //!
 //! Each test is another chance of a false `improved`, so the best of many is not what it seems.
 
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 
 use rase_core::Digest;
 use rase_record::{Chain, RunFolder, Setup};
@@ -16,6 +16,13 @@ pub fn sealed_key(setup: &Setup) -> Option<Digest> {
     let source = (data.as_ref().map(|data| data.digest), tasks, settings.level);
     let is_tested = !settings.is_evaluation() && !settings.is_document() && !model.simulated;
     is_tested.then(|| Digest::of(&(source, settings.sealed_seed)))
+}
+
+/// The folder whose runs are counted with `run`. An experiment's run has none, since its arms share a
+/// test by design and its own report allows for that.
+pub fn counted_folder(run: &Path) -> Option<PathBuf> {
+    let folder = absolute(run).ok()?.parent()?.to_owned();
+    (!folder.parent().is_some_and(is_experiment)).then_some(folder)
 }
 
 /// The warning for `count` runs with one key, if they are several.
@@ -32,10 +39,7 @@ pub fn warning(count: usize) -> Option<String> {
 /// The warning for the run in the folder `run`, which counts it and the runs beside it.
 pub fn warning_for(run: &Path, setup: &Setup) -> Option<String> {
     let key = sealed_key(setup)?;
-    let run = absolute(run).ok()?;
-    // The arms of an experiment share a test by design, and its own report allows for that.
-    let folder = run.parent().filter(|folder| !folder.parent().is_some_and(is_experiment))?;
-    let runs = find_runs(folder).ok()?;
+    let runs = find_runs(&counted_folder(run)?).ok()?;
     let opened = runs.iter().filter_map(|run| RunFolder::open(run).ok());
     let tested = opened.filter(|folder| folder.size(Chain::Sealed.file()) > 0);
     let setups = tested.filter_map(|folder| folder.setup().ok());
