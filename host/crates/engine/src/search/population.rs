@@ -12,8 +12,6 @@ const PARENT_MARGIN: f64 = 0.1;
 /// The model fits this many candidates besides those that are kept and those that are new.
 const EXTRA_ACTIVE: usize = 20;
 const ANCESTORS_KEPT: usize = 4;
-/// The ability that a skill must gain to make up for growing by a factor of e.
-const SIZE_PENALTY: f64 = 0.15;
 /// This is added to every size, so that one more sentence in a short skill costs little.
 const BASE_SIZE_BYTES: usize = 800;
 
@@ -48,16 +46,16 @@ impl Sizes {
         artifact.size() + retrieved.unwrap_or(0)
     }
 
-    fn penalty(&self, artifact: &Artifact) -> f64 {
+    fn log_size(&self, artifact: &Artifact) -> f64 {
         let size = (BASE_SIZE_BYTES + self.bytes(artifact)) as f64;
-        if self.is_charged { SIZE_PENALTY * libm::log(size) } else { 0.0 }
+        if self.is_charged { libm::log(size) } else { 0.0 }
     }
 }
 
 impl Population {
     pub fn of(baseline: &Artifact, settings: &Settings) -> Self {
         let sizes = Sizes::new(settings);
-        Self { table: Table::new(baseline, sizes.penalty(baseline)), members: vec![0], sizes }
+        Self { table: Table::new(baseline, sizes.log_size(baseline)), members: vec![0], sizes }
     }
 
     pub fn leader(&self) -> &Artifact {
@@ -87,8 +85,8 @@ impl Population {
     }
 
     pub fn add(&mut self, artifact: Artifact, origin: Origin) -> usize {
-        let penalty = self.sizes.penalty(&artifact);
-        self.table.add(artifact, origin, penalty)
+        let log_size = self.sizes.log_size(&artifact);
+        self.table.add(artifact, origin, log_size)
     }
 
     /// Keeps the first `size` of `ranking`, whose first becomes the leader. `newcomers` is the number

@@ -122,6 +122,19 @@ fn of_two_skills_that_score_alike_the_shorter_wins() {
 }
 
 #[test]
+fn a_much_longer_skill_needs_a_surer_lead_than_a_slightly_longer_one() {
+    let may_lead = |words: usize, fixed: usize| {
+        let mut bench = Bench::new();
+        let child = bench.child(&"word ".repeat(words));
+        bench.run(0, 0..INSTANCES, |n| n % 2 == 0);
+        bench.run(child, 0..INSTANCES, |n| n % 2 == 0 || n < 2 * fixed);
+        assert_eq!(bench.0.table.ranking()[0], child);
+        bench.0.table.may_replace(child, 0)
+    };
+    assert_eq!([may_lead(5, 2), may_lead(200, 2), may_lead(200, 10)], [true, false, true]);
+}
+
+#[test]
 fn a_wave_keeps_to_its_size_and_repeats_no_trial() {
     let mut bench = Bench::new();
     bench.run(0, 0..20, |n| n % 2 == 0);

@@ -24,7 +24,7 @@ pub(crate) fn merge(population: &Population, base: usize, rules: &Rules) -> Opti
     let used: HashSet<usize> = merges.copied().collect();
     let gain = |index: usize| {
         let entry = &entries[index];
-        Some(entry.step.mean - entry.penalty + entries[entry.origin.parent?].penalty)
+        Some(entry.step.mean - entry.penalty() + entries[entry.origin.parent?].penalty())
     };
     let mut options = Vec::from_iter(table.active().iter().filter_map(|&index| {
         let is_new = !lineage.contains(&index) && !used.contains(&index);

@@ -22,6 +22,11 @@ const CANDIDATES_FOR_STEPS: usize = 200;
 /// A longer text must be expected to score this much more, unless its gain is sure.
 const MIN_UNSURE_GAIN: f64 = 0.015;
 const SURE_DEVIATIONS: f64 = 2.0;
+/// The ability that a skill must gain to make up for growing by a factor of e.
+const SIZE_PENALTY: f64 = 0.15;
+/// A skill that grows by this factor or more must lead by a whole deviation. Smaller growth needs
+/// less in proportion.
+const LARGE_GROWTH: f64 = 1.4;
 
 /// How a candidate came to be.
 #[derive(Debug, Clone, Default)]
@@ -37,8 +42,8 @@ pub(crate) struct Entry {
     pub artifact: Artifact,
     pub id: Digest,
     pub origin: Origin,
-    /// The ability that the candidate's size costs it in a comparison.
-    pub penalty: f64,
+    /// The logarithm of its size, or 0 if its size costs nothing.
+    log_size: f64,
     /// The score on each instance that it has run, by the instance's index. A broken trial scores 0,
     /// so that breaking the evaluator never pays.
     pub scores: BTreeMap<usize, f64>,
@@ -49,6 +54,13 @@ pub(crate) struct Entry {
     pub ability: Normal,
     /// The belief about its ability minus its parent's.
     pub step: Normal,
+}
+
+impl Entry {
+    /// The ability that the candidate's size costs it in a comparison.
+    pub fn penalty(&self) -> f64 {
+        SIZE_PENALTY * self.log_size
+    }
 }
 
 pub(crate) struct Table {
@@ -62,7 +74,7 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub fn new(baseline: &Artifact, penalty: f64) -> Self {
+    pub fn new(baseline: &Artifact, log_size: f64) -> Self {
         let mut table = Self {
             entries: Vec::new(),
             indices: HashMap::new(),
@@ -70,7 +82,7 @@ impl Table {
             pool: Pool::default(),
             fit: Fit::new(&[], &mut [], 1.0),
         };
-        table.add(baseline.clone(), Origin::default(), penalty);
+        table.add(baseline.clone(), Origin::default(), log_size);
         table.refit();
         table
     }
@@ -88,14 +100,14 @@ impl Table {
     }
 
     /// Adds a candidate, and returns its index. It has no estimate until [`Self::refit`].
-    pub fn add(&mut self, artifact: Artifact, origin: Origin, penalty: f64) -> usize {
+    pub fn add(&mut self, artifact: Artifact, origin: Origin, log_size: f64) -> usize {
         let (id, index) = (artifact.id(), self.entries.len());
         let ability = origin.parent.map_or(FIRST_ABILITY, |parent| self.entries[parent].ability);
         self.entries.push(Entry {
             artifact,
             id,
             origin,
-            penalty,
+            log_size,
             scores: BTreeMap::new(),
             trajectories: Vec::new(),
             cost: Cost::default(),
@@ -211,7 +223,8 @@ impl Table {
 
     /// The active candidates that have run, best first. The older of two equals comes first.
     pub fn ranking(&self) -> Vec<usize> {
-        let worth = |&index: &usize| self.entries[index].ability.mean - self.entries[index].penalty;
+        let worth =
+            |&index: &usize| self.entries[index].ability.mean - self.entries[index].penalty();
         let mut ranking = self.active.clone();
         ranking.retain(|&index| !self.entries[index].scores.is_empty());
         ranking.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
@@ -223,13 +236,17 @@ impl Table {
     /// merge rests on its donors' trials as well as its own.
     pub fn may_replace(&self, challenger: usize, incumbent: usize) -> bool {
         let (new, old) = (&self.entries[challenger], &self.entries[incumbent]);
-        if challenger == incumbent || new.penalty < old.penalty {
+        let growth = new.log_size - old.log_size;
+        if challenger == incumbent || growth < 0.0 {
             return true;
         }
         let is_tie = self.paired_lead(challenger, incumbent).is_some_and(|(lead, _)| lead == 0.0);
-        let is_worthwhile = new.penalty == old.penalty
-            || self.is_worthwhile(incumbent, self.advantage(challenger, incumbent));
-        is_worthwhile && (!is_tie || !new.origin.donors.is_empty())
+        let lead = self.advantage(challenger, incumbent);
+        // Luck alone would make a skill ever longer, since few children are shorter than their parent.
+        let min_lead = lead.deviation() * (growth / libm::log(LARGE_GROWTH)).min(1.0);
+        let is_earned =
+            growth == 0.0 || (lead.mean >= min_lead && self.is_worthwhile(incumbent, lead));
+        is_earned && (!is_tie || !new.origin.donors.is_empty())
     }
 
     /// Whether a `step` from the candidate `base` earns a longer text. Near full marks, trials cannot
@@ -244,7 +261,7 @@ impl Table {
     pub fn advantage(&self, a: usize, b: usize) -> Normal {
         let place = |index| self.active.binary_search(&index).expect("the candidate is active");
         let Normal { mean, variance } = self.fit.difference(place(a), place(b));
-        Normal { mean: mean - self.entries[a].penalty + self.entries[b].penalty, variance }
+        Normal { mean: mean - self.entries[a].penalty() + self.entries[b].penalty(), variance }
     }
 
     /// The mean of `a`'s score minus `b`'s on the instances that both have run, and their number.
