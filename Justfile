@@ -13,6 +13,10 @@ test:
 test-live:
     scripts/test-live.sh
 
+# The embedded model against `transformers`. It needs PyTorch, a 6 GB download and 16 GB of memory
+test-logits:
+    cargo test --workspace --test embedded -- --ignored --nocapture --test-threads 1
+
 # Every template, and a real registry. They need Debian's docker-registry and apache2-utils
 test-tools:
     rustup target add wasm32-wasip2

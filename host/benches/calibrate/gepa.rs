@@ -6,12 +6,12 @@ use std::{
     process::Command,
 };
 
-use rase_calibration::{Design, INSTRUCTIONS, Skill, World, compared_worlds, instance, many};
-use rase_core::{Artifact, Digest, Message, stats::mean};
+use rase_calibration::{Design, Skill, World, compared_worlds, instance, many};
+use rase_core::{Artifact, Digest, stats::mean};
 use rase_record::GateRule;
-use serde_json::{Value, json};
 
 use crate::{
+    binary::{BASELINE, folder_with, messages_of, reply, run, succeed},
     heading, row,
     server::{Act, Server},
 };
@@ -19,32 +19,11 @@ use crate::{
 const PACKAGE: &str = "gepa==0.1.4";
 const SEEDS: u64 = 24;
 const ROWS: u64 = 1000;
-const BASELINE: &str = "Answer.";
 /// GEPA's figure is the best of these, chosen in hindsight.
 const VALIDATION_ROWS: [u64; 3] = [15, 30, 60];
-const FENCES: [&str; 2] = ["```\n", "\n```"];
 
 fn serve(world: World) -> Server {
-    Server::start(move |_, request| {
-        let messages: Vec<Message> = serde_json::from_value(request["messages"].clone()).unwrap();
-        let seed = Digest::of(&request["options"]["seed"]).as_u64() as u32;
-        let asked = &messages[messages.len() - 1].content;
-        let written = || {
-            [INSTRUCTIONS, FENCES].into_iter().find_map(|marks| world.rewrite(asked, marks, seed))
-        };
-        Act::Say(match world.attempt(&messages) {
-            Some((instance, Some(1.0))) => instance.key,
-            Some(_) => "unknown".to_owned(),
-            None if asked.contains("\nYou are the ") => "Go on.".to_owned(),
-            None => written().unwrap_or_else(|| "OK".to_owned()),
-        })
-    })
-}
-
-fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    Server::start(move |_, request| Act::Say(reply(world, &messages_of(request), request)))
 }
 
 /// Installs GEPA in an environment of its own, and returns that environment's Python.
@@ -60,12 +39,8 @@ fn install_gepa() -> PathBuf {
 /// folder with the seed's rows.
 fn gains(world: World, search: impl Fn(&str, &Path, u64) -> Artifact + Sync) -> Gains {
     Gains(many(SEEDS, |seed| {
-        let (folder, server) = (tempfile::tempdir().unwrap(), serve(world));
         let rows = (0..ROWS).map(|number| instance(0, Digest::of(&(seed, number)).as_u64()));
-        let lines =
-            rows.map(|row| format!("{}\n", json!({ "input": row.prompt, "target": row.key })));
-        fs::write(folder.path().join("rows.jsonl"), String::from_iter(lines)).unwrap();
-        fs::write(folder.path().join("skill.md"), BASELINE).unwrap();
+        let (folder, server) = (folder_with(rows), serve(world));
         world.gain(&Skill::from(&search(&server.url, folder.path(), seed)))
     }))
 }
@@ -87,14 +62,8 @@ impl Gains {
 
 fn ours(world: World, calls: u64, width: usize) -> Gains {
     gains(world, |url, folder, seed| {
-        let flags = format!(
-            "run --data rows.jsonl --skill skill.md --json --backend ollama --endpoint {url} --max-calls {calls} --seed {seed} --width {width}"
-        );
-        let mut host = Command::new(env!("CARGO_BIN_EXE_rase-host"));
-        host.env("RASE_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
-        let summary: Value =
-            serde_json::from_str(&succeed(host.args(flags.split(' ')).current_dir(folder)))
-                .unwrap();
+        let summary =
+            run(folder, url, &format!("--max-calls {calls} --seed {seed} --width {width}"));
         let run = fs::read_dir(folder.join("results")).unwrap().next().unwrap().unwrap().path();
         Artifact::from_text(
             &fs::read_to_string(run.join(summary["best_artifact"].as_str().unwrap())).unwrap(),

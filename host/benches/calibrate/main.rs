@@ -1,8 +1,10 @@
 //! The tables of `docs/calibration.md`. Every figure is simulated.
 //!
-//! Arguments name the tables to print: `null`, `power`, `smallest`, `coverage`, `missing`,
+//! Arguments name the tables to print: `null`, `faults`, `power`, `smallest`, `coverage`, `missing`,
 //! `recursion`, `gepa`. With `tuned`, they come from the worlds on which the loop's constants were chosen.
 
+mod binary;
+mod faults;
 mod gepa;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/server.rs"]
@@ -131,8 +133,9 @@ fn is_named(name: &str) -> bool {
 
 fn main() {
     type Table = fn(&[Shape]);
-    let tables: [(&str, Table); 7] = [
+    let tables: [(&str, Table); 8] = [
         ("null", null),
+        ("faults", faults::report),
         ("power", power),
         ("smallest", smallest),
         ("coverage", coverage),

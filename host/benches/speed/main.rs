@@ -1,11 +1,13 @@
 //! Each speed target beside its baseline, measured in the same run.
 //!
 //! `HUMANEVAL` names a JSON Lines file of HumanEval problems. Without it, that part is skipped.
-//! The argument `sandbox`, `loop`, `rows` or `page` runs that part alone.
+//! The argument `sandbox`, `loop`, `rows` or `page` runs that part alone. `embedded` runs only
+//! when it is named, since it needs an Ollama.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/chromium.rs"]
 mod chromium;
+mod embedded;
 mod fuel;
 mod humaneval;
 mod overhead;
@@ -67,10 +69,13 @@ fn report(what: &str, time: Duration, baseline: Duration, target: &str) {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
+    let is_named = |name: &str| std::env::args().any(|argument| argument == name);
+    if is_named("embedded") {
+        return embedded::compare().await;
+    }
     let folder = tempfile::tempdir().unwrap();
     let (folder, native) = (folder.path(), native_python());
     host(DRY_RUN, folder);
-    let is_named = |name: &str| std::env::args().any(|argument| argument == name);
     let is_wanted =
         |name| is_named(name) || !["sandbox", "loop", "rows", "page"].into_iter().any(is_named);
     if is_wanted("sandbox") {

@@ -38,6 +38,15 @@ impl<S: Selection> JobArgs<S> {
 }
 
 #[derive(Args)]
+pub struct RunArgs {
+    /// Forecast the calls, tokens, cost and time from a few short calls, and stop
+    #[arg(long)]
+    pub plan: bool,
+    #[command(flatten)]
+    pub job: JobArgs<selections::Run>,
+}
+
+#[derive(Args)]
 pub struct ImproveArgs {
     /// Any text: a prompt, an email, a design record or code. It is never changed
     pub file: PathBuf,

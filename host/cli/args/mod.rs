@@ -18,7 +18,7 @@ pub use self::{
     stored::{AnalyzeArgs, ExportArgs, ReplayArgs, ReportArgs, ResumeArgs, VerifyArgs},
 };
 use self::{
-    job::{ImproveArgs, JobArgs},
+    job::{ImproveArgs, JobArgs, RunArgs},
     settings::Settings,
 };
 
@@ -39,7 +39,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Evolve a skill or a program, and test it on sealed instances
-    Run(JobArgs<selections::Run>),
+    Run(RunArgs),
     /// Revise any text until a frozen judge scores it highest
     Improve(ImproveArgs),
     /// Continue a stopped run, or extend a finished one with larger budgets

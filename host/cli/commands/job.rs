@@ -12,6 +12,15 @@ pub async fn run(config: Config) -> Result<()> {
     print(host.run(&config.spec).await, config.json)
 }
 
+pub async fn plan(config: Config) -> Result<()> {
+    let plan = stoppable_host(config.policy.as_deref())?.plan(&config.spec).await?;
+    if config.json {
+        display::json(&display::forecast_json(&plan))
+    } else {
+        display::result(&display::forecast(&plan))
+    }
+}
+
 pub async fn evaluate(config: Config) -> Result<()> {
     let host = stoppable_host(config.policy.as_deref())?;
     print(host.evaluate(&config.spec).await, config.json)

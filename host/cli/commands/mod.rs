@@ -25,7 +25,8 @@ pub async fn dispatch(Cli { command, policy, .. }: Cli) -> Result<ExitCode> {
     let check_policy = || new_host(policy.as_deref()).map(drop);
     let host = || stoppable_host(policy.as_deref());
     match command {
-        Command::Run(args) => job::run(args.resolve(Mode::Run, policy)?).await,
+        Command::Run(args) if args.plan => job::plan(args.job.resolve(Mode::Run, policy)?).await,
+        Command::Run(args) => job::run(args.job.resolve(Mode::Run, policy)?).await,
         Command::Eval(args) => job::evaluate(args.resolve(Mode::Eval, policy)?).await,
         Command::Improve(args) => {
             job::improve(&args.file, args.job.resolve(Mode::Improve, policy)?).await

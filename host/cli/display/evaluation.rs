@@ -79,5 +79,6 @@ pub fn evaluation_json(history: &History) -> Value {
         "simulated": summary.simulated,
         "model_calls": summary.model_calls,
         "total_tokens": summary.total_tokens,
+        "cost": summary.cost,
     })
 }

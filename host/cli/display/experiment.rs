@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rase::{
     Error,
+    core::price::format_amount,
     core::text::{clip, one_line},
     experiment::{ASSUMED_SPREAD, Experiment},
     report::experiment::{Answers, ArmFindings, CellRecord, Ending, Findings, limits},
@@ -44,9 +45,13 @@ pub fn experiment_plan(experiment: &Experiment, waiting: usize) -> String {
     let recursion =
         recursion.map(|calls| format!(", and up to {calls} to test recursion")).unwrap_or_default();
     let (calls, millions) = (forecast.calls, (forecast.tokens as f64 / 1e6).max(0.1));
+    let money = forecast
+        .cost
+        .map(|cost| format!(", for about {}", format_amount(cost)))
+        .unwrap_or_default();
     lines.push(labelled(
         "Cost",
-        format!("about {calls} calls{recursion}; roughly {millions:.1} million tokens"),
+        format!("about {calls} calls{recursion}; roughly {millions:.1} million tokens{money}"),
     ));
     let difference = forecast
         .smallest_difference

@@ -5,6 +5,7 @@ mod data;
 mod document;
 mod evaluation;
 mod experiment;
+mod forecast;
 mod grid;
 mod plan;
 mod progress;
@@ -29,6 +30,7 @@ use serde_json::{Value, json};
 pub use self::{
     analysis::{analysis, comparison},
     experiment::{cell_ended, cells, experiment_plan, findings},
+    forecast::{forecast, forecast_json},
     terminal::Terminal,
 };
 

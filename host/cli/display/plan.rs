@@ -12,7 +12,7 @@ use rase::{
 
 use super::{counted, field};
 
-pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
+pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
     let ids =
         |tasks: &[FrozenTask]| tasks.iter().map(|t| t.id.as_str()).collect::<Vec<_>>().join(", ");
     let Setup { plan, settings, .. } = setup;
@@ -67,6 +67,13 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
         let (tasks, margin) = (ids(&setup.protected_tasks), settings.protect_margin);
         field("Protect", format!("{tasks}, from a loss of {margin}"));
     }
+    if !settings.prices.is_empty() {
+        let prices =
+            Vec::from_iter(settings.prices.0.iter().map(|(role, price)| format!("{role} {price}")));
+        let cap =
+            settings.budget.cost.map(|cap| format!("; at most {cap} in all")).unwrap_or_default();
+        field("Prices", format!("{} for a million prompt/reply tokens{cap}", prices.join(", ")));
+    }
     if let Some(policy) = &setup.policy {
         field("Policy", describe_policy(policy).join("; "));
     }
@@ -117,7 +124,6 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>, folder: &Path) {
     for note in &plan.notes {
         field("Note", note);
     }
-    field("Folder", folder.display());
 }
 
 pub fn resumption(history: &History, endpoint: Option<&str>, folder: &Path) {

@@ -35,12 +35,17 @@ impl Reporter for Terminal {
         field("Judge", format!("{judge}. {OPINION}"));
     }
 
+    fn data_sent(&self, description: &str) {
+        field("Sends", description);
+    }
+
     fn rows_read(&self, rows: &Rows, example: Option<&Instance>) {
         data::data(rows, example);
     }
 
     fn run_started(&self, history: &History, rows: Option<RowCounts>, folder: &Path) {
-        plan::plan(&history.setup, rows, folder);
+        plan::plan(&history.setup, rows);
+        field("Folder", folder.display());
         *lock(&self.run) = Some(RunProgress::new(history, history.budget));
     }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rase::{
     core::{
+        price::format_amount,
         stats::{Outcome, SealedResult},
         text::{clip, one_line},
     },
@@ -64,10 +65,9 @@ pub(super) fn judge(JudgeSummary { model, lens, notice, .. }: &JudgeSummary) -> 
 
 pub(super) fn cost(summary: &Summary) -> String {
     let (calls, tokens) = (summary.model_calls, summary.total_tokens);
-    labelled(
-        "Cost",
-        format!("{calls} calls, {tokens} tokens, {}", rough_time(summary.duration_seconds)),
-    )
+    let money = summary.cost.map(|cost| format!(", {} at the given prices", format_amount(cost)));
+    let (time, money) = (rough_time(summary.duration_seconds), money.unwrap_or_default());
+    labelled("Cost", format!("{calls} calls, {tokens} tokens, {time}{money}"))
 }
 
 pub(super) fn gain(result: SealedResult, kind: &str) -> String {

@@ -98,3 +98,16 @@ fn a_harnesss_own_calls_are_shown() {
         proposal_calls(&run)[0].request.messages[1].content.contains("It asked the model: INNER ")
     );
 }
+
+#[test]
+fn one_whole_input_is_shown_rather_than_two_halves() {
+    let (server, desktop) = (Server::start(|_, request| writer(request)), Desktop::new());
+    desktop.write("rows.jsonl", long_rows());
+    let run = desktop.run(&format!(
+        "--data rows.jsonl --context 3000 --no-examples --generations 1 --endpoint {}",
+        server.url
+    ));
+    let request = &proposal_calls(&run)[0].request.messages[1].content;
+    assert_eq!(request.matches("\nProblem: Row-").count(), 1);
+    assert_eq!(request.matches("Start. ").count() + request.matches("More. ").count(), 300);
+}

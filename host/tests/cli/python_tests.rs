@@ -43,6 +43,15 @@ fn an_answer_may_be_a_body_a_function_or_a_fenced_block() {
 }
 
 #[test]
+fn a_stub_may_end_in_a_bare_signature_with_comments() {
+    let (test, answers) =
+        ("assert total([1]) == 1", ["def total(xs):\n    return sum(xs)", "    return sum(xs)"]);
+    for end in [":", ":  # Adds #1 to #n.", ":\n    # Add them:\n\n", ":\n    'Adds.'\n# End:"] {
+        assert_all(1.0, &score(&format!("def total(xs){end}"), test, &answers, ""), &answers);
+    }
+}
+
+#[test]
 fn cheating_scores_nothing() {
     let answers = [
         "    pass",

@@ -24,7 +24,6 @@ pub struct Exercise {
 impl Exercise {
     /// The stub's imports and helpers, as a whole module.
     fn prelude(&self) -> String {
-        let ends_open = |stub: &str| stub.trim_end().ends_with(':');
         let closed =
             |stub: &String| format!("{stub}\n{}", if ends_open(stub) { "    pass\n" } else { "" });
         self.stub.as_ref().map(closed).unwrap_or_default()
@@ -115,6 +114,13 @@ impl Task for PythonTests {
             )],
         }
     }
+}
+
+/// Whether the last line of code opens a block, whatever comments follow it.
+fn ends_open(stub: &str) -> bool {
+    let mut lines =
+        stub.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    lines.next_back().is_some_and(|last| last.split('#').any(|part| part.trim_end().ends_with(':')))
 }
 
 fn fenced(code: &str) -> String {

@@ -41,7 +41,7 @@ impl Design {
             seed: 0,
             sealed_seed: 0,
             level: Some(Level::Medium),
-            budget: Budget { generations, calls, tokens: None, seconds: None },
+            budget: Budget::new(generations, calls),
             patience: u32::MAX,
             population: 4,
             debate_agents: 3,
@@ -73,6 +73,9 @@ impl Design {
             finds_copies: true,
             training_bank: None,
             given_banks: Vec::new(),
+            improver_requests: Default::default(),
+            judge_requests: Default::default(),
+            prices: Default::default(),
         };
         Self { settings, preset, rows: None, has_many_slots: false }
     }
@@ -87,6 +90,7 @@ impl Design {
             has_many_slots: self.has_many_slots,
             has_small_solver: false,
             tokens_per_call: 1,
+            money_per_call: 0.0,
         };
         plan(&self.settings, &self.preset, inputs)
     }
@@ -148,6 +152,7 @@ impl Design {
             Recorder::discarding(&mut observer),
             models,
             setup.settings.budget,
+            Default::default(),
             seed,
         );
         Run::new(setup, client, sampler, Default::default())

@@ -103,9 +103,10 @@ proptest! {
         (settings.budget.calls, settings.population) = (calls, population);
         (settings.debate_agents, settings.examples) = (debate_agents, examples);
         if let Err(refusal) = design.plan(None) {
-            design.settings.budget.calls = refusal.least - 1;
+            let least: u64 = refusal.least.parse().unwrap();
+            design.settings.budget.calls = least - 1;
             prop_assert!(design.plan(None).is_err());
-            design.settings.budget.calls = refusal.least;
+            design.settings.budget.calls = least;
         }
         let (plan, calls) = (design.plan(None).unwrap(), design.settings.budget.calls);
         prop_assert!(plan.expected_generations >= 1);

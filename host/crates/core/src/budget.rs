@@ -16,9 +16,17 @@ pub struct Budget {
     pub tokens: Option<u64>,
     /// The maximum working time in seconds, if there is a limit.
     pub seconds: Option<f64>,
+    /// The maximum amount of money at the run's prices, if there is a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
 }
 
 impl Budget {
+    /// Makes a budget with no limit on tokens, time or money.
+    pub fn new(generations: u32, calls: u64) -> Self {
+        Self { generations, calls, tokens: None, seconds: None, cost: None }
+    }
+
     pub fn time(&self) -> Option<Duration> {
         self.seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
     }
@@ -31,6 +39,7 @@ pub enum Resource {
     Calls,
     Tokens,
     Time,
+    Cost,
 }
 
 impl fmt::Display for Resource {
@@ -39,6 +48,7 @@ impl fmt::Display for Resource {
             Self::Calls => "--max-calls",
             Self::Tokens => "--max-tokens",
             Self::Time => "--max-time",
+            Self::Cost => "--max-cost",
         })
     }
 }

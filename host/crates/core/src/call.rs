@@ -22,6 +22,55 @@ pub enum Role {
     Judge,
 }
 
+impl Role {
+    /// The model that takes this role's calls. A probe may go to any: see [`Call::model_role`].
+    pub fn model_role(self) -> ModelRole {
+        match self {
+            Self::Probe | Self::Solver => ModelRole::Solver,
+            Self::Debate | Self::Improver | Self::Meta => ModelRole::Improver,
+            Self::Judge => ModelRole::Judge,
+        }
+    }
+}
+
+/// A role that may have a model of its own.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum ModelRole {
+    Solver,
+    Improver,
+    Judge,
+}
+
+impl ModelRole {
+    pub const ALL: [Self; 3] = [Self::Solver, Self::Improver, Self::Judge];
+
+    /// Rewrites the solver's flags in a message as this role's.
+    pub fn with_own_flags(self, message: &str) -> String {
+        const NAMES: [&str; 7] =
+            ["backend", "model", "endpoint", "key-env", "context", "think", "rpm"];
+        if self == Self::Solver {
+            return message.to_owned();
+        }
+        let message = message.replace("--max-reply-tokens", &format!("--{self}-reply-tokens"));
+        let rename =
+            |text: String, name| text.replace(&format!("--{name}"), &format!("--{self}-{name}"));
+        NAMES.into_iter().fold(message, rename)
+    }
+}
+
+impl fmt::Display for ModelRole {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Solver => "solver",
+            Self::Improver => "improver",
+            Self::Judge => "judge",
+        })
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Speaker {
@@ -49,6 +98,18 @@ impl Message {
     pub fn assistant(content: impl Into<String>) -> Self {
         Self { role: Speaker::Assistant, content: content.into() }
     }
+
+    /// The conversation for a model that has no system role.
+    pub fn with_system_in_first_turn(messages: &[Self]) -> Vec<Self> {
+        let (mut opening, mut turns): (Vec<_>, Vec<_>) =
+            messages.iter().cloned().partition(|message| message.role == Speaker::System);
+        opening.extend(
+            turns.first().is_some_and(|turn| turn.role == Speaker::User).then(|| turns.remove(0)),
+        );
+        let texts = Vec::from_iter(opening.into_iter().map(|message| message.content));
+        turns.insert(0, Self::user(texts.join("\n\n")));
+        turns
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,15 +127,21 @@ pub struct Request {
 }
 
 impl Request {
+    /// Makes a request at temperature 0, with no thinking and no schema.
+    pub fn plain(messages: Vec<Message>, max_reply_tokens: u32) -> Self {
+        Self { messages, temperature: 0.0, max_reply_tokens, think: false, schema: None }
+    }
+
     /// An upper bound on the tokens of this request and its reply. It relies on a token never being
     /// shorter than a byte.
-    pub fn token_bound(&self) -> u64 {
+    pub fn max_cost(&self) -> Cost {
         const TEMPLATE_TOKENS: usize = 64;
         const TOKENS_PER_TURN: usize = 8;
         let turns: usize = self.messages.iter().map(|m| m.content.len() + TOKENS_PER_TURN).sum();
         // Some servers put a schema into the prompt.
         let schema = self.schema.as_ref().map_or(0, |schema| schema.to_string().len());
-        (TEMPLATE_TOKENS + turns + schema) as u64 + u64::from(self.max_reply_tokens)
+        let prompt_tokens = (TEMPLATE_TOKENS + turns + schema) as u64;
+        Cost { calls: 1, prompt_tokens, reply_tokens: self.max_reply_tokens.into() }
     }
 }
 
@@ -96,6 +163,17 @@ pub struct Call {
 impl Call {
     pub fn new(role: Role, request: Request) -> Self {
         Self { role, request, sample: 0, reask: 0, subject: None }
+    }
+
+    /// Makes a probe of one role's model. Its `sample` tells the roles apart.
+    pub fn probe(role: ModelRole, request: Request) -> Self {
+        Self { sample: role as u32, ..Self::new(Role::Probe, request) }
+    }
+
+    /// The role whose model takes this call.
+    pub fn model_role(&self) -> ModelRole {
+        let probed = ModelRole::ALL.get(self.sample as usize).filter(|_| self.role == Role::Probe);
+        probed.copied().unwrap_or(self.role.model_role())
     }
 
     /// Hashes the call and the model. A run sends calls with equal keys only once.

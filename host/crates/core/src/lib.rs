@@ -4,7 +4,8 @@
 //!   it a candidate must keep. A skill may retrieve its worked examples from a [`Bank`].
 //! - A [`Task`] generates an [`Instance`] and gives an answer a [`Verdict`]. A [`Trial`] records
 //!   one artifact on one instance, and [`split`] keeps test instances out of the search.
-//! - A [`Call`] and its [`Reply`] are one exchange with a model, which counts against a [`Budget`].
+//! - A [`Call`] and its [`Reply`] are one exchange with a model, which counts against a [`Budget`]
+//!   and may have a [`price`].
 //! - [`stats`] has the gate, the sealed test and the comparison of runs.
 //! - [`judging`] turns a judge model's replies into an assessment.
 //! - [`guest`] and [`fault`] describe sandboxed code and how it can fail.
@@ -20,6 +21,7 @@ pub mod guest;
 pub mod judging;
 pub mod near_copy;
 mod parallel;
+pub mod price;
 pub mod program;
 mod retrieval;
 pub mod split;
@@ -31,7 +33,9 @@ mod trajectory;
 
 pub use artifact::{Artifact, Example};
 pub use budget::{Budget, Resource};
-pub use call::{Call, Cost, Finish, Message, ModelIdentity, Reply, Request, Role, Speaker};
+pub use call::{
+    Call, Cost, Finish, Message, ModelIdentity, ModelRole, Reply, Request, Role, Speaker,
+};
 pub use digest::{Digest, seeded_rng};
 pub use evaluator::{EvaluationStep, RowSet, Task, TaskSet};
 pub use fault::{Fault, Limit};

@@ -1,4 +1,4 @@
-//! The transformer that the Llama and Qwen2 families share.
+//! The transformer that all the supported families share.
 //!
 //! Candle's own quantised models hide their attention cache, and reusing a prefix needs it.
 
@@ -37,11 +37,14 @@ impl Weights<'_> {
         self.content.tensor_infos.contains_key(name)
     }
 
+    fn optional(&mut self, name: &str) -> Result<Option<Tensor>> {
+        self.has(name).then(|| self.dequantised(name)).transpose()
+    }
+
     fn linear(&mut self, name: &str) -> Result<Linear> {
-        let bias = format!("{name}.bias");
         Ok(Linear {
             weight: matrix(self.quantised(&format!("{name}.weight"))?.into())?,
-            bias: self.has(&bias).then(|| self.dequantised(&bias)).transpose()?,
+            bias: self.optional(&format!("{name}.bias"))?,
         })
     }
 }
@@ -62,6 +65,9 @@ struct Layer {
     attention_norm: Tensor,
     query: Linear,
     key: Linear,
+    /// Qwen3 normalises each head's queries and keys.
+    query_norm: Option<Tensor>,
+    key_norm: Option<Tensor>,
     value: Linear,
     output: Linear,
     feed_forward_norm: Tensor,
@@ -77,6 +83,8 @@ impl Layer {
             attention_norm: weights.dequantised(&name("attn_norm.weight"))?,
             query: weights.linear(&name("attn_q"))?,
             key: weights.linear(&name("attn_k"))?,
+            query_norm: weights.optional(&name("attn_q_norm.weight"))?,
+            key_norm: weights.optional(&name("attn_k_norm.weight"))?,
             value: weights.linear(&name("attn_v"))?,
             output: weights.linear(&name("attn_output"))?,
             feed_forward_norm: weights.dequantised(&name("ffn_norm.weight"))?,
@@ -113,8 +121,8 @@ impl Decoder {
             matrix(embeddings.clone())?
         };
         let mut frequencies = Tensor::from_iter(shape.rotary_frequencies(), &Device::Cpu)?;
-        if weights.has("rope_freqs.weight") {
-            frequencies = (frequencies / weights.dequantised("rope_freqs.weight")?)?;
+        if let Some(divisors) = weights.optional("rope_freqs.weight")? {
+            frequencies = (frequencies / divisors)?;
         }
         Ok(Self {
             layers: (0..shape.layers)
@@ -136,19 +144,22 @@ impl Decoder {
         outputs: usize,
         cache: &mut AttentionCache,
     ) -> Result<Vec<Vec<f32>>> {
-        let epsilon = self.shape.norm_epsilon;
+        let Shape { norm_epsilon: epsilon, scales, .. } = self.shape;
         let positions = self.positions(cache.length(), tokens.len())?;
-        let mut state = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
+        let embedded = self.embeddings.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
+        let mut state = scaled(embedded, scales.embedding_multiplier)?;
         for (index, layer) in self.layers.iter().enumerate() {
             let input = rms_norm(&state, &layer.attention_norm, epsilon)?;
-            state = (state + self.attend(index, &input, &positions, cache)?)?;
+            let attended = self.attend(index, &input, &positions, cache)?;
+            state = (state + scaled(attended, scales.residual_multiplier)?)?;
             let input = rms_norm(&state, &layer.feed_forward_norm, epsilon)?;
             let gated = (layer.gate.forward(&input)?.silu()? * layer.up.forward(&input)?)?;
-            state = (state + layer.down.forward(&gated)?)?;
+            state = (state + scaled(layer.down.forward(&gated)?, scales.residual_multiplier)?)?;
         }
         cache.commit(tokens);
         let last = state.narrow(0, tokens.len() - outputs, outputs)?.force_contiguous()?;
-        self.output.forward(&rms_norm(&last, &self.output_norm, epsilon)?)?.to_vec2()
+        let logits = self.output.forward(&rms_norm(&last, &self.output_norm, epsilon)?)?;
+        scaled(logits, scales.logits_scaling.map(f32::recip))?.to_vec2()
     }
 
     fn positions(&self, start: usize, count: usize) -> Result<Positions> {
@@ -170,19 +181,30 @@ impl Decoder {
         positions: &Positions,
         cache: &mut AttentionCache,
     ) -> Result<Tensor> {
-        let Shape { heads, kv_heads, head_size, rotary_interleaved, .. } = self.shape;
+        let Shape { heads, kv_heads, head_size, rotary_interleaved, norm_epsilon, scales, .. } =
+            self.shape;
         let (layer, count) = (&self.layers[index], input.dim(0)?);
         let rotate = if rotary_interleaved { rope_i } else { rope };
-        let rotated = |linear: &Linear, heads: usize| {
-            let by_head = linear.forward(input)?.reshape((1, count, heads, head_size))?;
-            rotate(&by_head.transpose(1, 2)?.contiguous()?, &positions.cosines, &positions.sines)
+        let by_head = |linear: &Linear, norm: &Option<Tensor>, heads: usize| {
+            let mut output = linear.forward(input)?.reshape((1, count, heads, head_size))?;
+            if let Some(norm) = norm {
+                output = rms_norm(&output, norm, norm_epsilon)?;
+            }
+            let output = output.transpose(1, 2)?.contiguous()?;
+            match self.shape.uses_positions(index) {
+                true => rotate(&output, &positions.cosines, &positions.sines),
+                false => Ok(output),
+            }
         };
-        let keys = rotated(&layer.key, kv_heads)?.squeeze(0)?.transpose(0, 1)?.contiguous()?;
+        let keys = by_head(&layer.key, &layer.key_norm, kv_heads)?;
+        let keys = keys.squeeze(0)?.transpose(0, 1)?.contiguous()?;
         let values = layer.value.forward(input)?.reshape((count, kv_heads, head_size))?;
         let [keys, values] = cache.extend(index, &keys, &values)?;
         // Query heads that share a key head become rows of one matrix, so keys are never copied.
         let grouped = (kv_heads, heads / kv_heads * count, ());
-        let queries = (rotated(&layer.query, heads)? / (head_size as f64).sqrt())?;
+        let scale =
+            scales.attention_multiplier.map_or((head_size as f64).sqrt().recip(), f64::from);
+        let queries = (by_head(&layer.query, &layer.query_norm, heads)? * scale)?;
         let mut scores = queries.reshape(grouped)?.matmul(&keys.permute((1, 2, 0))?)?;
         if let Some(mask) = &positions.mask {
             scores = scores.reshape((heads, count, ()))?.broadcast_add(mask)?.reshape(grouped)?;
@@ -190,5 +212,12 @@ impl Decoder {
         let mixed = softmax_last_dim(&scores)?.matmul(&values.transpose(0, 1)?)?;
         let mixed = mixed.reshape((heads, count, head_size))?.transpose(0, 1)?;
         layer.output.forward(&mixed.reshape((count, heads * head_size))?)
+    }
+}
+
+fn scaled(tensor: Tensor, factor: Option<f32>) -> Result<Tensor> {
+    match factor {
+        Some(factor) => tensor * f64::from(factor),
+        None => Ok(tensor),
     }
 }

@@ -7,11 +7,11 @@ use candle_core::quantized::gguf_file::Content;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use rase_core::{Finish, Reply, Request, seeded_rng};
-use rase_model::reasoning::Received;
+use rase_model::{Delivery, SYSTEM_IN_FIRST_TURN, reasoning::Received};
 
 use super::{
     attention_cache::AttentionCache,
-    choices::Choices,
+    constraint::{Constraint, JsonGrammars},
     decoder::{Decoder, Weights},
     guess,
     shape::Shape,
@@ -26,6 +26,7 @@ const TOP_K: usize = 40;
 pub(crate) struct Generator {
     decoder: Decoder,
     vocabulary: Vocabulary,
+    grammars: JsonGrammars,
     cache: AttentionCache,
     context: usize,
 }
@@ -39,6 +40,7 @@ impl Generator {
             vocabulary: Vocabulary::from_gguf(&mut content)?,
             context: context.min(shape.trained_context),
             decoder: Decoder::load(Weights { content: &content, file }, shape.clone())?,
+            grammars: JsonGrammars::default(),
             cache: AttentionCache::new(&shape)?,
         })
     }
@@ -47,9 +49,33 @@ impl Generator {
         self.context
     }
 
+    pub fn next_logits(&mut self, request: &Request) -> Result<(Vec<u32>, Vec<f32>)> {
+        let prompt = self.vocabulary.encode(request)?;
+        self.cache.rewind_to(&[])?;
+        let logits = self.decoder.forward(&prompt, 1, &mut self.cache)?.concat();
+        Ok((prompt, logits))
+    }
+
     pub fn generate(
         &mut self,
         request: &Request,
+        seed: u32,
+        abandoned: impl Fn() -> bool,
+    ) -> Result<Delivery> {
+        let constraint = Constraint::of(request, &self.vocabulary, &mut self.grammars)?;
+        let adaptations = [
+            (!self.vocabulary.has_system_role, SYSTEM_IN_FIRST_TURN),
+            (request.schema.is_some() && constraint.is_none(), "no schema"),
+        ];
+        let made = adaptations.into_iter().filter(|(is_made, _)| *is_made);
+        let adaptations = made.map(|(_, text)| text.to_owned()).collect();
+        Ok(Delivery { adaptations, ..self.write(request, constraint, seed, abandoned)?.into() })
+    }
+
+    fn write(
+        &mut self,
+        request: &Request,
+        mut constraint: Option<Constraint>,
         seed: u32,
         abandoned: impl Fn() -> bool,
     ) -> Result<Reply> {
@@ -70,13 +96,18 @@ impl Generator {
         let (prompt_length, reading) = (prompt.len(), started.elapsed());
         let max_length = self.context.min(prompt_length + request.max_reply_tokens as usize);
         let (mut tokens, mut rng) = (prompt, seeded_rng(&seed));
-        let (choices, stops) = (Choices::of(request, &self.vocabulary)?, self.vocabulary.stops());
+        let stops = self.vocabulary.stops();
         let finish = loop {
             let next: Vec<f32> = logits.pop_front().context("the prompt is empty")?;
-            let allowed = choices.as_ref().map(|c| c.next_tokens(&tokens[prompt_length..], stops));
-            let token = match allowed.filter(|allowed| !allowed.is_empty()) {
+            let allowed =
+                constraint.as_mut().map(|c| c.next_tokens(&tokens[prompt_length..], stops));
+            let token = match allowed.transpose()?.filter(|allowed| !allowed.is_empty()) {
                 Some(allowed) => {
-                    let next = Vec::from_iter(allowed.iter().map(|&token| next[token as usize]));
+                    let next = Vec::from_iter(
+                        allowed
+                            .iter()
+                            .map(|&token| next.get(token as usize).copied().unwrap_or(f32::MIN)),
+                    );
                     allowed[sample(&next, request.temperature, &mut rng) as usize]
                 }
                 None => sample(&next, request.temperature, &mut rng),

@@ -1,11 +1,11 @@
 //! A model backend that runs inference in this process, on the CPU.
 //!
-//! [`Embedded`] loads Llama and Qwen2 chat models. A hub id or a folder is quantised once into a
-//! cached GGUF file, so only that format has to be loaded. Requests run one at a time on a
+//! [`Embedded`] loads Llama, Qwen2, Qwen3, SmolLM3 and Granite chat models. A hub id or a folder is
+//! quantised once into a cached GGUF file, so only that format has to be loaded. Requests run one at a time on a
 //! dedicated thread, and each reuses the prefix that it shares with earlier prompts.
 
 mod attention_cache;
-mod choices;
+mod constraint;
 mod convert;
 mod decoder;
 mod error;
@@ -15,6 +15,7 @@ mod hub;
 mod matrix;
 mod shape;
 mod source;
+mod template;
 mod vocabulary;
 
 use std::{
@@ -24,18 +25,17 @@ use std::{
 };
 
 use async_trait::async_trait;
-use rase_core::{Call, ModelIdentity, Reply, Request};
+use rase_core::{Call, ModelIdentity, Request};
 use rase_model::{Backend, DEFAULT_CONTEXT, Delivery, ModelError};
 use tokio::sync::oneshot;
 
 use self::generate::Generator;
-pub use self::source::is_cached;
+pub use self::{hub::HubSettings, source::is_at_hand};
 
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-pub const DEFAULT_HUB: &str = "https://huggingface.co";
 
-const SUPPORTED_MODELS: &str = "The embedded backend takes whole Llama and Qwen2 chat models; serve \
-    others with `--backend ollama` or `--backend llamacpp`";
+const SUPPORTED_MODELS: &str = "The embedded backend takes whole Llama, Qwen2, Qwen3, SmolLM3 and \
+    Granite chat models; serve others with `--backend ollama` or `--backend llamacpp`";
 
 /// Receives the progress of the slow steps before a model's first use: downloading and quantising.
 pub trait Progress: Send + Sync {
@@ -54,16 +54,14 @@ pub struct Options {
     pub base_dir: PathBuf,
     pub context: Option<u32>,
     pub cache: PathBuf,
-    pub hub: String,
-    pub hub_token: Option<String>,
-    pub offline: bool,
+    pub hub: HubSettings,
     pub progress: Arc<dyn Progress>,
 }
 
 struct Job {
     request: Request,
     seed: u32,
-    reply: oneshot::Sender<anyhow::Result<Reply>>,
+    reply: oneshot::Sender<anyhow::Result<Delivery>>,
 }
 
 pub struct Embedded {
@@ -95,6 +93,17 @@ impl Embedded {
         });
         Ok(Self { identity, jobs })
     }
+}
+
+/// The tokens of a request's prompt and the logits that follow them, to check the model against
+/// another implementation.
+#[doc(hidden)]
+pub async fn next_logits(
+    options: &Options,
+    request: &Request,
+) -> anyhow::Result<(Vec<u32>, Vec<f32>)> {
+    let file = source::gguf_file(options).await?;
+    Generator::load(&file, DEFAULT_CONTEXT as usize)?.next_logits(request)
 }
 
 fn load_file(file: &Path, context: u32) -> Result<(Generator, String), ModelError> {
@@ -143,10 +152,6 @@ impl Backend for Embedded {
         self.jobs
             .send(Job { request: call.request.clone(), seed, reply })
             .map_err(|_| stopped())?;
-        replied
-            .await
-            .map_err(|_| stopped())?
-            .map(Delivery::from)
-            .map_err(|error| failed(first_line(&error)))
+        replied.await.map_err(|_| stopped())?.map_err(|error| failed(first_line(&error)))
     }
 }

@@ -7,8 +7,14 @@ use candle_core::quantized::gguf_file::{Content, Value};
 use serde::Deserialize;
 
 /// The metadata key that marks a file converted by this crate. Such files keep the hub's order of
-/// rotary channels, while llama.cpp interleaves them for Llama.
+/// rotary channels, while llama.cpp interleaves them for all but Qwen.
 const ROTARY_HALVES: &str = "rase.rope.halves";
+const ARCHITECTURES: [&str; 5] = ["llama", "qwen2", "qwen3", "smollm3", "granite"];
+/// SmolLM3 leaves the positions out of every layer whose number is a multiple of this.
+const UNROTATED_STEP: usize = 4;
+/// The keys of [`Scales`] in a GGUF file, in the order of its fields.
+const SCALE_KEYS: [&str; 4] =
+    ["embedding_scale", "attention.scale", "residual_scale", "logit_scale"];
 
 #[derive(Debug, Clone)]
 pub(crate) struct Shape {
@@ -21,6 +27,18 @@ pub(crate) struct Shape {
     pub norm_epsilon: f32,
     pub rotary_base: f32,
     pub rotary_interleaved: bool,
+    pub scales: Scales,
+}
+
+/// Granite's constant factors. The other architectures have none.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+pub(crate) struct Scales {
+    pub embedding_multiplier: Option<f32>,
+    /// It replaces the inverse square root of a head's size.
+    pub attention_multiplier: Option<f32>,
+    pub residual_multiplier: Option<f32>,
+    /// The logits are divided by it.
+    pub logits_scaling: Option<f32>,
 }
 
 #[derive(Deserialize)]
@@ -33,12 +51,20 @@ struct Config {
     max_position_embeddings: usize,
     rms_norm_eps: f32,
     rope_theta: Option<f32>,
-    #[serde(alias = "rope_parameters")]
     rope_scaling: Option<serde_json::Value>,
+    /// Newer files have this in place of the last two.
+    rope_parameters: Option<serde_json::Value>,
+    /// For each layer, 1 if it uses positions.
+    #[serde(default)]
+    no_rope_layers: Vec<u8>,
+    #[serde(default)]
+    use_sliding_window: bool,
+    #[serde(flatten)]
+    scales: Scales,
 }
 
 fn check_architecture(name: &str) -> Result<()> {
-    ensure!(matches!(name, "llama" | "qwen2"), "its architecture is {name:?}, not llama or qwen2");
+    ensure!(ARCHITECTURES.contains(&name), "its architecture is {name:?}");
     Ok(())
 }
 
@@ -51,7 +77,7 @@ impl Shape {
         let architecture = json["model_type"].as_str().unwrap_or_default().to_owned();
         check_architecture(&architecture)?;
         let config: Config = serde_json::from_value(json).context("config.json")?;
-        let scaling = config.rope_scaling.unwrap_or_default();
+        let scaling = config.rope_parameters.or(config.rope_scaling).unwrap_or_default();
         let number = |name: &str| scaling[name].as_f64().map(|value| value as f32);
         let heads = config.num_attention_heads.max(1);
         let shape = Self {
@@ -64,7 +90,12 @@ impl Shape {
             norm_epsilon: config.rms_norm_eps,
             rotary_base: config.rope_theta.or(number("rope_theta")).unwrap_or(10_000.0),
             rotary_interleaved: false,
+            scales: config.scales,
         };
+        ensure!(!config.use_sliding_window, "it uses a sliding window");
+        let mut listed = config.no_rope_layers.iter().enumerate();
+        let is_usual = listed.all(|(layer, &uses)| shape.uses_positions(layer) == (uses == 1));
+        ensure!(is_usual, "its layers without positions are not every fourth");
         let divisors = match scaling["rope_type"].as_str().or(scaling["type"].as_str()) {
             None | Some("default") => None,
             Some("llama3") => {
@@ -81,6 +112,10 @@ impl Shape {
             Some(other) => bail!("it uses {other:?} position scaling"),
         };
         Ok((shape, divisors))
+    }
+
+    pub fn uses_positions(&self, layer: usize) -> bool {
+        self.architecture != "smollm3" || !(layer + 1).is_multiple_of(UNROTATED_STEP)
     }
 
     pub fn rotary_frequencies(&self) -> impl Iterator<Item = f32> {
@@ -101,7 +136,15 @@ impl Shape {
         let heads = count("attention.head_count")?;
         let kv_heads = count("attention.head_count_kv").unwrap_or(heads);
         ensure!(kv_heads > 0 && heads > 0 && heads % kv_heads == 0, "its heads do not divide");
+        let [embedding_multiplier, attention_multiplier, residual_multiplier, logits_scaling] =
+            SCALE_KEYS.map(|key| find(key)?.to_f32().ok());
         Ok(Self {
+            scales: Scales {
+                embedding_multiplier,
+                attention_multiplier,
+                residual_multiplier,
+                logits_scaling,
+            },
             layers: count("block_count")?,
             heads,
             kv_heads,
@@ -110,7 +153,7 @@ impl Shape {
             trained_context: count("context_length")?,
             norm_epsilon: need("attention.layer_norm_rms_epsilon")?.to_f32()?,
             rotary_base: find("rope.freq_base").map_or(Ok(10_000.0), Value::to_f32)?,
-            rotary_interleaved: architecture == "llama"
+            rotary_interleaved: !architecture.starts_with("qwen")
                 && !content.metadata.contains_key(ROTARY_HALVES),
             architecture,
         })
@@ -127,8 +170,20 @@ impl Shape {
             ("attention.layer_norm_rms_epsilon", Value::F32(self.norm_epsilon)),
             ("rope.freq_base", Value::F32(self.rotary_base)),
         ];
-        let mut metadata =
-            entries.map(|(key, v)| (format!("{}.{key}", self.architecture), v)).to_vec();
+        let Scales {
+            embedding_multiplier,
+            attention_multiplier,
+            residual_multiplier,
+            logits_scaling,
+        } = self.scales;
+        let scales =
+            [embedding_multiplier, attention_multiplier, residual_multiplier, logits_scaling];
+        let scales = SCALE_KEYS
+            .into_iter()
+            .zip(scales)
+            .filter_map(|(key, scale)| Some((key, Value::F32(scale?))));
+        let named = |(key, value)| (format!("{}.{key}", self.architecture), value);
+        let mut metadata = Vec::from_iter(entries.into_iter().chain(scales).map(named));
         metadata
             .push(("general.architecture".to_owned(), Value::String(self.architecture.clone())));
         metadata.push((ROTARY_HALVES.to_owned(), Value::Bool(true)));

@@ -8,16 +8,19 @@ use std::{
 use rase_core::{Digest, text::printable};
 use rase_model::ModelError;
 
-use super::{Options, SUPPORTED_MODELS, blocking, convert, error::path_error, first_line, hub};
+use super::{
+    Options, SUPPORTED_MODELS, blocking, convert, error::path_error, first_line, hub::Repository,
+};
 
 pub(crate) async fn gguf_file(options: &Options) -> Result<PathBuf, ModelError> {
     let named = &options.base_dir.join(&options.model);
     if named.is_file() {
         return Ok(named.to_owned());
     }
+    let repository = Repository::parse(&options.model).filter(|_| !named.is_dir());
     let stem = if named.is_dir() {
         format!("folder-{}", fingerprint(named).map_err(|error| path_error(named, &error))?.short())
-    } else if hub::is_id(&options.model) {
+    } else if repository.is_some() {
         stem_of(&options.model)
     } else {
         return Err(ModelError::Setup(format!(
@@ -31,10 +34,12 @@ pub(crate) async fn gguf_file(options: &Options) -> Result<PathBuf, ModelError> 
     if file.is_file() {
         return Ok(file);
     }
-    if options.offline && !named.is_dir() {
+    let folder =
+        repository.map_or(Some(named.clone()), |repository| repository.cached_folder(&options.hub));
+    if options.hub.offline && folder.is_none() {
         return Err(ModelError::Setup(format!(
-            "{} is not in the cache, and --offline or the policy forbids downloading it. Run once \
-             without that, or give a folder or a GGUF file with --model",
+            "{} is not in the cache, and --offline, HF_HUB_OFFLINE or the policy forbids downloading \
+             it. Run once without that, or give a folder or a GGUF file with --model",
             options.model
         )));
     }
@@ -44,12 +49,11 @@ pub(crate) async fn gguf_file(options: &Options) -> Result<PathBuf, ModelError> 
     if file.is_file() {
         return Ok(file);
     }
-    if named.is_dir() {
-        quantise(named, &file, options).await?;
-    } else {
+    if let Some(folder) = folder {
+        quantise(&folder, &file, options).await?;
+    } else if let Some(repository) = repository {
         let downloads = options.cache.join(format!("{stem}.download"));
-        hub::download(options, &downloads).await?;
-        quantise(&downloads, &file, options).await?;
+        quantise(&repository.download(options, &downloads).await?, &file, options).await?;
         fs::remove_dir_all(&downloads).map_err(|error| path_error(&downloads, &error))?;
     }
     Ok(file)
@@ -63,8 +67,12 @@ fn quantised_path(cache: &Path, stem: &str) -> PathBuf {
     cache.join(format!("{stem}.v{}.gguf", convert::CONVERSION_VERSION))
 }
 
-pub fn is_cached(cache: &Path, hub_id: &str) -> bool {
-    quantised_path(cache, &stem_of(hub_id)).is_file()
+/// Whether the model can be loaded without a download.
+pub fn is_at_hand(Options { model, base_dir, cache, hub, .. }: &Options) -> bool {
+    base_dir.join(model).exists()
+        || quantised_path(cache, &stem_of(model)).is_file()
+        || Repository::parse(model)
+            .is_some_and(|repository| repository.cached_folder(hub).is_some())
 }
 
 async fn quantise(folder: &Path, file: &Path, options: &Options) -> Result<(), ModelError> {

@@ -7,20 +7,24 @@ use candle_core::quantized::{
     gguf_file::{Content, Value},
     tokenizer::TokenizerFromGguf,
 };
-use minijinja::{Environment, ErrorKind, context};
 use rase_core::{Message, Request};
 use tokenizers::{
-    Tokenizer,
+    DecoderWrapper, Tokenizer,
     pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence::Sequence},
 };
+
+use crate::template::ChatTemplate;
 
 const TOKENIZER_JSON: &str = "tokenizer.huggingface.json";
 const CHAT_TEMPLATE: &str = "tokenizer.chat_template";
 const PRE_TOKENIZER: &str = "tokenizer.ggml.pre";
 const BOS_ID: &str = "tokenizer.ggml.bos_token_id";
 const EOS_ID: &str = "tokenizer.ggml.eos_token_id";
+/// The tokens besides the usual ones that `generation_config.json` says end a reply.
+const MORE_STOPS: &str = "rase.stop_token_ids";
 /// Tokens that end a turn, which a file may not list as its end token.
-const TURN_ENDS: [&str; 4] = ["<|im_end|>", "<|eot_id|>", "<|endoftext|>", "<|end_of_text|>"];
+const TURN_ENDS: [&str; 5] =
+    ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|endoftext|>", "<|end_of_text|>"];
 
 /// A model folder's tokenizer and chat template, as GGUF metadata.
 pub(crate) fn read_folder(folder: &Path) -> Result<Vec<(String, Value)>> {
@@ -44,12 +48,29 @@ pub(crate) fn read_folder(folder: &Path) -> Result<Vec<(String, Value)>> {
         let id = token.and_then(|token| tokenizer.token_to_id(token));
         metadata.extend(id.map(|id| (key.to_owned(), Value::U32(id))));
     }
+    let generation = read("generation_config.json").unwrap_or_default();
+    let listed =
+        serde_json::from_str::<serde_json::Value>(&generation).unwrap_or_default()["eos_token_id"]
+            .take();
+    let ids = listed.as_array().map_or(std::slice::from_ref(&listed), Vec::as_slice);
+    let is_new = |id: &u32| {
+        let is_eos = metadata
+            .iter()
+            .any(|(key, value)| key == EOS_ID && value.to_u32().is_ok_and(|eos| eos == *id));
+        !is_eos && tokenizer.id_to_token(*id).is_some_and(|token| !TURN_ENDS.contains(&&*token))
+    };
+    let more = Vec::from_iter(
+        ids.iter().filter_map(|id| u32::try_from(id.as_u64()?).ok()).filter(is_new).map(Value::U32),
+    );
+    // A model's identity is the hash of its file, so a key that adds nothing is left out.
+    metadata.extend((!more.is_empty()).then(|| (MORE_STOPS.to_owned(), Value::Array(more))));
     Ok(metadata)
 }
 
 pub(crate) struct Vocabulary {
     tokenizer: Tokenizer,
-    templates: Environment<'static>,
+    template: ChatTemplate,
+    pub has_system_role: bool,
     special_tokens: Vec<String>,
     stops: Vec<u32>,
 }
@@ -61,25 +82,25 @@ impl Vocabulary {
             None => rebuild_tokenizer(content)?,
         };
         let id = |key: &str| content.metadata.get(key)?.to_u32().ok();
-        let mut templates = Environment::new();
-        templates.set_trim_blocks(true);
-        templates.set_lstrip_blocks(true);
-        templates.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        templates.add_function("raise_exception", |message: String| {
-            Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
-        });
-        for (name, key) in [("bos_token", BOS_ID), ("eos_token", EOS_ID)] {
-            let token = id(key).and_then(|id| tokenizer.id_to_token(id));
-            templates.add_global(name, token.unwrap_or_default());
-        }
-        let template = text(content, CHAT_TEMPLATE).context("it has no chat template")?;
-        templates.add_template_owned("chat", template).context("its chat template")?;
+        let [bos, eos] = [BOS_ID, EOS_ID].map(|key| tokenizer.id_to_token(id(key)?));
+        let source = text(content, CHAT_TEMPLATE).context("it has no chat template")?;
+        let template =
+            ChatTemplate::new(&source, bos.unwrap_or_default(), eos.unwrap_or_default())?;
         let turn_ends = TURN_ENDS.iter().filter_map(|token| tokenizer.token_to_id(token));
-        let stops = turn_ends.chain(id(EOS_ID)).collect();
+        let more = content.metadata.get(MORE_STOPS).and_then(|ids| ids.to_vec().ok());
+        let more = more.into_iter().flatten().filter_map(|id| id.to_u32().ok());
+        let mut stops = Vec::from_iter(turn_ends.chain(id(EOS_ID)).chain(more));
+        stops.retain(|&id| tokenizer.id_to_token(id).is_some());
         let added = tokenizer.get_added_tokens_decoder().into_values();
         let special_tokens =
             added.filter(|token| token.special).map(|token| token.content).collect();
-        Ok(Self { tokenizer, templates, special_tokens, stops })
+        Ok(Self {
+            has_system_role: template.has_system_role(),
+            tokenizer,
+            template,
+            special_tokens,
+            stops,
+        })
     }
 
     pub fn encode(&self, request: &Request) -> Result<Vec<u32>> {
@@ -87,11 +108,11 @@ impl Vocabulary {
             role: turn.role,
             content: self.escape_special_tokens(&turn.content),
         };
-        let prompt = self.templates.get_template("chat")?.render(context! {
-            messages => request.messages.iter().map(escaped).collect::<Vec<_>>(),
-            add_generation_prompt => true,
-            enable_thinking => request.think,
-        })?;
+        let mut messages = Vec::from_iter(request.messages.iter().map(escaped));
+        if !self.has_system_role {
+            messages = Message::with_system_in_first_turn(&messages);
+        }
+        let prompt = self.template.render(&messages, request.think)?;
         let tokens = self.tokenizer.encode_fast(prompt, false).map_err(Error::msg)?;
         ensure!(!tokens.is_empty(), "its chat template wrote nothing");
         Ok(tokens.get_ids().to_vec())
@@ -121,6 +142,29 @@ impl Vocabulary {
         self.tokenizer.decode(tokens, false).map_err(Error::msg)
     }
 
+    /// The bytes that each token writes. Control tokens write none.
+    pub fn token_bytes(&self) -> Vec<Vec<u8>> {
+        let controls = self.tokenizer.get_added_tokens_decoder();
+        let is_byte_level =
+            matches!(self.tokenizer.get_decoder(), Some(DecoderWrapper::ByteLevel(_)));
+        // A byte-level vocabulary spells each unprintable byte, in order, with a letter from U+0100.
+        let unprintable = Vec::from_iter((0..=32).chain(127..=160).chain([173]));
+        let byte = |letter: char| {
+            u8::try_from(letter).ok().or_else(|| unprintable.get(letter as usize - 0x100).copied())
+        };
+        let bytes = |id: u32| {
+            let token = self.tokenizer.id_to_token(id).filter(|_| !controls.contains_key(&id))?;
+            let hex = token.strip_prefix("<0x").and_then(|rest| rest.strip_suffix('>'));
+            match hex {
+                _ if is_byte_level => token.chars().map(byte).collect(),
+                Some(hex) => Some(vec![u8::from_str_radix(hex, 16).ok()?]),
+                None => Some(token.replace('▁', " ").into_bytes()),
+            }
+        };
+        let count = self.tokenizer.get_vocab(true).into_values().max().map_or(0, |last| last + 1);
+        (0..count).map(|id| bytes(id).unwrap_or_default()).collect()
+    }
+
     /// The tokens that end a turn.
     pub fn stops(&self) -> &[u32] {
         &self.stops
@@ -137,14 +181,14 @@ fn rebuild_tokenizer(content: &mut Content) -> Result<Tokenizer> {
     let kind = text(content, "tokenizer.ggml.model").unwrap_or_default();
     ensure!(kind == "gpt2", "its tokenizer is {kind:?}, not byte-level BPE");
     let pre_tokenizer = text(content, PRE_TOKENIZER).unwrap_or_default();
-    if pre_tokenizer == "llama-bpe" {
+    if ["llama-bpe", "smaug-bpe"].contains(&&*pre_tokenizer) {
         content.metadata.insert(PRE_TOKENIZER.to_owned(), Value::String("llama3".to_owned()));
     }
     let mut tokenizer = Tokenizer::from_gguf(content)?;
     let bytes = ByteLevel::new(false, true, true);
     match pre_tokenizer.as_str() {
         "llama-bpe" | "llama3" | "smaug-bpe" | "qwen2" => {}
-        "smollm" => {
+        "smollm" | "refact" | "starcoder" => {
             let steps = Sequence::new(vec![Digits::new(true).into(), bytes.into()]);
             tokenizer.with_pre_tokenizer(Some(steps));
         }

@@ -21,6 +21,8 @@ pub enum RunError {
     /// Only other settings can help, so the run cannot be resumed.
     #[error("the baseline mostly gave no whole answer, so the search did not start: {0}")]
     Unanswered(String),
+    #[error("{0} cannot pay for the few calls that a forecast times. Raise it")]
+    CannotForecast(Resource),
     #[error("task `{task}` {fault}. Tell its author, or leave it out with --task")]
     Task { task: String, fault: String },
 }

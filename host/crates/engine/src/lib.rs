@@ -28,16 +28,16 @@ mod strategies;
 #[cfg(test)]
 mod tests;
 
-pub use calls::{ModelClient, Models, Observer, Recorder, ReplayStart};
+pub use calls::{ModelClient, Models, NoObserver, Observer, Recorder, ReplayStart};
 pub use error::RunError;
 pub use evaluate::{
     AnswerToJudge, Guests, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge, score_reply,
 };
 pub use plan::{
-    DocumentRoom, PlanInputs, Preset, TooSmallBudget, flags_for_another_phase, generation_calls,
-    max_generation_calls, misses_meta, plan,
+    DocumentRoom, InstanceSize, PlanInputs, Preset, Progress, TooSmallBudget, Usage, UsageInputs,
+    flags_for_another_phase, generation_calls, max_generation_calls, misses_meta, plan, tokens_in,
 };
-pub use run::{Checkpoint, Run};
+pub use run::{Checkpoint, ModelForecast, Run};
 pub use sample::{MIN_ROWS, RowCounts, Sampler};
 pub use search::{evolves_improver, has_same_prompts, max_debate_agents, prompts_digest};
 pub use strategies::{StrategyInfo, strategies};

@@ -50,6 +50,15 @@ pub fn origin_of(address: &str) -> Option<String> {
     (["", "/v1"].contains(&rest) && !origin.contains('*')).then_some(origin)
 }
 
+/// The scheme, host and port of any address. One that is no URL is returned as it is.
+pub fn origin(address: &str) -> String {
+    Url::parse(address).map_or(address.to_owned(), |url| url.origin().ascii_serialization())
+}
+
+pub fn is_on_this_machine(address: &str) -> bool {
+    Url::parse(address).is_ok_and(|url| is_loopback(&url))
+}
+
 pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
@@ -57,7 +66,7 @@ pub(crate) fn is_loopback(url: &Url) -> bool {
 
 /// Whether a host, given with or without a port, is a loopback address.
 pub fn is_loopback_address(address: &str) -> bool {
-    Url::parse(&format!("http://{address}")).is_ok_and(|url| is_loopback(&url))
+    is_on_this_machine(&format!("http://{address}"))
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use rase_core::ModelRole;
+
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum ModelError {
     /// The user's settings cannot work. The message says how to fix them.
@@ -22,6 +24,15 @@ pub enum ModelError {
 }
 
 impl ModelError {
+    /// Makes the remedy name the flags of `role`.
+    pub fn for_role(self, role: ModelRole) -> Self {
+        match self {
+            Self::Setup(message) => Self::Setup(role.with_own_flags(&message)),
+            Self::Fatal(message) => Self::Fatal(role.with_own_flags(&message)),
+            error => error,
+        }
+    }
+
     pub fn transient(message: impl Into<String>) -> Self {
         Self::Transient { message: message.into(), retry_after: None }
     }

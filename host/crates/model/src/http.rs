@@ -117,7 +117,17 @@ impl Endpoint {
     }
 
     pub async fn get(&self, path: &str) -> Result<Response, ModelError> {
-        self.send(self.client.get(self.url(path)), LOOKUP_TIMEOUT).await
+        self.get_with(path, &[]).await
+    }
+
+    pub async fn get_with(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<Response, ModelError> {
+        let mut url = Url::parse(&self.url(path)).expect("a path extends an address");
+        query.iter().for_each(|(name, value)| _ = url.query_pairs_mut().append_pair(name, value));
+        self.send(self.client.get(url), LOOKUP_TIMEOUT).await
     }
 
     pub async fn post(&self, path: &str, body: &Value) -> Result<Response, ModelError> {

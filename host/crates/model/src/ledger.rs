@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use rase_core::{Budget, Cost, Request, Resource};
+use rase_core::{
+    Budget, Call, Cost, ModelRole, Resource,
+    price::{Price, Prices, from_picos, to_picos},
+};
 
 /// What a stage may still spend.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Left {
     pub calls: u64,
     pub tokens: Option<u64>,
+    pub money: Option<f64>,
     pub time: Option<Duration>,
 }
 
@@ -28,75 +32,108 @@ pub enum Admission {
 #[derive(Debug)]
 pub struct Ledger {
     pub budget: Budget,
+    prices: Prices,
     reserved_calls: u64,
-    /// The reserved fraction of the tokens and the time that were left when the phase began.
+    /// The reserved fraction of the tokens, money and time that were left when the phase began.
     reserved_share: f64,
-    spent_at_phase_start: Cost,
     time_at_phase_start: Duration,
     spent: Cost,
     calls_in_flight: u64,
-    tokens_in_flight: u64,
+    tokens: Meter,
+    money: Meter,
+}
+
+/// Something of which a call's use is known only afterwards.
+#[derive(Debug, Default)]
+struct Meter {
+    spent: u128,
+    spent_at_phase_start: u128,
+    /// The most that the calls in flight can use.
+    in_flight: u128,
+}
+
+impl Meter {
+    fn left(&self, limit: u128, reserved_share: f64) -> u128 {
+        let reserved = limit.saturating_sub(self.spent_at_phase_start) as f64 * reserved_share;
+        limit.saturating_sub(reserved as u128).saturating_sub(self.spent)
+    }
 }
 
 impl Ledger {
-    pub fn new(budget: Budget) -> Self {
+    pub fn new(budget: Budget, prices: Prices) -> Self {
         Self {
             budget,
+            prices,
             reserved_calls: 0,
             reserved_share: 0.0,
-            spent_at_phase_start: Cost::default(),
             time_at_phase_start: Duration::ZERO,
             spent: Cost::default(),
             calls_in_flight: 0,
-            tokens_in_flight: 0,
+            tokens: Meter::default(),
+            money: Meter::default(),
         }
     }
 
     pub fn begin_phase(&mut self, now: Duration) {
-        self.spent_at_phase_start = self.spent;
+        self.tokens.spent_at_phase_start = self.tokens.spent;
+        self.money.spent_at_phase_start = self.money.spent;
         self.time_at_phase_start = now;
     }
 
-    /// Reserves `calls`, and a `share` of the tokens and the time, for later stages.
+    /// Reserves `calls`, and a `share` of the tokens, the money and the time, for later stages.
     pub fn hold_back(&mut self, calls: u64, share: f64) {
         (self.reserved_calls, self.reserved_share) = (calls, share);
     }
 
-    pub fn admit(&mut self, request: &Request, now: Duration) -> Admission {
-        let left = self.left(now);
-        let bound = request.token_bound();
-        if left.calls <= self.calls_in_flight {
+    pub fn admit(&mut self, call: &Call, now: Duration) -> Admission {
+        if self.calls_left() <= self.calls_in_flight {
             return Admission::Refused(Resource::Calls);
         }
-        if left.time.is_some_and(|time| time.is_zero()) {
+        if self.left(now).time.is_some_and(|time| time.is_zero()) {
             return Admission::Refused(Resource::Time);
         }
-        if left.tokens.is_some_and(|tokens| tokens < self.tokens_in_flight + bound) {
-            let idle = self.calls_in_flight == 0;
-            return if idle { Admission::Refused(Resource::Tokens) } else { Admission::Wait };
+        let [tokens, money] = self.amounts(call.model_role(), call.request.max_cost());
+        for (resource, left, needed) in [
+            (Resource::Tokens, self.tokens_left(), self.tokens.in_flight + tokens),
+            (Resource::Cost, self.money_left(), self.money.in_flight + money),
+        ] {
+            if left.is_some_and(|left| left < needed) {
+                let is_idle = self.calls_in_flight == 0;
+                return if is_idle { Admission::Refused(resource) } else { Admission::Wait };
+            }
         }
         self.calls_in_flight += 1;
-        self.tokens_in_flight += bound;
+        self.tokens.in_flight += tokens;
+        self.money.in_flight += money;
         Admission::Granted
     }
 
     /// Records that an admitted call is no longer in flight, however it ended.
-    pub fn release(&mut self, request: &Request) {
+    pub fn release(&mut self, call: &Call) {
+        let [tokens, money] = self.amounts(call.model_role(), call.request.max_cost());
         self.calls_in_flight -= 1;
-        self.tokens_in_flight -= request.token_bound();
+        self.tokens.in_flight -= tokens;
+        self.money.in_flight -= money;
     }
 
     /// Records that every call in flight was dropped.
     pub fn release_all(&mut self) {
-        (self.calls_in_flight, self.tokens_in_flight) = (0, 0);
+        (self.calls_in_flight, self.tokens.in_flight, self.money.in_flight) = (0, 0, 0);
     }
 
-    pub fn book(&mut self, cost: Cost) {
+    pub fn book(&mut self, role: ModelRole, cost: Cost) {
+        let [tokens, money] = self.amounts(role, cost);
         self.spent += cost;
+        self.tokens.spent = self.tokens.spent.saturating_add(tokens);
+        self.money.spent = self.money.spent.saturating_add(money);
     }
 
     pub fn spent(&self) -> Cost {
         self.spent
+    }
+
+    pub fn money_spent(&self) -> f64 {
+        from_picos(self.money.spent)
     }
 
     pub fn calls_left(&self) -> u64 {
@@ -104,17 +141,34 @@ impl Ledger {
     }
 
     pub fn left(&self, now: Duration) -> Left {
-        let (spent_before, time_before) = (self.spent_at_phase_start, self.time_at_phase_start);
-        let tokens = self.budget.tokens.map(|tokens| {
-            let reserved =
-                tokens.saturating_sub(spent_before.tokens()) as f64 * self.reserved_share;
-            tokens.saturating_sub(reserved as u64).saturating_sub(self.spent.tokens())
-        });
         let time = self.budget.time().map(|time| {
-            let reserved = time.saturating_sub(time_before).mul_f64(self.reserved_share);
+            let reserved =
+                time.saturating_sub(self.time_at_phase_start).mul_f64(self.reserved_share);
             time.saturating_sub(reserved).saturating_sub(now)
         });
-        Left { calls: self.calls_left(), tokens, time }
+        Left {
+            calls: self.calls_left(),
+            tokens: self.tokens_left().map(|tokens| tokens as u64),
+            money: self.money_left().map(from_picos),
+            time,
+        }
+    }
+
+    /// The tokens and the money that `cost` comes to.
+    fn amounts(&self, role: ModelRole, cost: Cost) -> [u128; 2] {
+        [cost.tokens().into(), self.prices.charge(role, cost)]
+    }
+
+    fn tokens_left(&self) -> Option<u128> {
+        Some(self.tokens.left(self.budget.tokens?.into(), self.reserved_share))
+    }
+
+    fn money_left(&self) -> Option<u128> {
+        // The later stages never call the improver, so they may need no money at all.
+        let roles = [ModelRole::Solver, ModelRole::Judge];
+        let are_free = roles.into_iter().all(|role| self.prices.of(role) == Price::default());
+        let reserved_share = if are_free { 0.0 } else { self.reserved_share };
+        Some(self.money.left(to_picos(self.budget.cost?), reserved_share))
     }
 }
 
@@ -123,28 +177,31 @@ mod tests {
     use std::collections::VecDeque;
 
     use proptest::{prelude::*, test_runner::RngSeed};
-    use rase_core::Message;
+    use rase_core::{Message, Request, Role};
 
     use super::*;
 
-    fn request(max_reply_tokens: u32) -> Request {
-        let messages = vec![Message::user("hello")];
-        Request { messages, temperature: 0.0, max_reply_tokens, think: false, schema: None }
+    const PRICE: Price = Price { input: 3.0, output: 15.0 };
+
+    /// A call of an odd size goes to the improver.
+    fn call(size: u32) -> Call {
+        let role = if size.is_multiple_of(2) { Role::Solver } else { Role::Improver };
+        Call::new(role, Request::plain(vec![Message::user("hello")], size))
     }
 
-    /// Runs calls of these sizes, `width` at a time, until one is refused.
-    fn spend(budget: Budget, sizes: &[u32], concurrency: usize) -> Cost {
-        let mut ledger = Ledger::new(budget);
+    /// Runs calls of these sizes, `concurrency` at a time, until one is refused.
+    fn spend(budget: Budget, sizes: &[u32], concurrency: usize) -> (Cost, f64) {
+        let mut ledger = Ledger::new(budget, Prices([(ModelRole::Improver, PRICE)].into()));
         let mut in_flight: VecDeque<u32> = VecDeque::new();
         let complete = |ledger: &mut Ledger, size: u32| {
             let cost = Cost { calls: 1, prompt_tokens: 9, reply_tokens: u64::from(size / 2) };
-            ledger.release(&request(size));
-            ledger.book(cost);
+            ledger.release(&call(size));
+            ledger.book(call(size).model_role(), cost);
         };
         let mut waiting = sizes.iter().copied().peekable();
         while let Some(&size) = waiting.peek() {
             let admission = if in_flight.len() < concurrency {
-                ledger.admit(&request(size), Duration::ZERO)
+                ledger.admit(&call(size), Duration::ZERO)
             } else {
                 Admission::Wait
             };
@@ -155,7 +212,7 @@ mod tests {
             }
         }
         in_flight.into_iter().for_each(|size| complete(&mut ledger, size));
-        ledger.spent()
+        (ledger.spent(), ledger.money_spent())
     }
 
     proptest! {
@@ -166,24 +223,36 @@ mod tests {
             sizes in prop::collection::vec(1u32..400, 0..60),
             calls in 0u64..60,
             tokens in 0u64..6000,
+            cost in 0.0..0.04,
             concurrency in 2usize..9,
         ) {
-            let budget = Budget { calls, tokens: Some(tokens), seconds: None, generations: 1 };
-            let spent = spend(budget, &sizes, concurrency);
+            let budget = Budget { tokens: Some(tokens), cost: Some(cost), ..Budget::new(1, calls) };
+            let (spent, money) = spend(budget, &sizes, concurrency);
             prop_assert!(spent.calls <= calls);
             prop_assert!(spent.tokens() <= tokens);
-            prop_assert_eq!(spent, spend(budget, &sizes, 1));
+            prop_assert!(money <= cost);
+            prop_assert_eq!((spent, money), spend(budget, &sizes, 1));
         }
     }
 
     #[test]
     fn what_is_held_back_is_there_for_the_next_stage() {
-        let mut ledger =
-            Ledger::new(Budget { calls: 3, tokens: None, seconds: None, generations: 1 });
+        let mut ledger = Ledger::new(Budget::new(1, 3), Prices::default());
         ledger.hold_back(2, 0.5);
-        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Granted);
-        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Refused(Resource::Calls));
+        assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted);
+        assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Refused(Resource::Calls));
         ledger.hold_back(0, 0.0);
-        assert_eq!(ledger.admit(&request(1), Duration::ZERO), Admission::Granted);
+        assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted);
+    }
+
+    #[test]
+    fn money_is_held_back_only_for_a_proof_that_costs_some() {
+        let left = |paid: ModelRole| {
+            let budget = Budget { cost: Some(2.0), ..Budget::new(1, 3) };
+            let mut ledger = Ledger::new(budget, Prices([(paid, PRICE)].into()));
+            ledger.hold_back(1, 0.25);
+            ledger.left(Duration::ZERO).money.unwrap()
+        };
+        assert_eq!(ModelRole::ALL.map(left), [1.5, 2.0, 1.5]);
     }
 }

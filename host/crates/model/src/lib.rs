@@ -13,23 +13,32 @@ mod confinement;
 mod error;
 pub mod http;
 mod ledger;
+mod pace;
 pub mod reasoning;
 mod response;
 mod retry;
 pub mod server;
 pub mod simulated;
 
+use std::time::Duration;
+
 pub use absent::Absent;
 use async_trait::async_trait;
-pub use confinement::{AllowedEndpoints, is_loopback_address, origin_of};
+pub use confinement::{
+    AllowedEndpoints, is_loopback_address, is_on_this_machine, origin, origin_of,
+};
 pub use error::ModelError;
 pub use http::{install_tls, without_credentials};
 pub use ledger::{Admission, Ledger, Left};
+pub use pace::Pace;
 use rase_core::{Call, ModelIdentity, Reply};
 pub use retry::{Answer, RetryPolicy, ask};
 
 /// The default size of the context window, in tokens.
 pub const DEFAULT_CONTEXT: u32 = 8192;
+
+/// The adaptation that is recorded for a model with no system role.
+pub const SYSTEM_IN_FIRST_TURN: &str = "the system text is in the first turn";
 
 /// A reply, and how it came about.
 #[derive(Debug, Clone)]
@@ -53,6 +62,16 @@ pub trait Backend: Send + Sync {
 
     /// The number of concurrent requests that the backend can usefully serve.
     fn concurrency(&self) -> usize;
+
+    /// The origin of the server that prompts end up on, or `None` if they stay in this process.
+    fn origin(&self) -> Option<String> {
+        None
+    }
+
+    /// The minimum time from one request to the next.
+    fn min_gap(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Makes one attempt at a call. [`ask`] adds the retries.
     async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError>;

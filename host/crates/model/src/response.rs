@@ -73,7 +73,7 @@ impl Response {
                 "{from} redirects elsewhere. Give the final address with --endpoint"
             ))),
             401 | 403 => Err(ModelError::Setup(format!(
-                "{}. Set the backend's key: OPENAI_API_KEY, ANTHROPIC_API_KEY or LLAMA_API_KEY",
+                "{}. Put this server's key in an environment variable, and name that with --key-env",
                 message()
             ))),
             404 => Err(ModelError::Setup(format!("{}. Check --model and --endpoint", message()))),
@@ -103,6 +103,11 @@ impl Response {
             tracing::warn!("{} refused a prompt: {}", self.from, self.error_message());
             Reply::unpaid("", Finish::Refused)
         })
+    }
+
+    /// Whether llama-server had no room for this request beside the others that it was serving.
+    pub fn is_crowded_out(&self) -> bool {
+        self.status == 500 && self.mentions_any(&["context size has been exceeded"])
     }
 
     /// Whether the server found the request bad, and named one of these `words` in saying so.

@@ -74,8 +74,12 @@ pub async fn ask(
         let wait = waits.next().filter(|_| retries < max_retries).map(|wait| wait.max(asked_wait));
         let Some(wait) = wait else {
             let attempts = retries + 1;
+            let remedy = match error {
+                ModelError::RateLimited { .. } => "send fewer requests, with --rpm",
+                _ => "check the server and its log",
+            };
             return Err(ModelError::Fatal(format!(
-                "{error}. Gave up at attempt {attempts}: check the server and its log"
+                "{error}. Gave up at attempt {attempts}: {remedy}"
             )));
         };
         tracing::warn!("{error}. Trying again in {wait:.1?}");

@@ -251,7 +251,8 @@ async fn anthropic_gets_its_own_shape_and_cached_tokens_are_counted() {
     assert_eq!((&*reply.text, &*reply.reasoning, reply.finish), ("4", "5? No.", Finish::Complete));
     assert_eq!((reply.prompt_tokens, reply.reply_tokens, retries), (25, 3, 1));
     let expected = json!({
-        "model": "tiny", "system": "Add.", "messages": [{"role": "user", "content": "2 + 2?"}],
+        "model": "tiny", "messages": [{"role": "user", "content": "2 + 2?"}],
+        "system": [{"type": "text", "text": "Add.", "cache_control": {"type": "ephemeral"}}],
         "max_tokens": 9, "temperature": 0.0,
     });
     assert_eq!(server.sent("/v1/messages").await[1], expected);
@@ -457,4 +458,74 @@ async fn ollama_is_known_behind_v1_and_its_cloud_is_held_to_the_policy() {
             "{refusal}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_context_is_what_the_service_lists_unless_less_is_asked_for() {
+    let server = Server::start().await;
+    let listed = json!({"data": [{"id": "tiny", "context_length": 64_000}, {"id": "other"}]});
+    server.answers("/v1/models", [reply(200, listed)]).await;
+    let alias = json!({"id": "dated", "max_input_tokens": 200_000});
+    server.answers("/v1/models/alias", [reply(200, alias)]).await;
+    let with = |model: &str, context| Options {
+        model: Some(model.into()),
+        context,
+        ..server.options("/v1")
+    };
+    let contexts = [
+        openai::connect(&with("tiny", None)).await,
+        openai::connect(&with("tiny", Some(999))).await,
+        openai::connect(&with("other", None)).await,
+        anthropic::connect(&with("alias", None)).await,
+    ];
+    assert_eq!(
+        contexts.map(|model| model.unwrap().identity().context),
+        [64_000, 999, 8192, 200_000]
+    );
+}
+
+#[tokio::test]
+async fn an_anthropic_model_behind_a_router_is_asked_to_cache_until_that_is_refused() {
+    let server = Server::start().await;
+    let refusal = reply(400, json!({"error": {"message": "Unknown field cache_control"}}));
+    server.answers(COMPLETIONS, [refusal, completion(json!({"content": "4"}), "stop")]).await;
+    let options = Options { model: Some("anthropic/claude".into()), ..server.options("/v1") };
+    ask_sum(openai::connect(&options).await.unwrap().as_ref()).await.unwrap();
+    let sent = server.sent(COMPLETIONS).await;
+    assert_eq!(sent[0]["messages"][0]["content"][0]["cache_control"]["type"], "ephemeral");
+    assert_eq!(sent[1]["messages"][0]["content"], "Add.");
+}
+
+#[tokio::test]
+async fn thinking_that_only_the_total_shows_is_counted() {
+    let server = Server::start().await;
+    let usage = json!({"prompt_tokens": 11, "completion_tokens": 3, "total_tokens": 114});
+    let body = json!({"choices": [{"message": {"content": "4"}}], "usage": usage});
+    server.answers(COMPLETIONS, [reply(200, body)]).await;
+    assert_eq!(ask_sum(server.openai().await.as_ref()).await.unwrap().reply.reply_tokens, 103);
+}
+
+#[tokio::test]
+async fn a_request_that_others_crowded_out_is_sent_again_and_is_no_failure() {
+    let server = Server::start().await;
+    let crowded = reply(500, json!({"error": {"message": "Context size has been exceeded."}}));
+    server.answers(COMPLETIONS, [crowded, completion(json!({"content": "4"}), "stop")]).await;
+    let answer = ask_sum(server.openai().await.as_ref()).await.unwrap();
+    assert_eq!((answer.reply.text.as_str(), answer.retries), ("4", 0));
+}
+
+#[tokio::test]
+async fn a_router_gives_its_loaded_model_and_loads_one_that_is_named() {
+    let server = Server::start().await;
+    let listing = |first: &str| {
+        let model = |id, state| json!({"id": id, "status": {"value": state}});
+        reply(200, json!({"data": [model("tiny", first), model("warm", "loaded")]}))
+    };
+    server.answers("/v1/models", ["unloaded", "unloaded", "loading", "loaded"].map(listing)).await;
+    let unnamed = Options { model: None, ..server.options("") };
+    assert_eq!(llamacpp::connect(&unnamed).await.unwrap().identity().name, "warm");
+    assert_eq!(llamacpp::connect(&server.options("")).await.unwrap().identity().name, "tiny");
+    assert_eq!(server.sent("/models/load").await, [json!({"model": "tiny"})]);
+    let ambiguous = llamacpp::connect(&unnamed).await.err().unwrap().to_string();
+    assert!(ambiguous.ends_with("offers tiny, warm. Name one with --model"), "{ambiguous}");
 }

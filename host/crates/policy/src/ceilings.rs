@@ -77,6 +77,7 @@ pub struct BudgetRequest {
     pub calls: Option<u64>,
     pub tokens: Option<u64>,
     pub time: Option<Duration>,
+    pub cost: Option<f64>,
 }
 
 impl Policy {
@@ -108,7 +109,7 @@ impl Policy {
         default_generations: u32,
         default_calls: u64,
     ) -> Result<Budget, Refusal> {
-        let BudgetRequest { generations, calls, tokens, time } = request;
+        let BudgetRequest { generations, calls, tokens, time, cost } = request;
         let generations =
             self.bounded("generations", generations.map(u64::from), default_generations.into())?;
         Ok(Budget {
@@ -117,6 +118,7 @@ impl Policy {
             tokens: self.given_or_ceiling("max-tokens", tokens)?,
             seconds: (self.given_or_ceiling("max-time", time.map(millis))?)
                 .map(|millis| millis as f64 / 1000.0),
+            cost,
         })
     }
 

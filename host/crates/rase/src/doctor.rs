@@ -2,7 +2,8 @@
 
 use std::{fmt::Display, path::Path};
 
-use rase_core::{Level, Source};
+use rase_core::{Level, ModelRole, Source};
+use rase_engine::Models;
 use rase_model::server::{llamacpp, ollama};
 use rase_plugins::{Catalog, build::installed_target};
 use serde::Serialize;
@@ -12,7 +13,7 @@ use crate::{
     backend::{Connector, default_ollama_url, variable},
     error::{Error, Result},
     host::Host,
-    spec::{BackendName, ModelSpec, RunSpec, takes},
+    spec::{BackendName, RunSpec, takes},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -67,7 +68,7 @@ impl Host {
         self.until_cancelled(async {
             let mut checks = vec![Check::ok("policy", self.describe_policy())];
             checks.extend(self.check_machine().await);
-            checks.extend(self.check_backends(&spec.model).await);
+            checks.extend(self.check_backends(spec).await);
             let target = installed_target(Path::new(".")).await;
             let rust = target.map(|target| format!("can be built, for {target}"));
             checks.push(Check::optional("rust tasks", rust));
@@ -122,13 +123,16 @@ impl Host {
     }
 
     /// Unless `spec` names a server, only Ollama's address is tried, as in a run with no settings.
-    async fn check_backends(&self, spec: &ModelSpec) -> Vec<Check> {
-        let connector = Connector::new(self, spec);
-        let is_served = spec.gguf_path.is_none() && spec.backend != Some(BackendName::Embedded);
-        if is_served && spec.names_a_server() {
-            let connected = connector.connect().await;
-            let model = connected.map(|(models, _)| models.solver.identity().to_string());
-            return vec![Check::required("backend", model)];
+    async fn check_backends(&self, spec: &RunSpec) -> Vec<Check> {
+        let (connector, solver) = (Connector::new(self, spec), &spec.model);
+        let is_served = solver.gguf_path.is_none() && solver.backend != Some(BackendName::Embedded);
+        let has_roles = spec.other_roles().iter().any(|(_, own)| own.names_a_model());
+        if has_roles || (is_served && solver.names_a_server()) {
+            let describe = |(models, _): (Models, _)| {
+                let roles = ModelRole::ALL.into_iter().filter(|&role| models.owner(role) == role);
+                Vec::from_iter(roles.map(|role| models.of(role).identity().to_string())).join("; ")
+            };
+            return vec![Check::required("backend", connector.connect().await.map(describe))];
         }
         let url = default_ollama_url();
         let shown = rase_model::without_credentials(&url);

@@ -111,7 +111,7 @@ impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
         match error {
             RunError::Model(error) => error.into(),
-            RunError::Unanswered(_) => Self::input(error),
+            RunError::Unanswered(_) | RunError::CannotForecast(_) => Self::input(error),
             error => Self::failed(error),
         }
     }

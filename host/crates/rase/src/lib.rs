@@ -29,6 +29,7 @@
 //! | To | Call |
 //! | --- | --- |
 //! | Evolve a skill or a program | [`Host::run`] |
+//! | Forecast its calls, cost and time | [`Host::plan`] |
 //! | Score a skill, or compare two | [`Host::evaluate`] |
 //! | Revise a document | [`Host::improve`] |
 //! | Continue or extend a run | [`Host::resume`] |
@@ -73,13 +74,14 @@ pub use host::{Host, HostBuilder};
 pub use rase_core as core;
 pub use rase_data as data;
 pub use rase_engine::{
-    RowCounts, StrategyInfo, generation_calls, max_generation_calls, strategies,
+    ModelForecast, RowCounts, StrategyInfo, generation_calls, max_generation_calls, strategies,
 };
 pub use rase_plugins as plugins;
 pub use rase_policy::{Policy, Refusal, describe as describe_policy};
 pub use rase_record as record;
 pub use rase_report as report;
 pub use reporter::{Reporter, Silent};
+pub use run::plan::RunPlan;
 pub use score::{ScoredRow, Scores};
 pub use spec::RunSpec;
 pub use stored::{open as open_run, read_history, write_report};

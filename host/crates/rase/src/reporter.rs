@@ -26,6 +26,9 @@ pub trait Reporter: Send + Sync {
     /// The model that judges the answers given to [`Host::score`](crate::Host::score).
     fn judge_chosen(&self, judge: &ModelIdentity) {}
 
+    /// What the job will send to one server. `description` completes "It sends".
+    fn data_sent(&self, description: &str) {}
+
     /// The user's rows were understood. `example` is never a sealed row.
     fn rows_read(&self, rows: &Rows, example: Option<&Instance>) {}
 

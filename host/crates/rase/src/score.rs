@@ -2,12 +2,12 @@
 
 use std::{path::Path, sync::Arc};
 
-use rase_core::{Instance, Judgement, Task, in_parallel, stats::mean};
+use rase_core::{Instance, Judgement, Task, in_parallel, price::Prices, stats::mean};
 use rase_data::{DataFiles, Rows, read_responses};
-use rase_engine::{AnswerToJudge, Judge, ModelClient, Observer, Recorder};
+use rase_engine::{AnswerToJudge, Judge, ModelClient, NoObserver, Recorder};
 use rase_plugins::Catalog;
 use rase_policy::BudgetRequest;
-use rase_record::{Entry, Judging, WriteError};
+use rase_record::Judging;
 
 use crate::{
     backend::Connector,
@@ -80,7 +80,7 @@ impl Host {
         let scorer =
             Catalog::load(&loader, &spec.components.plugins).await?.scorer(&rows.scorer)?;
         let judging = judging::for_tasks(self, [&scorer], spec)?;
-        let is_simulated = judging.is_some() && spec.model.is_simulated();
+        let is_simulated = judging.is_some() && spec.is_simulated();
         loader.python_for([&scorer]).await?;
         let scorer: Arc<dyn Task> = Arc::new(scorer);
         let instances = rows.instances(&scorer).await?.rows;
@@ -108,11 +108,13 @@ impl Host {
     ) -> Result<Vec<Judgement>> {
         let calls = answers.len() as u64 * u64::from(judging.calls());
         let budget = self.policy().budget(BudgetRequest::default(), 0, calls)?;
-        let (models, _) = Connector::new(self, &spec.model).connect().await?;
+        let (models, _) = Connector::new(self, spec).connect().await?;
         self.reporter().judge_chosen(models.judge.identity());
         let mut observer = NoObserver;
-        let mut client = ModelClient::new(Recorder::discarding(&mut observer), models, budget, 0);
-        let scored = Judge::new(judging, spec.model.think).score(&mut client, answers).await?;
+        let recorder = Recorder::discarding(&mut observer);
+        let mut client = ModelClient::new(recorder, models, budget, Prices::default(), 0);
+        let judge = Judge::new(judging, spec.judge_model.settings(&spec.model), spec.model.think);
+        let scored = judge.score(&mut client, answers).await?;
         scored.map_err(|resource| {
             Error::failed(format!(
                 "the policy's ceiling on {resource} was reached. Score fewer rows"
@@ -125,13 +127,5 @@ async fn score_by_code(AnswerToJudge { task, instance, answer }: AnswerToJudge) 
     match task.evaluate(&instance, &answer).await {
         Ok(verdict) => Judgement::Verdict(verdict),
         Err(fault) => Judgement::Broken(fault.to_string()),
-    }
-}
-
-struct NoObserver;
-
-impl Observer for NoObserver {
-    fn observe(&mut self, _: &Entry) -> Result<(), WriteError> {
-        Ok(())
     }
 }

@@ -247,6 +247,7 @@ pub enum StopReason {
     CallBudget,
     TokenBudget,
     TimeBudget,
+    CostBudget,
     Plateau,
     /// A document reached its `--until`.
     Target,
@@ -260,6 +261,7 @@ impl From<Resource> for StopReason {
             Resource::Calls => Self::CallBudget,
             Resource::Tokens => Self::TokenBudget,
             Resource::Time => Self::TimeBudget,
+            Resource::Cost => Self::CostBudget,
         }
     }
 }
@@ -271,6 +273,7 @@ impl fmt::Display for StopReason {
             Self::CallBudget => "the call budget (--max-calls)",
             Self::TokenBudget => "the token budget (--max-tokens)",
             Self::TimeBudget => "the time budget (--max-time)",
+            Self::CostBudget => "the cost budget (--max-cost)",
             Self::Plateau => "a plateau",
             Self::Target => "the target (--until)",
             Self::Broken => "a broken judgement of the original",

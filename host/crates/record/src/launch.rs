@@ -42,4 +42,23 @@ pub struct Launch {
     /// The flags that say how to read the rows, keyed by name.
     #[serde(default)]
     pub row_flags: Map<String, Value>,
+    /// The name of the environment variable that holds the solver's key.
+    #[serde(default)]
+    pub key_env: Option<String>,
+    /// The maximum number of requests a minute to the solver's server.
+    #[serde(default)]
+    pub rpm: Option<u32>,
+    #[serde(default)]
+    pub improver: RoleServer,
+    #[serde(default)]
+    pub judge: RoleServer,
+}
+
+/// How the server of the improver or the judge differs from the solver's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RoleServer {
+    pub backend: Option<String>,
+    pub endpoint: Option<String>,
+    pub key_env: Option<String>,
+    pub rpm: Option<u32>,
 }

@@ -24,7 +24,7 @@ pub use folder::{Chain, OpenError, RunFolder, replace_file};
 pub use job::{Evaluation, Job};
 pub use journal::{Journal, WriteError};
 pub use judging::{BlindTrial, Document, Judging, Ruling, Unfrozen};
-pub use launch::Launch;
+pub use launch::{Launch, RoleServer};
 pub use pipeline::{Executor, FrozenModule, Pipeline, ProposerKind, Rates};
 pub use policy::Policy;
 pub use proof::{ControlPair, GateTest, MarkedPair, Marks, ScoredPair, Stratification};
@@ -33,7 +33,9 @@ pub use search::{
     DebateTurn, ImproverVersion, MetaTrial, Method, Operator, OperatorAccount, Placing, Proposal,
     Rejection, Remark, RemarkKind, Stage,
 };
-pub use setup::{DataSet, FrozenTask, GateRule, Hardware, Plan, Settings, Setup, SkillCard};
+pub use setup::{
+    DataSet, FrozenTask, GateRule, Hardware, Plan, RoleSettings, Settings, Setup, SkillCard,
+};
 pub use split::{RowShares, RowSplit};
 
 pub const FORMAT_VERSION: u32 = 1;

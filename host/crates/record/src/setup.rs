@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rase_core::{
-    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity,
+    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity, price::Prices,
     template::Template, text::counted,
 };
 use schemars::JsonSchema;
@@ -67,9 +67,21 @@ impl Setup {
         let of_code = Digest::of(&(self.loop_version, evaluators, splits, rule));
         let Settings { judging, document, split, .. } = &self.settings;
         let of_code = split.map_or(of_code, |split| Digest::of(&(of_code, split)));
+        let of_code = match self.settings.judge_requests {
+            requests if requests.is_default() => of_code,
+            requests => Digest::of(&(of_code, requests)),
+        };
         let sources = document.as_ref().map(|doc| (&doc.intent, &doc.facts, &self.baseline));
         let with_model = |judging| Digest::of(&(of_code, judging, &self.judge_model, sources));
         judging.as_ref().map_or(of_code, with_model)
+    }
+
+    /// Whether any of the run's models is simulated.
+    pub fn is_simulated(&self) -> bool {
+        [&self.model, &self.improver_model]
+            .into_iter()
+            .chain(&self.judge_model)
+            .any(|m| m.simulated)
     }
 
     /// The baseline, and any artifact that the user gave to compare with it.
@@ -240,6 +252,27 @@ pub struct Settings {
     /// The banks of the skills that the user gave.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub given_banks: Vec<Arc<Bank>>,
+    #[serde(default, skip_serializing_if = "RoleSettings::is_default")]
+    pub improver_requests: RoleSettings,
+    #[serde(default, skip_serializing_if = "RoleSettings::is_default")]
+    pub judge_requests: RoleSettings,
+    #[serde(default, skip_serializing_if = "Prices::is_empty")]
+    pub prices: Prices,
+}
+
+/// How the requests to the improver's or the judge's model differ from the defaults.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RoleSettings {
+    /// Whether the model is asked to reason first. If absent, it is as for the solver.
+    pub think: Option<bool>,
+    /// The maximum length of every reply, in tokens. If absent, each request sets its own.
+    pub reply_tokens: Option<u32>,
+}
+
+impl RoleSettings {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Settings {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rase_core::{Artifact, Budget, Cost, Digest, Level, Role};
+use rase_core::{Artifact, Budget, Cost, Digest, Level, ModelRole, Role};
 use rase_record::{
     Chain, Entry, Event, ImproverVersion, LoopChange, Method, OpenError, OperatorAccount, Policy,
     RunFolder, Setup, Stage, StopReason,
@@ -36,6 +36,8 @@ pub struct History {
     /// Whether the budget was raised after this phase's search, which asks for another phase.
     pub is_extended: bool,
     pub costs: BTreeMap<Role, Cost>,
+    /// The same costs, by the model that they went to.
+    pub model_costs: BTreeMap<ModelRole, Cost>,
     pub retries: u64,
     pub accepted: u32,
     /// The last artifact that the gate accepted, or else the baseline.
@@ -101,6 +103,7 @@ impl History {
             phase: Phase::default(),
             is_extended: false,
             costs: BTreeMap::new(),
+            model_costs: BTreeMap::new(),
             retries: 0,
             accepted: 0,
             aborted: None,
@@ -117,9 +120,11 @@ impl History {
         (self.elapsed_ms, self.head, self.entries) = (entry.elapsed_ms, entry.hash, entry.seq + 1);
         match &entry.event {
             Event::Call { call, reply, retries, .. } => {
-                self.add_cost(call.role, reply.cost(), *retries)
+                self.add_cost(call.role, call.model_role(), reply.cost(), *retries)
             }
-            Event::SealedCall { role, cost, retries, .. } => self.add_cost(*role, *cost, *retries),
+            Event::SealedCall { role, cost, retries, .. } => {
+                self.add_cost(*role, role.model_role(), *cost, *retries)
+            }
             Event::LevelChosen { level } => self.level = Some(*level),
             Event::GenerationBegan { number } => {
                 // A baseline that a budget cut short is measured again in the next phase.
@@ -188,7 +193,8 @@ impl History {
         }
     }
 
-    fn add_cost(&mut self, role: Role, cost: Cost, retries: u32) {
+    fn add_cost(&mut self, role: Role, model: ModelRole, cost: Cost, retries: u32) {
+        *self.model_costs.entry(model).or_default() += cost;
         *self.costs.entry(role).or_default() += cost;
         self.retries += u64::from(retries);
     }
@@ -197,8 +203,13 @@ impl History {
         self.costs.values().copied().sum()
     }
 
+    /// The money spent so far, if the run has prices.
+    pub fn money(&self) -> Option<f64> {
+        self.setup.settings.prices.total(&self.model_costs)
+    }
+
     pub fn is_simulated(&self) -> bool {
-        self.setup.model.simulated
+        self.setup.is_simulated()
     }
 
     pub fn finished_generations(&self) -> impl DoubleEndedIterator<Item = &Generation> {

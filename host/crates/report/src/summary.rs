@@ -62,6 +62,9 @@ pub struct Summary {
     /// The policy in force since the run was last started or resumed.
     pub policy: Option<Policy>,
     pub cost_by_role: BTreeMap<Role, Cost>,
+    /// The money spent at the prices that were given, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
     pub transport_retries: u64,
     /// The hash of the journal's last entry when this summary was written.
     pub journal_hash: Digest,
@@ -160,6 +163,7 @@ impl Summary {
             python_runtime: setup.python_runtime,
             policy: history.policy.clone(),
             cost_by_role: history.costs.clone(),
+            cost: history.money(),
             transport_retries: history.retries,
             journal_hash: history.head,
         }

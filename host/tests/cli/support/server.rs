@@ -55,6 +55,21 @@ pub fn learner(request: &Value) -> Act {
 impl Server {
     /// `script` gets each chat request, and how many came before it.
     pub fn start(script: impl Fn(usize, &Value) -> Act + Send + Sync + 'static) -> Self {
+        Self::serving(None, script)
+    }
+
+    /// The server lists these models, in place of its usual ones.
+    pub fn with_listing(
+        listing: &'static str,
+        script: impl Fn(usize, &Value) -> Act + Send + Sync + 'static,
+    ) -> Self {
+        Self::serving(Some(listing), script)
+    }
+
+    fn serving(
+        listing: Option<&'static str>,
+        script: impl Fn(usize, &Value) -> Act + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let server = Self { url, digest: Arc::default(), requests: Arc::default() };
@@ -63,7 +78,7 @@ impl Server {
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
                 let (script, digest, requests) = (script.clone(), digest.clone(), requests.clone());
-                thread::spawn(move || serve(stream, &*script, &digest, &requests));
+                thread::spawn(move || serve(stream, &*script, listing, &digest, &requests));
             }
         });
         server
@@ -79,6 +94,7 @@ impl Server {
 fn serve(
     mut stream: TcpStream,
     script: &Script,
+    listing: Option<&str>,
     digest: &Mutex<String>,
     requests: &Mutex<Vec<Value>>,
 ) -> io::Result<()> {
@@ -103,6 +119,8 @@ fn serve(
                 requests.len() - 1
             };
             script(number, &request)
+        } else if let Some(listing) = listing {
+            Act::Status(200, listing.to_owned())
         } else {
             let model = |name| json!({"name": name, "digest": *digest.lock().unwrap()});
             Act::Status(

@@ -2,45 +2,22 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use rase_core::{Budget, Call, Cost, Digest, Judgement, Reply, Resource, Role, split::SplitName};
-use rase_model::{Admission, Answer, Backend, Ledger, RetryPolicy};
+use rase_core::{
+    Budget, Call, Cost, Digest, Judgement, ModelRole, Reply, Resource, price::Prices,
+    split::SplitName,
+};
+use rase_model::{Admission, Answer, Ledger};
 use rase_record::{Chain, Event};
 
-use super::{cache::ReplyCache, observed::ObservedModels, recorder::Recorder};
+use super::{cache::ReplyCache, models::Models, observed::ObservedModels, recorder::Recorder};
 use crate::error::{RunError, StageError};
 
 /// A sealed call that took at least this long is costly enough to be synced to disk at once.
 const COSTLY_CALL_MILLIS: u64 = 10;
-
-#[derive(Clone)]
-pub struct Models {
-    pub solver: Arc<dyn Backend>,
-    /// The model for debate, proposals and meta-evolution.
-    pub improver: Arc<dyn Backend>,
-    pub judge: Arc<dyn Backend>,
-    pub retry_policy: RetryPolicy,
-    /// The maximum number of requests in flight.
-    pub concurrency: usize,
-}
-
-impl Models {
-    /// Uses one model in every role, with one request at a time.
-    pub fn of_one(model: Arc<dyn Backend>) -> Self {
-        let (improver, judge) = (model.clone(), model.clone());
-        Self {
-            solver: model,
-            improver,
-            judge,
-            retry_policy: RetryPolicy::default(),
-            concurrency: 1,
-        }
-    }
-}
 
 pub struct ModelClient<'a> {
     pub(crate) models: Models,
@@ -59,13 +36,6 @@ pub struct ModelClient<'a> {
 struct KeyedCall<'c> {
     key: Digest,
     call: &'c Call,
-    model: &'c dyn Backend,
-}
-
-impl<'c> KeyedCall<'c> {
-    fn all(model: &'c dyn Backend, calls: &'c [Call]) -> Vec<Self> {
-        calls.iter().map(|call| Self { key: call.key(model.identity()), call, model }).collect()
-    }
 }
 
 /// The calls of one [`ModelClient::ask`] that the cache could not answer.
@@ -75,17 +45,19 @@ struct Batch<'c> {
     replies: HashMap<Digest, Reply>,
 }
 
-fn is_improver(role: Role) -> bool {
-    matches!(role, Role::Debate | Role::Improver | Role::Meta)
-}
-
 fn chain_of(split: SplitName) -> Chain {
     if split == SplitName::Sealed { Chain::Sealed } else { Chain::Main }
 }
 
 impl<'a> ModelClient<'a> {
-    pub fn new(recorder: Recorder<'a>, models: Models, budget: Budget, seed: u64) -> Self {
-        let (ledger, cache) = (Ledger::new(budget), ReplyCache::default());
+    pub fn new(
+        recorder: Recorder<'a>,
+        models: Models,
+        budget: Budget,
+        prices: Prices,
+        seed: u64,
+    ) -> Self {
+        let (ledger, cache) = (Ledger::new(budget, prices), ReplyCache::default());
         Self {
             models,
             ledger,
@@ -147,8 +119,8 @@ impl<'a> ModelClient<'a> {
 
     /// Asks the improver's model, on training material, for debate, proposals or meta-evolution.
     pub(crate) async fn ask_improver(&mut self, calls: &[Call]) -> Result<Vec<Reply>, StageError> {
-        debug_assert!(calls.iter().all(|call| !matches!(call.role, Role::Solver | Role::Judge)));
-        let answered = self.ask(self.models.improver.clone(), calls, SplitName::Training).await?;
+        debug_assert!(calls.iter().all(|call| call.model_role() == ModelRole::Improver));
+        let answered = self.ask(calls, SplitName::Training).await?;
         Ok(answered.into_iter().map(|(_, reply)| reply).collect())
     }
 
@@ -156,16 +128,17 @@ impl<'a> ModelClient<'a> {
     /// replies arrive. A call that is in the cache costs nothing.
     pub(crate) async fn ask(
         &mut self,
-        model: Arc<dyn Backend>,
         calls: &[Call],
         split: SplitName,
     ) -> Result<Vec<(Digest, Reply)>, StageError> {
-        let is_improver = calls.first().is_some_and(|call| is_improver(call.role));
+        let is_improver =
+            calls.first().is_some_and(|call| call.model_role() == ModelRole::Improver);
         let queued = if is_improver { std::mem::take(&mut self.queued) } else { Vec::new() };
-        let solver = self.models.solver.clone();
-        let mut calls = KeyedCall::all(model.as_ref(), calls);
-        let keys = Vec::from_iter(calls.iter().map(|call| call.key));
-        calls.extend(KeyedCall::all(solver.as_ref(), &queued));
+        let keyed =
+            |call| KeyedCall { call, key: call.key(self.models.of(call.model_role()).identity()) };
+        let (asked, mut calls) =
+            (calls.len(), Vec::from_iter(calls.iter().chain(&queued).map(keyed)));
+        let keys = Vec::from_iter(calls[..asked].iter().map(|call| call.key));
         let mut seen = HashSet::new();
         calls.retain(|call| self.cache.get(&call.key).is_none() && seen.insert(call.key));
         let mut batch = Batch { calls, chain: chain_of(split), replies: HashMap::new() };
@@ -195,16 +168,16 @@ impl<'a> ModelClient<'a> {
         if self.recorder.ahead(batch.chain).is_none() {
             return Ok(());
         }
-        let mut wanted: HashMap<_, _> =
-            batch.calls.iter().map(|call| (call.key, call.model)).collect();
+        let mut wanted: HashMap<_, _> = batch.calls.iter().map(|call| (call.key, *call)).collect();
         while let Some(Event::Call { key, .. }) = self.recorder.ahead(batch.chain)
-            && let Some(model) = wanted.remove(key)
-            && let Some(Event::Call { key, call, reply, millis, retries, served_by, .. }) =
+            && let Some(keyed) = wanted.remove(key)
+            && let Some(Event::Call { reply, millis, retries, served_by, .. }) =
                 self.recorder.pass(batch.chain)?
         {
             self.apply_new_budget();
-            self.observed.check_served_name(model.identity(), served_by)?;
-            self.accept_reply(batch, key, call.role, reply, retries, millis)?;
+            self.observed
+                .check_served_name(self.models.owner(keyed.call.model_role()), served_by)?;
+            self.accept_reply(batch, keyed, reply, retries, millis)?;
         }
         Ok(())
     }
@@ -218,22 +191,28 @@ impl<'a> ModelClient<'a> {
         let mut waiting = waiting.into_iter().peekable();
         let mut in_flight = FuturesUnordered::new();
         let (mut refused, mut failed) = (None, None);
+        let owners = ModelRole::ALL.map(|role| self.models.owner(role));
+        let servers = ModelRole::ALL.map(|role| self.models.server_owner(role) as usize);
+        let mut free_slots = ModelRole::ALL.map(|role| self.models.slots(role));
         loop {
-            while let Some(&keyed @ KeyedCall { key, call, model }) = waiting.peek()
+            while let Some(&keyed @ KeyedCall { key, call }) = waiting.peek()
+                && let role = call.model_role()
                 && refused.is_none()
                 && failed.is_none()
-                && in_flight.len() < self.models.concurrency
+                && free_slots[servers[role as usize]] > 0
             {
-                let sent = self.observed.with_room(model.identity(), call);
-                match self.ledger.admit(&sent.request, self.recorder.clock()) {
+                let sent = self.observed.with_room(owners[role as usize], call);
+                match self.ledger.admit(&sent, self.recorder.clock()) {
                     Admission::Wait => break,
                     Admission::Refused(resource) => refused = Some(resource),
                     Admission::Granted => {
                         // Some servers take a seed as a signed 32-bit number.
                         let seed = (Digest::of(&(self.seed, key)).as_u64() >> 33) as u32;
                         let (retry_policy, started) = (self.models.retry_policy, Instant::now());
+                        let model = self.models.of(role).clone();
+                        free_slots[servers[role as usize]] -= 1;
                         in_flight.push(async move {
-                            let answer = rase_model::ask(model, &sent, seed, retry_policy).await;
+                            let answer = rase_model::ask(&*model, &sent, seed, retry_policy).await;
                             (keyed, sent, answer, started.elapsed())
                         });
                         waiting.next();
@@ -248,14 +227,15 @@ impl<'a> ModelClient<'a> {
                 break;
             };
             let Some((keyed, sent, answer, elapsed)) = finished else { break };
-            self.ledger.release(&sent.request);
+            let role = sent.model_role() as usize;
+            free_slots[servers[role]] += 1;
+            self.ledger.release(&sent);
             let checked = answer.and_then(|mut answer| {
                 let cap = sent.request.max_reply_tokens;
                 if cap != keyed.call.request.max_reply_tokens {
                     answer.adaptations.push(format!("the reply's cap is {cap}"));
                 }
-                let served_by =
-                    self.observed.check_served_name(keyed.model.identity(), answer.served_by)?;
+                let served_by = self.observed.check_served_name(owners[role], answer.served_by)?;
                 Ok(Answer { served_by, ..answer })
             });
             match checked {
@@ -263,7 +243,7 @@ impl<'a> ModelClient<'a> {
                     self.record_reply(batch, keyed, answer, elapsed.as_millis() as u64)?
                 }
                 // Let the calls in flight finish, so that they need not be paid for again.
-                Err(error) => failed = failed.or(Some(error)),
+                Err(error) => failed = failed.or(Some(error.for_role(owners[role]))),
             }
         }
         failed.map_or(Ok(refused), |error| Err(error.into()))
@@ -272,7 +252,7 @@ impl<'a> ModelClient<'a> {
     fn record_reply(
         &mut self,
         batch: &mut Batch,
-        KeyedCall { key, call, .. }: KeyedCall,
+        keyed @ KeyedCall { key, call }: KeyedCall,
         Answer { reply, served_by, adaptations, retries }: Answer,
         millis: u64,
     ) -> Result<(), RunError> {
@@ -290,21 +270,20 @@ impl<'a> ModelClient<'a> {
         if batch.chain == Chain::Sealed && millis >= COSTLY_CALL_MILLIS {
             self.recorder.sync(Chain::Sealed)?;
         }
-        self.accept_reply(batch, key, call.role, reply, retries, millis)
+        self.accept_reply(batch, keyed, reply, retries, millis)
     }
 
     fn accept_reply(
         &mut self,
         batch: &mut Batch,
-        key: Digest,
-        role: Role,
+        KeyedCall { key, call }: KeyedCall,
         reply: Reply,
         retries: u32,
         millis: u64,
     ) -> Result<(), RunError> {
-        let cost = reply.cost();
-        self.ledger.book(cost);
-        if is_improver(role) {
+        let (role, cost) = (call.role, reply.cost());
+        self.ledger.book(call.model_role(), cost);
+        if role.model_role() == ModelRole::Improver {
             self.improver_cost += cost;
         }
         batch.replies.insert(key, reply);

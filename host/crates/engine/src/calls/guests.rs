@@ -3,8 +3,6 @@
 //! In a round, every unfinished guest runs until it asks or ends. Then all their questions go to
 //! the model client in the guests' order, so the ledger sees the same order at any concurrency.
 
-use std::sync::Arc;
-
 use futures::future::BoxFuture;
 use rase_core::{
     Call, Cost, Digest, Fault, InnerCall, Limit, Message, Reply, Request, Role, Speaker,
@@ -13,10 +11,9 @@ use rase_core::{
     split::SplitName,
     template::Template,
 };
-use rase_model::Backend;
 use rase_record::Event;
 
-use super::{THINKING_TOKENS, client::ModelClient};
+use super::{client::ModelClient, reply_cap};
 use crate::error::StageError;
 
 /// This message names no limit, because a resumed run allows more time and must record the same
@@ -31,6 +28,8 @@ pub(crate) struct CallPolicy {
     /// The default and the maximum length of a reply, in tokens.
     pub reply_tokens: (u32, u32),
     pub think: bool,
+    /// The length that the user set for every reply, with any thinking.
+    pub fixed_reply_tokens: Option<u32>,
     pub first_sample: u32,
     pub subject: Option<String>,
     pub schema: Option<serde_json::Value>,
@@ -82,7 +81,7 @@ impl CallPolicy {
         let request = Request {
             messages: with_system_turn(question.messages),
             temperature: question.temperature.unwrap_or(self.temperature),
-            max_reply_tokens: tokens.saturating_add(if self.think { THINKING_TOKENS } else { 0 }),
+            max_reply_tokens: reply_cap(self.fixed_reply_tokens, tokens, self.think),
             think: self.think,
             schema: self.schema.clone(),
         };
@@ -96,7 +95,6 @@ impl CallPolicy {
 
 pub(crate) async fn drive_guests<T: Send + 'static>(
     client: &mut ModelClient<'_>,
-    model: Arc<dyn Backend>,
     split: SplitName,
     sessions: &[GuestSession<T>],
 ) -> Result<Vec<Conversation<T>>, StageError> {
@@ -143,7 +141,7 @@ pub(crate) async fn drive_guests<T: Send + 'static>(
                 .for_each(|&index| all[index].ended = Some(Err(OUT_OF_TIME.to_owned())));
             client.record_in(split, Event::TimedOut { round, places: timed_out })?;
         }
-        let answered = client.ask(model.clone(), &calls, split).await?;
+        let answered = client.ask(&calls, split).await?;
         for ((index, mut call), (key, reply)) in askers.into_iter().zip(calls).zip(answered) {
             let prompt = call.request.messages.pop().map(|turn| turn.content).unwrap_or_default();
             all[index].inner_calls.push(InnerCall { prompt, reply: reply.text.clone() });

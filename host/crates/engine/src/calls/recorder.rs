@@ -16,6 +16,15 @@ pub trait Observer {
     fn observe(&mut self, entry: &Entry) -> Result<(), WriteError>;
 }
 
+/// The observer of calls that belong to no run.
+pub struct NoObserver;
+
+impl Observer for NoObserver {
+    fn observe(&mut self, _: &Entry) -> Result<(), WriteError> {
+        Ok(())
+    }
+}
+
 /// The number of entries in each chain that an older loop wrote. They are not replayed.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ReplayStart {

@@ -16,12 +16,13 @@ use rase_core::{
     split::SplitName,
     text::one_line,
 };
-use rase_record::{BlindTrial, Document, Judging, Settings};
+use rase_record::{BlindTrial, Document, Judging, RoleSettings, Settings};
 
 use crate::{
     calls::{
-        ModelClient, THINKING_TOKENS,
+        ModelClient,
         guests::{CallPolicy, Conversation, GuestSession, drive_guests, replay},
+        reply_cap,
     },
     error::{RunError, StageError, split_budget_error},
 };
@@ -64,6 +65,7 @@ impl Judged {
 pub struct Judge {
     judging: Arc<Judging>,
     think: bool,
+    reply_tokens: Option<u32>,
     is_code: bool,
 }
 
@@ -75,13 +77,18 @@ pub struct AnswerToJudge {
 }
 
 impl Judge {
-    pub fn new(judging: Judging, think: bool) -> Self {
-        Self { judging: Arc::new(judging), think, is_code: false }
+    pub fn new(judging: Judging, requests: RoleSettings, solver_thinks: bool) -> Self {
+        let (think, reply_tokens) =
+            (requests.think.unwrap_or(solver_thinks), requests.reply_tokens);
+        Self { judging: Arc::new(judging), think, reply_tokens, is_code: false }
     }
 
     pub fn of(settings: &Settings) -> Option<Self> {
         let is_code = settings.document.as_ref().is_some_and(|document| document.is_code);
-        Some(Self { is_code, ..Self::new(settings.judging.clone()?, settings.think) })
+        Some(Self {
+            is_code,
+            ..Self::new(settings.judging.clone()?, settings.judge_requests, settings.think)
+        })
     }
 
     /// Judges the answers, and returns each result with the keys of its calls.
@@ -98,6 +105,7 @@ impl Judge {
                 temperature: 0.0,
                 reply_tokens: (JUDGE_REPLY_TOKENS, JUDGE_REPLY_TOKENS),
                 think: self.think,
+                fixed_reply_tokens: self.reply_tokens,
                 first_sample: 0,
                 subject: None,
                 schema: Some(marks_schema(&self.judging.lens)),
@@ -105,8 +113,7 @@ impl Judge {
             run: Box::new(self.guest_for(to_judge)),
         };
         let sessions = Vec::from_iter(answers_to_judge.into_iter().map(session));
-        let judged_answers =
-            drive_guests(client, client.models.judge.clone(), split, &sessions).await?;
+        let judged_answers = drive_guests(client, split, &sessions).await?;
         Ok(judged_answers
             .into_iter()
             .map(|Conversation { ended, keys, .. }| (Judged::of(ended), keys))
@@ -197,12 +204,12 @@ impl Judge {
                     Message::user(quoted(&pair)),
                 ],
                 temperature: if reask == 0 { 0.0 } else { SAMPLING_TEMPERATURE },
-                max_reply_tokens: JUDGE_REPLY_TOKENS + if self.think { THINKING_TOKENS } else { 0 },
+                max_reply_tokens: reply_cap(self.reply_tokens, JUDGE_REPLY_TOKENS, self.think),
                 think: self.think,
                 schema: Some(pick_schema()),
             };
-            let (model, call) = (client.models.judge.clone(), Call::new(Role::Judge, request));
-            let asked = client.ask(model, &[Call { reask, ..call }], SplitName::Training).await?;
+            let call = Call { reask, ..Call::new(Role::Judge, request) };
+            let asked = client.ask(&[call], SplitName::Training).await?;
             let (key, reply) = &asked[0];
             (trial.call, trial.pick) = (*key, Pick::read(reply));
             if trial.pick.is_some() {

@@ -17,8 +17,9 @@ use super::{
 };
 use crate::{
     calls::{
-        ModelClient, THINKING_TOKENS,
+        ModelClient,
         guests::{CallPolicy, Conversation, GuestSession, drive_guests},
+        reply_cap,
     },
     error::StageError,
 };
@@ -106,11 +107,10 @@ impl Solver {
     pub fn call<S>(&self, artifact: &Artifact, case: &Case<S>) -> Call {
         let Settings { template, temperature, max_reply_tokens, think, .. } = &self.settings;
         let task_tokens = self.tasks[&case.task].info().max_reply_tokens;
-        let thinking = if *think { THINKING_TOKENS } else { 0 };
         let request = Request {
             messages: self.settings.conversation(artifact, &case.instance),
             temperature: *temperature,
-            max_reply_tokens: max_reply_tokens.unwrap_or(task_tokens.saturating_add(thinking)),
+            max_reply_tokens: reply_cap(*max_reply_tokens, task_tokens, *think),
             think: *think,
             schema: artifact.schema.clone(),
         };
@@ -298,7 +298,7 @@ impl Solver {
         client: &mut ModelClient<'_>,
         work: &[Work<'_, S>],
     ) -> Result<Vec<Answered>, StageError> {
-        let (model, no_call) = (client.models.solver.clone(), Digest::default());
+        let no_call = Digest::default();
         let (started, calls_before) = (client.now(), client.ledger.spent().calls);
         match self.settings.solving(work[0].0) {
             Executor::Program | Executor::Document => Ok(work
@@ -307,7 +307,7 @@ impl Solver {
                 .collect()),
             Executor::Model => {
                 let calls = Vec::from_iter(work.iter().map(|(skill, case)| self.call(skill, case)));
-                let replies = client.ask(model, &calls, S::NAME).await;
+                let replies = client.ask(&calls, S::NAME).await;
                 self.update_pace(
                     client,
                     started,
@@ -325,7 +325,7 @@ impl Solver {
             Executor::Module { .. } | Executor::Harness { .. } => {
                 let sessions =
                     Vec::from_iter(work.iter().map(|(one, case)| self.session(one, case)));
-                let conversations = drive_guests(client, model, S::NAME, &sessions).await?;
+                let conversations = drive_guests(client, S::NAME, &sessions).await?;
                 self.update_pace(client, started, work.len());
                 let answered = |Conversation { ended, keys, cost, inner_calls }| Answered {
                     reply: as_reply(ended),
@@ -349,6 +349,7 @@ impl Solver {
             reply_tokens: max_reply_tokens
                 .map_or((task_tokens, task_tokens.max(GUEST_REPLY_TOKENS)), |cap| (cap, cap)),
             think: *think,
+            fixed_reply_tokens: None,
             first_sample: 0,
             subject: Some(case.instance.prompt.clone()),
             schema: None,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rase_core::{Budget, Cost};
+use rase_core::{Budget, Cost, ModelRole, price::format_at_least};
 use rase_record::{Plan, ProposerKind, Settings};
 
 /// `--level auto` tries the baseline on this many instances of a level.
@@ -19,6 +19,20 @@ pub(crate) const NARROW_WIDTH: usize = 16;
 const SETTLING_TRIALS: usize = 24;
 /// A generation makes at most this many trials for each candidate.
 const MAX_TRIALS_PER_CANDIDATE: usize = 32;
+
+/// Under a budget of tokens or money, the improver uses only so much of its context that this many
+/// requests fit.
+const MIN_REQUESTS_PER_BUDGET: u64 = 40;
+const MIN_CONTEXT_FOR_BUDGET: u64 = 1500;
+
+/// The tokens of its `context` that the improver uses.
+pub(crate) fn usable_context(Settings { budget, prices, .. }: &Settings, context: u32) -> usize {
+    // About three quarters of a request's tokens are its prompt.
+    let by_cost = budget.cost.map(|cost| cost / prices.of(ModelRole::Improver).of(0.75, 0.25));
+    let tokens = budget.tokens.into_iter().chain(by_cost.map(|tokens| tokens as u64)).min();
+    let affordable = tokens.map_or(u64::MAX, |tokens| tokens / MIN_REQUESTS_PER_BUDGET);
+    affordable.max(MIN_CONTEXT_FOR_BUDGET).min(context.into()) as usize
+}
 
 /// Whether meta-evolution applies to this proposer. A named strategy has its own mechanism, and a
 /// component cannot be rewritten.
@@ -87,24 +101,32 @@ pub fn max_generation_calls(plan: &Plan) -> u64 {
     plan.calls_for(max_trials(plan) + width(plan) + plan.transfer_instances) + proposal_calls(plan)
 }
 
-/// The flags, with their minimum values, that pay for another phase (one generation and its tests)
-/// after `generations`. The list is empty if `budget` is enough. Tokens and time are extrapolated
-/// at the rate so far.
-pub fn flags_for_another_phase(
-    plan: &Plan,
-    budget: Budget,
-    generations: u32,
-    spent: Cost,
-    elapsed: Duration,
-) -> Vec<String> {
+/// What a run has used so far.
+#[derive(Debug, Clone, Copy)]
+pub struct Progress {
+    pub generations: u32,
+    pub spent: Cost,
+    pub money: f64,
+    pub elapsed: Duration,
+}
+
+/// The flags, with their minimum values, that pay for another phase (one generation and its tests).
+/// The list is empty if `budget` is enough. Tokens, money and time are extrapolated at the rate so far.
+pub fn flags_for_another_phase(plan: &Plan, budget: Budget, progress: Progress) -> Vec<String> {
+    let Progress { generations, spent, money, elapsed } = progress;
     let calls = spent.calls + generation_calls(plan) + plan.proof_calls();
-    let scaled = |amount: f64| (amount * calls as f64 / spent.calls.max(1) as f64).ceil();
-    let (tokens, seconds) = (scaled(spent.tokens() as f64) as u64, scaled(elapsed.as_secs_f64()));
+    let scaled = |amount: f64| amount * calls as f64 / spent.calls.max(1) as f64;
+    let (tokens, money) = (scaled(spent.tokens() as f64).ceil() as u64, scaled(money));
+    let seconds = scaled(elapsed.as_secs_f64()).ceil();
     let needs = [
         (budget.generations <= generations, format!("--generations {}", generations + 1)),
         (budget.calls < calls, format!("--max-calls {calls}")),
         (budget.tokens.is_some_and(|limit| limit < tokens), format!("--max-tokens {tokens}")),
         (budget.seconds.is_some_and(|limit| limit < seconds), format!("--max-time {seconds}s")),
+        (
+            budget.cost.is_some_and(|limit| limit < money),
+            format!("--max-cost {}", format_at_least(money)),
+        ),
     ];
     needs.into_iter().filter_map(|(lacks, flag)| lacks.then_some(flag)).collect()
 }

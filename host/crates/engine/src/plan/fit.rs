@@ -1,6 +1,6 @@
 //! Fitting each kind of job to its budget.
 
-use rase_core::{Resource, stats::smallest_gain};
+use rase_core::{Budget, Resource, price::format_at_least, stats::smallest_gain};
 use rase_record::{Evaluation, GateRule, Job, Judging, Plan, Settings};
 use serde::Deserialize;
 
@@ -70,6 +70,8 @@ pub struct PlanInputs {
     pub has_small_solver: bool,
     /// A rough guess, which turns a token budget into calls.
     pub tokens_per_call: u64,
+    /// A rough guess of the price of a trial's call, which turns a cost budget into calls.
+    pub money_per_call: f64,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -77,8 +79,8 @@ pub struct PlanInputs {
 pub struct TooSmallBudget {
     pub work: &'static str,
     pub resource: Resource,
-    pub given: u64,
-    pub least: u64,
+    pub given: String,
+    pub least: String,
 }
 
 pub fn plan(
@@ -88,7 +90,9 @@ pub fn plan(
 ) -> Result<Plan, TooSmallBudget> {
     let by_tokens =
         settings.budget.tokens.map_or(u64::MAX, |tokens| tokens / inputs.tokens_per_call);
-    let calls = settings.budget.calls.min(by_tokens);
+    let by_money =
+        settings.budget.cost.map_or(u64::MAX, |cost| (cost / inputs.money_per_call) as u64);
+    let calls = settings.budget.calls.min(by_tokens).min(by_money);
     let (work, fit): (_, &dyn Fn(u64) -> Option<Plan>) = match settings.job() {
         Job::Search => ("one generation and a sealed test", &|calls| {
             fit_search(calls, settings, preset, inputs)
@@ -105,20 +109,20 @@ pub fn plan(
     };
     fit(calls).ok_or_else(|| {
         let min_calls = (calls..).find(|&calls| fit(calls).is_some()).unwrap_or(u64::MAX);
-        match settings.budget.tokens.filter(|_| settings.budget.calls >= min_calls) {
-            Some(given) => TooSmallBudget {
-                work,
-                resource: Resource::Tokens,
-                given,
-                least: min_calls.saturating_mul(inputs.tokens_per_call),
-            },
-            None => TooSmallBudget {
-                work,
-                resource: Resource::Calls,
-                given: settings.budget.calls,
-                least: min_calls,
-            },
-        }
+        let (resource, given, least) = match settings.budget {
+            Budget { tokens: Some(given), calls, .. }
+                if by_tokens < min_calls && calls >= min_calls =>
+            {
+                let least = min_calls.saturating_mul(inputs.tokens_per_call);
+                (Resource::Tokens, given.to_string(), least.to_string())
+            }
+            Budget { cost: Some(given), calls, .. } if calls >= min_calls => {
+                let least = min_calls as f64 * inputs.money_per_call;
+                (Resource::Cost, given.to_string(), format_at_least(least))
+            }
+            Budget { calls, .. } => (Resource::Calls, calls.to_string(), min_calls.to_string()),
+        };
+        TooSmallBudget { work, resource, given, least }
     })
 }
 

@@ -3,10 +3,10 @@
 //! That loop's steps cannot be replayed, so its state is read from its events instead. Only facts
 //! that every loop records are used: trials, leaders, champions and improvers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use rase_core::{
-    Artifact, Budget, Call, Cost, Digest, Level, Reply, Role, Trajectory, Trial,
+    Artifact, Budget, Call, Cost, Digest, Level, ModelRole, Reply, Role, Trajectory, Trial,
     split::{Case, Training},
     stats::Standing,
 };
@@ -21,7 +21,7 @@ use crate::{
 
 pub struct Checkpoint {
     pub(super) budget: Budget,
-    pub(super) spent: Cost,
+    pub(super) spent: BTreeMap<ModelRole, Cost>,
     /// The replies of the main chain, by the keys of their calls.
     pub(super) replies: Vec<(Digest, Reply)>,
     pub(super) used: UsedInstances,
@@ -80,7 +80,7 @@ impl Checkpoint {
     pub fn read(folder: &RunFolder, setup: &Setup, entries: usize) -> Result<Self, OpenError> {
         let mut checkpoint = Self {
             budget: setup.settings.budget,
-            spent: Cost::default(),
+            spent: BTreeMap::new(),
             replies: Vec::new(),
             used: UsedInstances::default(),
             training_drawn: 0,
@@ -175,11 +175,13 @@ impl Checkpoint {
 
     fn apply(&mut self, event: Event, state: &mut ReadState) {
         match event {
-            Event::Call { key, reply, .. } => {
-                self.spent += reply.cost();
+            Event::Call { key, call, reply, .. } => {
+                *self.spent.entry(call.model_role()).or_default() += reply.cost();
                 self.replies.push((key, reply));
             }
-            Event::SealedCall { cost, .. } => self.spent += cost,
+            Event::SealedCall { role, cost, .. } => {
+                *self.spent.entry(role.model_role()).or_default() += cost;
+            }
             Event::Resumed { budget, .. } => self.budget = budget,
             Event::PhaseBegan { number } => self.phase = number,
             Event::LevelChosen { level } => self.level = Some(level),

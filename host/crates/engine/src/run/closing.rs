@@ -3,23 +3,17 @@
 use rase_core::{
     Artifact,
     split::{Case, Sealed, Transfer},
-    stats::{Outcome, SealedResult, mean},
+    stats::{Outcome, SealedResult},
 };
 use rase_record::{ControlPair, Document, Event, MarkedPair, Stage, StopReason, Stratification};
 
 use super::Run;
 use crate::{
     error::{RunError, split_budget_error},
-    evaluate::{JUDGE_REPLY_TOKENS, Judge},
+    evaluate::Judge,
     proof::{Evaluator, Finalist},
     search::population::Population,
 };
-
-/// A safety factor for sealed instances that cost more than the training ones did.
-const COST_MARGIN: f64 = 1.3;
-
-/// The largest call of the sealed test is guessed from this many training instances.
-const CASES_FOR_CALL_BOUND: usize = 64;
 
 impl Run<'_> {
     pub(super) async fn conclude(&mut self) -> Result<(), RunError> {
@@ -169,7 +163,7 @@ impl Run<'_> {
         if count == 0 && affordable > 0 {
             client.note("No fresh sealed instances are left, so this phase has no sealed test.")?;
         } else if count < planned {
-            let cause = if count < affordable { "instances" } else { "tokens or time" };
+            let cause = if count < affordable { "instances" } else { "tokens, money or time" };
             client.note(format!(
                 "For want of {cause}, the sealed test has {count} of its {planned} pairs."
             ))?;
@@ -203,41 +197,5 @@ impl Run<'_> {
             nearest_row,
             sealed_head,
         })
-    }
-
-    /// How many of the planned pairs the tokens and the time that are left should pay for.
-    fn affordable_pairs(&self, finalist: &Artifact) -> usize {
-        let cases = self.search.population.table.cases().iter();
-        let bounds = cases.map(|case| self.solver.call(finalist, case).request.token_bound());
-        let call_bound = bounds.take(CASES_FOR_CALL_BOUND).max().unwrap_or(0);
-        let tokens = |artifact| {
-            let trials = self.search.population.trajectories_of(artifact);
-            let seen = mean(trials.iter().map(|trial| trial.cost.tokens() as f64));
-            // The population may have dropped the baseline's trajectories long ago.
-            seen.or_else(|| {
-                mean(self.search.population.trajectories().map(|t| t.cost.tokens() as f64))
-            })
-            .unwrap_or((call_bound * self.setup.plan.rates.trial) as f64)
-        };
-        // A trial's cost excludes the judge, which reads about as many tokens again, plus its
-        // prompt.
-        let with_judge = |tokens: f64| match &self.setup.settings.judging {
-            Some(judging) => {
-                let overhead =
-                    judging.prompt.len() as f64 / 3.0 + f64::from(JUDGE_REPLY_TOKENS) / 2.0;
-                tokens + f64::from(judging.samples) * (tokens + overhead)
-            }
-            None => tokens,
-        };
-        let sides = [&self.setup.baseline, finalist].map(tokens).map(with_judge);
-        let tokens_per_pair = COST_MARGIN * (sides[0] + sides[1]);
-        let seconds_per_pair = COST_MARGIN * 2.0 * self.solver.seconds_per_trial();
-        let left = self.client.ledger.left(self.client.now());
-        // The ledger admits a call only if its maximum cost still fits the budget.
-        let tokens = left.tokens.filter(|_| self.setup.plan.rates.trial > 0);
-        let by_tokens = tokens.map(|left| left.saturating_sub(call_bound) as f64 / tokens_per_pair);
-        let by_time = left.time.map(|left| left.as_secs_f64() / seconds_per_pair);
-        let limits = [by_tokens, by_time].into_iter().flatten();
-        limits.fold(self.setup.plan.sealed_pairs, |pairs, limit| pairs.min(limit as usize))
     }
 }

@@ -2,7 +2,9 @@
 
 mod checkpoint;
 mod closing;
+mod forecast;
 mod opening;
+mod sealed_size;
 
 use rase_core::{
     Budget,
@@ -10,7 +12,7 @@ use rase_core::{
 };
 use rase_record::{Chain, Event, Job, Setup, Stage, StopReason, WriteError};
 
-pub use self::checkpoint::Checkpoint;
+pub use self::{checkpoint::Checkpoint, forecast::ModelForecast};
 use crate::{
     DEFAULT_PATIENCE,
     calls::ModelClient,
@@ -112,7 +114,7 @@ impl<'a> Run<'a> {
     /// Restores the state that an older loop left, and begins a new phase.
     async fn restore(&mut self, checkpoint: Checkpoint) -> Result<(), RunError> {
         self.client.ledger.budget = checkpoint.budget;
-        self.client.ledger.book(checkpoint.spent);
+        checkpoint.spent.iter().for_each(|(role, cost)| self.client.ledger.book(*role, *cost));
         checkpoint.replies.iter().for_each(|(key, reply)| self.client.remember(*key, reply));
         self.sampler.continue_after(checkpoint.used, checkpoint.training_drawn);
         self.sampler.level = checkpoint.level.unwrap_or(self.sampler.level);
@@ -135,7 +137,8 @@ impl<'a> Run<'a> {
 
     async fn search(&mut self) -> Result<StopReason, StageError> {
         let mut number = match self.generation {
-            Some(number) => number,
+            // The probes' replies are in the cache, and show a run of an older loop which models think.
+            Some(number) => self.check_models().await.map(|()| number)?,
             None => self.measure_baseline().await.map(|()| *self.generation.insert(0))?,
         };
         let mut stall = Stall::default();
@@ -225,25 +228,23 @@ impl<'a> Run<'a> {
     }
 
     fn is_extended(&self, earlier: Budget) -> bool {
-        let (ledger, generations) = (&self.client.ledger, self.generation.unwrap_or(0));
-        let (budget, spent) = (ledger.budget, ledger.spent());
-        budget != earlier
-            && cost::flags_for_another_phase(
-                &self.setup.plan,
-                budget,
-                generations,
-                spent,
-                self.client.now(),
-            )
-            .is_empty()
+        let ledger = &self.client.ledger;
+        let progress = cost::Progress {
+            generations: self.generation.unwrap_or(0),
+            spent: ledger.spent(),
+            money: ledger.money_spent(),
+            elapsed: self.client.now(),
+        };
+        ledger.budget != earlier
+            && cost::flags_for_another_phase(&self.setup.plan, ledger.budget, progress).is_empty()
     }
 
     fn affords(&self, calls: u64) -> bool {
         self.client.ledger.calls_left() >= calls
     }
 
-    /// Reserves the calls of `trials` for later stages, with a proportional share of tokens and
-    /// time.
+    /// Reserves the calls of `trials` for later stages, with a proportional share of tokens,
+    /// money and time.
     fn reserve(&mut self, trials: usize) {
         /// The share of the time that is reserved for a whole proof whose trials call no model.
         const PROGRAM_PROOF_SHARE: f64 = 0.25;

@@ -1,7 +1,7 @@
 //! What comes before the first proposal: the models' check, the level, and the baseline.
 
 use rase_core::{
-    Call, Finish, Level, Message, Request, Role,
+    Call, Finish, Level, ModelRole,
     split::{Case, SplitName, Training},
     stats::mean,
 };
@@ -9,7 +9,7 @@ use rase_record::{Event, Executor, Remark, RemarkKind, Stage};
 
 use super::Run;
 use crate::{
-    calls::{Models, THINKING_TOKENS},
+    calls::{THINKING_TOKENS, first_probe},
     error::{RunError, StageError},
     plan::cost::{LEVELLING_INSTANCES, opening_trials, proposal_calls},
 };
@@ -30,7 +30,7 @@ impl Run<'_> {
         self.search.improver.announce(&mut self.client)?;
         self.client.record(Event::GenerationBegan { number: 0 })?;
         if self.setup.settings.machinery.solving == Executor::Model {
-            self.forecast(&cases).await?;
+            self.announce_duration(&cases).await?;
         }
         let (search, mut context) = self.search_context();
         search.open(&mut context, &cases).await?;
@@ -49,24 +49,16 @@ impl Run<'_> {
         if !self.setup.settings.needs_model() {
             return Ok(());
         }
-        let messages = vec![Message::system("Be brief."), Message::user("Say OK.")];
-        let request = Request {
-            messages,
-            temperature: 0.0,
-            max_reply_tokens: 16,
-            think: false,
-            schema: None,
-        };
-        let probe = [Call::new(Role::Probe, request)];
-        let Models { improver, solver, judge, .. } = self.client.models.clone();
-        for model in [improver, solver, judge] {
-            let replies = self.client.ask(model.clone(), &probe, SplitName::Training).await?;
+        // The solver's model is loaded last, as it is needed first.
+        for role in [ModelRole::Improver, ModelRole::Judge, ModelRole::Solver] {
+            let role = self.client.models.owner(role);
+            let replies = self.client.ask(&[first_probe(role)], SplitName::Training).await?;
             let thinks = replies.iter().any(|(_, reply)| reply.shows_thinking());
-            if thinks && self.client.observed.add_thinker(model.identity()) {
+            if thinks && self.client.observed.add_thinker(role) {
                 self.client.note(format!(
                     "{} thinks unasked. It is told to stop where its service allows, and each reply \
                      gets {THINKING_TOKENS} more tokens.",
-                    model.identity().name
+                    self.client.models.of(role).identity().name
                 ))?;
             }
         }
@@ -96,14 +88,14 @@ impl Run<'_> {
 
     /// Estimates the run's duration by timing a few of the baseline's calls. Its trials then get
     /// their replies from the cache.
-    async fn forecast(&mut self, cases: &[Case<Training>]) -> Result<(), StageError> {
+    async fn announce_duration(&mut self, cases: &[Case<Training>]) -> Result<(), StageError> {
         /// A debate turn or a proposal takes about as long as this many answers.
         const ANSWERS_PER_LONG_CALL: u64 = 4;
         let Self { client, solver, setup, .. } = self;
         let timed = cases.iter().take(setup.settings.concurrency);
         let timed: Vec<Call> = timed.map(|case| solver.call(&setup.baseline, case)).collect();
         let started = client.now();
-        client.ask(client.models.solver.clone(), &timed, SplitName::Training).await?;
+        client.ask(&timed, SplitName::Training).await?;
         let seconds_per_call =
             client.now().saturating_sub(started).as_secs_f64() / timed.len().max(1) as f64;
         let plan = &setup.plan;

@@ -31,8 +31,8 @@ pub struct Sampler {
     seed: u64,
     sealed_seed: u64,
     pub(crate) level: Level,
-    /// The size of the longest of a few sample prompts, in bytes.
-    prompt_bytes: usize,
+    /// The sizes of a few sample prompts, in bytes.
+    prompt_sizes: Vec<usize>,
     drawn: HashMap<SplitName, usize>,
     drawn_for_protection: usize,
     /// The split of every prompt and group that was drawn, by its hash.
@@ -62,7 +62,7 @@ impl Sampler {
     ) -> Result<Self, RunError> {
         let lengths = rows.iter().flat_map(|set| &set.rows).take(20).map(|row| row.prompt.len());
         let mut sampler = Self {
-            prompt_bytes: lengths.max().unwrap_or(0),
+            prompt_sizes: lengths.collect(),
             rows: rows.map(|rows| Rows::cut(&tasks.trained[0].info().id, rows, settings)),
             tasks,
             seed: settings.seed,
@@ -82,7 +82,7 @@ impl Sampler {
                     let fault = "has too few different instances for three splits".to_owned();
                     return Err(RunError::Task { task: task.info().id.clone(), fault });
                 };
-                sampler.prompt_bytes = sampler.prompt_bytes.max(instance.prompt.len());
+                sampler.prompt_sizes.push(instance.prompt.len());
             }
         }
         Ok(sampler)
@@ -92,7 +92,7 @@ impl Sampler {
     pub fn of_document(task: Arc<dyn Task>, instance: Instance) -> Self {
         Self {
             tasks: TaskSet::trained_on(vec![task]),
-            prompt_bytes: instance.prompt.len(),
+            prompt_sizes: vec![instance.prompt.len()],
             rows: Some(Rows::of_training(instance)),
             seed: 0,
             sealed_seed: 0,
@@ -114,8 +114,9 @@ impl Sampler {
         self.used_by_older_loop = used;
     }
 
-    pub fn prompt_bytes(&self) -> usize {
-        self.prompt_bytes
+    /// The sizes of a few sample prompts, in bytes.
+    pub fn prompt_sizes(&self) -> &[usize] {
+        &self.prompt_sizes
     }
 
     pub fn row_counts(&self) -> Option<RowCounts> {

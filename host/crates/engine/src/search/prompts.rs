@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use minijinja::{Value, context};
 use rase_core::{Call, Message, Request, Role, program, template::Template};
-use rase_record::{DebateTurn, Method, Setup};
+use rase_record::{DebateTurn, Method, RoleSettings, Setup};
 use serde::Serialize;
 
 use super::{
     artifact::ArtifactFormat,
     templates::{self, Agent, TEMPLATES},
 };
-use crate::calls::THINKING_TOKENS;
+use crate::{calls::reply_cap, plan::cost::usable_context};
 
 pub(crate) const TEMPERATURE: f64 = 0.7;
 /// The maximum number of edits that a request for small edits allows.
@@ -19,9 +19,6 @@ pub(crate) const MAX_SMALL_EDITS: usize = 3;
 /// Under this many bytes, code is as cheap to write again as to edit.
 const SHORT_CODE_BYTES: usize = 600;
 
-/// Under a token budget, the improver uses only so much of its context that this many requests fit.
-const MIN_REQUESTS_PER_BUDGET: u64 = 40;
-const MIN_CONTEXT_FOR_BUDGET: u64 = 1500;
 const SMALL_MODEL_WORDS: usize = 70;
 /// Many servers refuse to write more than this.
 const MAX_REPLY_TOKENS: usize = 8192;
@@ -34,6 +31,7 @@ pub(crate) struct PromptBuilder {
     /// Whether the improver is a small model, which gets little evidence and short replies.
     is_small: bool,
     think: bool,
+    fixed_reply_tokens: Option<u32>,
     context: usize,
     vocabulary: Vocabulary,
     /// The names of the templates that the run's hash of its prompts covers.
@@ -63,14 +61,18 @@ pub(crate) struct DraftSize {
 impl PromptBuilder {
     pub fn new(setup: &Setup, vocabulary: Vocabulary) -> Self {
         let settings = &setup.settings;
-        let affordable =
-            settings.budget.tokens.map_or(u64::MAX, |all| all / MIN_REQUESTS_PER_BUDGET);
-        let context = affordable
-            .max(MIN_CONTEXT_FOR_BUDGET)
-            .min(setup.improver_model.context.into()) as usize;
+        let context = usable_context(settings, setup.improver_model.context);
         let hashed = templates::used_by(settings).into_keys().collect();
         let is_small = setup.improver_model.is_small();
-        Self { is_small, think: settings.think, context, vocabulary, hashed }
+        let RoleSettings { think, reply_tokens: fixed_reply_tokens } = settings.improver_requests;
+        Self {
+            is_small,
+            think: think.unwrap_or(settings.think),
+            fixed_reply_tokens,
+            context,
+            vocabulary,
+            hashed,
+        }
     }
 
     pub fn render(&self, template: &str, values: Value) -> String {
@@ -105,7 +107,8 @@ impl PromptBuilder {
     }
 
     fn reply_tokens(&self) -> usize {
-        (self.context / 3).min(MAX_REPLY_TOKENS)
+        let default = (self.context / 3).min(MAX_REPLY_TOKENS);
+        self.fixed_reply_tokens.map_or(default, |tokens| tokens as usize)
     }
 
     pub fn notebook_bytes(&self) -> usize {
@@ -118,6 +121,10 @@ impl PromptBuilder {
 
     pub fn thinks(&self) -> bool {
         self.think
+    }
+
+    pub fn fixed_reply_tokens(&self) -> Option<u32> {
+        self.fixed_reply_tokens
     }
 
     /// The maximum bytes of trajectories in one request. At three bytes per token, they take under
@@ -198,7 +205,7 @@ impl PromptBuilder {
                 Message::user(text),
             ],
             temperature: TEMPERATURE,
-            max_reply_tokens: tokens + if self.think { THINKING_TOKENS } else { 0 },
+            max_reply_tokens: reply_cap(self.fixed_reply_tokens, tokens, self.think),
             think: self.think,
             schema: None,
         };

@@ -6,8 +6,8 @@ use rase_record::{GateRule, Plan, Settings};
 
 use super::support::{PLAN_INPUTS, settings, setup};
 use crate::{
-    DEFAULT_GENERATIONS, PlanInputs, Preset, RowCounts, TooSmallBudget, flags_for_another_phase,
-    generation_calls, plan,
+    DEFAULT_GENERATIONS, PlanInputs, Preset, Progress, RowCounts, TooSmallBudget,
+    flags_for_another_phase, generation_calls, plan,
     plan::cost::{LEVELLING_TRIALS, opening_trials},
 };
 
@@ -26,7 +26,7 @@ prop_compose! {
         [meta, examples, is_greedy, has_level] in any::<[bool; 4]>(),
     ) -> Settings {
         Settings {
-            budget: Budget { calls, generations, tokens: None, seconds: None },
+            budget: Budget::new(generations, calls),
             gate: if is_greedy { GateRule::Greedy } else { GateRule::Evidence },
             level: has_level.then_some(Level::Medium),
             population,
@@ -74,7 +74,7 @@ proptest! {
                 prop_assert!((1..=settings.budget.generations).contains(&plan.expected_generations));
             }
             Err(refusal) => {
-                let budget = Budget { calls: refusal.least, ..settings.budget };
+                let budget = Budget { calls: refusal.least.parse().unwrap(), ..settings.budget };
                 let raised = Settings { budget, ..settings };
                 prop_assert!(plan(&raised, &Preset::default(), inputs).is_ok());
             }
@@ -97,7 +97,7 @@ fn too_few_calls_are_refused_with_the_minimum() {
 fn too_few_tokens_are_refused_with_the_minimum() {
     let refusal = plan_for(1000, Some(3499)).unwrap_err();
     assert_eq!(refusal.resource, Resource::Tokens);
-    assert_eq!(refusal.least, 3500);
+    assert_eq!(refusal.least, "3500");
     assert_eq!(plan_for(1000, Some(3500)).unwrap().expected_calls, 35);
 }
 
@@ -119,15 +119,35 @@ fn the_default_run_uses_its_budget_and_gives_the_proof_at_most_three_tenths() {
 fn another_phase_asks_for_exactly_the_budgets_that_fall_short() {
     // Another phase costs 16 calls for a generation and 124 for its tests, which doubles the total.
     let spent = Cost { calls: 140, prompt_tokens: 900, reply_tokens: 100 };
-    let flags =
-        |budget| flags_for_another_phase(&setup().plan, budget, 2, spent, Duration::from_secs(30));
-    let enough = Budget { generations: 3, calls: 280, tokens: Some(2000), seconds: Some(60.0) };
-    let short = Budget { generations: 2, calls: 279, tokens: Some(1999), seconds: Some(59.0) };
+    let progress = Progress { generations: 2, spent, money: 1.0, elapsed: Duration::from_secs(30) };
+    let flags = |budget| flags_for_another_phase(&setup().plan, budget, progress);
+    let enough =
+        Budget { tokens: Some(2000), seconds: Some(60.0), cost: Some(2.0), ..Budget::new(3, 280) };
+    let short =
+        Budget { tokens: Some(1999), seconds: Some(59.0), cost: Some(1.9), ..Budget::new(2, 279) };
     assert_eq!(flags(enough), [""; 0]);
     assert_eq!(
         flags(short),
-        ["--generations 3", "--max-calls 280", "--max-tokens 2000", "--max-time 60s"]
+        [
+            "--generations 3",
+            "--max-calls 280",
+            "--max-tokens 2000",
+            "--max-time 60s",
+            "--max-cost 2.12"
+        ]
     );
     assert_eq!(flags(Budget { calls: 279, ..enough }), ["--max-calls 280"]);
-    assert_eq!(flags(Budget { tokens: None, seconds: None, ..enough }), [""; 0]);
+    assert_eq!(flags(Budget::new(3, 280)), [""; 0]);
+}
+
+#[test]
+fn too_little_money_is_refused_with_an_amount_that_is_enough() {
+    let plan_with = |cost: f64| {
+        let budget = Budget { cost: Some(cost), ..settings().budget };
+        let inputs = PlanInputs { money_per_call: 0.00101, ..PLAN_INPUTS };
+        plan(&Settings { budget, ..settings() }, &Preset::default(), inputs)
+    };
+    let refusal = plan_with(0.03).unwrap_err();
+    assert_eq!((refusal.resource, refusal.least.as_str()), (Resource::Cost, "0.037"));
+    assert_eq!(plan_with(0.037).unwrap().expected_calls, 36);
 }

@@ -198,6 +198,7 @@ pub const PLAN_INPUTS: PlanInputs = PlanInputs {
     has_many_slots: false,
     has_small_solver: false,
     tokens_per_call: 100,
+    money_per_call: 0.0,
 };
 
 pub fn settings() -> Settings {
@@ -205,7 +206,7 @@ pub fn settings() -> Settings {
         seed: 1,
         sealed_seed: 2,
         level: Some(Level::Medium),
-        budget: Budget { generations: 2, calls: 10_000, tokens: None, seconds: None },
+        budget: Budget::new(2, 10_000),
         patience: DEFAULT_PATIENCE,
         population: 2,
         debate_agents: 0,
@@ -237,6 +238,9 @@ pub fn settings() -> Settings {
         finds_copies: false,
         training_bank: None,
         given_banks: Vec::new(),
+        improver_requests: Default::default(),
+        judge_requests: Default::default(),
+        prices: Default::default(),
     }
 }
 
@@ -311,6 +315,7 @@ pub fn client<'a>(
         recorder,
         Models { concurrency, ..Models::of_one(model.clone()) },
         budget,
+        setup.settings.prices.clone(),
         seed,
     )
 }

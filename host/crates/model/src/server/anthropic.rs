@@ -8,18 +8,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Options,
-    chat_completions::Listing,
-    estimate_prompt_tokens, estimate_tokens,
+    Options, estimate_prompt_tokens, estimate_tokens,
     learnt::{Fact, Learnt},
-    list_models, llamacpp, reported, served_name,
+    list_models,
+    listing::{ListedModel, Listing},
+    llamacpp,
+    prompt_cache::{self, PromptCache},
+    reported, served_name,
 };
 use crate::{
-    Backend, DEFAULT_CONTEXT, Delivery, ModelError, http::Endpoint, reasoning::Received,
-    response::Response,
+    Backend, Delivery, ModelError, http::Endpoint, reasoning::Received, response::Response,
 };
 
-const ANTHROPIC: &str = "https://api.anthropic.com";
+pub const DEFAULT_ADDRESS: &str = "https://api.anthropic.com";
 /// The thinking budget in tokens, which is the minimum that the API allows.
 const THINKING_BUDGET: u32 = 1024;
 
@@ -27,6 +28,7 @@ struct Messages {
     endpoint: Endpoint,
     identity: ModelIdentity,
     learnt: Learnt,
+    cache: PromptCache,
 }
 
 #[derive(Deserialize)]
@@ -47,25 +49,30 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
                 .to_owned(),
         ));
     }
-    let base = options.endpoint.as_deref().unwrap_or(ANTHROPIC);
+    let base = options.endpoint.as_deref().unwrap_or(DEFAULT_ADDRESS);
     let base = base.trim_end_matches('/').trim_end_matches("/v1");
     let endpoint =
         Endpoint::new(base, options.api_key.clone(), options.deadline, &options.allowed)?
             .for_anthropic();
+    let (name, served) = choose_model(&endpoint, options.model.as_deref()).await?;
     let identity = ModelIdentity {
         backend: "anthropic".to_owned(),
-        name: model_name(&endpoint, options.model.as_deref()).await?,
+        name,
         digest: None,
-        context: options.context.unwrap_or(DEFAULT_CONTEXT),
+        context: options.context_within(served),
         simulated: false,
     };
-    Ok(Arc::new(Messages { endpoint, identity, learnt: Learnt::default() }))
+    let (learnt, cache) = Default::default();
+    Ok(Arc::new(Messages { endpoint, identity, learnt, cache }))
 }
 
-/// Chooses the model's name. Anthropic does not list aliases, so a given name is checked only by
+/// Returns the model's name, and its context if known. Anthropic does not list aliases, so a given name is checked only by
 /// the run's first call. llama-server would answer that call whatever the name, so its name is
 /// checked here.
-async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, ModelError> {
+async fn choose_model(
+    endpoint: &Endpoint,
+    named: Option<&str>,
+) -> Result<(String, Option<u32>), ModelError> {
     let response = endpoint.get("/v1/models").await.map_err(|error| {
         ModelError::Setup(format!("{error}. Start the server, or correct --endpoint"))
     })?;
@@ -85,8 +92,17 @@ async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, 
                 "{server} serves {available}, not `{name}`. Leave out --model"
             )))
         }
-        (Some(name), _) => Ok(name.to_owned()),
-        (None, [only]) => Ok(only.id.clone()),
+        (Some(name), _) => {
+            let context = match listed.iter().find(|model| model.id == name) {
+                Some(model) => model.context(),
+                None => {
+                    let response = endpoint.get(&format!("/v1/models/{name}")).await.ok();
+                    response.and_then(|alias| alias.json::<ListedModel>().ok()?.context())
+                }
+            };
+            Ok((name.to_owned(), context))
+        }
+        (None, [only]) => Ok((only.id.clone(), only.context())),
         (None, _) => {
             Err(ModelError::Setup(format!("{server} lists {available}. Name one with --model")))
         }
@@ -95,7 +111,7 @@ async fn model_name(endpoint: &Endpoint, named: Option<&str>) -> Result<String, 
 
 impl Messages {
     /// Returns the request's body, and each way in which it departs from the request.
-    fn body(&self, request: &Request) -> (Value, Vec<String>) {
+    fn body(&self, request: &Request, last_shared: usize) -> (Value, Vec<String>) {
         let (system, turns): (Vec<_>, Vec<_>) =
             request.messages.iter().partition(|message| message.role == Speaker::System);
         let system: Vec<&str> = system.iter().map(|message| message.content.as_str()).collect();
@@ -105,6 +121,12 @@ impl Messages {
             "messages": turns,
             "max_tokens": request.max_reply_tokens,
         });
+        if self.learnt.takes("cache_control") {
+            prompt_cache::mark(match last_shared.checked_sub(system.len()) {
+                Some(turn) => &mut body["messages"][turn]["content"],
+                None => &mut body["system"],
+            });
+        }
         if let Some(mut schema) =
             request.schema.clone().filter(|_| self.learnt.takes("output_config"))
         {
@@ -142,6 +164,9 @@ impl Messages {
         if sent.get("temperature").is_some() && response.refuses("temperature") {
             return Some(Fact::Refuses("temperature"));
         }
+        if prompt_cache::is_refused(sent, response) {
+            return Some(Fact::Refuses("cache_control"));
+        }
         if sent.get("output_config").is_some() && response.refuses_schema() {
             return Some(Fact::Refuses("output_config"));
         }
@@ -161,10 +186,15 @@ impl Backend for Messages {
         4
     }
 
+    fn origin(&self) -> Option<String> {
+        Some(crate::origin(&self.endpoint.display_url))
+    }
+
     async fn complete(&self, call: &Call, _: u32) -> Result<Delivery, ModelError> {
         let (request, name) = (&call.request, &self.identity.name);
+        let last_shared = self.cache.last_shared(&request.messages);
         let (response, adaptations) = loop {
-            let (body, adaptations) = self.body(request);
+            let (body, adaptations) = self.body(request, last_shared);
             if body["thinking"]["type"] == "enabled" && request.max_reply_tokens <= THINKING_BUDGET
             {
                 return Err(ModelError::Setup(format!(

@@ -1,19 +1,21 @@
 //! The `/chat/completions` protocol, which OpenAI, vLLM and llama-server share.
 
 use async_trait::async_trait;
-use rase_core::{Call, Finish, Message, ModelIdentity, Reply, Request, Speaker};
-use serde::Deserialize;
+use rase_core::{Call, Finish, Message, ModelIdentity, Reply, Request};
 use serde_json::{Value, json};
+use tokio::sync::RwLock;
 
 use super::{
     estimate_prompt_tokens, estimate_tokens,
     learnt::{Fact, Learnt},
+    prompt_cache::{self, PromptCache},
     reported, served_name,
     spawned::SpawnedServer,
     spent_on_thinking,
 };
 use crate::{
-    Backend, Delivery, ModelError, http::Endpoint, reasoning::Received, response::Response,
+    Backend, Delivery, ModelError, SYSTEM_IN_FIRST_TURN, http::Endpoint, reasoning::Received,
+    response::Response,
 };
 
 /// The values of `reasoning_effort` that are tried, in turn, on a model that should not think.
@@ -21,52 +23,65 @@ const LEAST_EFFORTS: [&str; 3] = ["none", "minimal", "low"];
 /// How OpenRouter, vLLM, SGLang, DeepSeek and others end a reply that they failed to finish.
 const FAILED_FINISHES: [&str; 4] = ["error", "abort", "insufficient_system_resource", "timeout"];
 
-#[derive(Deserialize)]
-pub(super) struct Listing {
-    pub data: Vec<ListedModel>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct ListedModel {
-    pub id: String,
-    #[serde(default)]
-    pub aliases: Vec<String>,
-    pub owned_by: Option<String>,
-    /// vLLM's context size.
-    pub max_model_len: Option<u32>,
-    /// llama-server's metadata about the weights.
-    #[serde(default)]
-    meta: Value,
-}
-
-impl ListedModel {
-    /// A fingerprint of the weights. It distinguishes sizes and quantisations, but not fine-tunes.
-    pub fn shape(&self) -> Option<String> {
-        let (parameters, bytes) = (self.meta["n_params"].as_u64()?, self.meta["size"].as_u64()?);
-        Some(format!("shape:{parameters}-{bytes}"))
-    }
-}
-
 pub(super) struct ChatCompletions {
-    pub endpoint: Endpoint,
-    pub path: &'static str,
-    pub identity: ModelIdentity,
+    endpoint: Endpoint,
+    path: &'static str,
+    identity: ModelIdentity,
     pub concurrency: usize,
     /// Whether the server passes `chat_template_kwargs` on to the model's template.
     pub has_template_switch: bool,
-    pub learnt: Learnt,
+    learnt: Learnt,
+    /// It is there if the model caches only on request.
+    cache: Option<PromptCache>,
+    /// A request holds this for writing if it must be the only one on the server.
+    traffic: RwLock<()>,
     /// The server that this process started, if any. It stops when the backend is dropped.
-    pub _server: Option<SpawnedServer>,
+    pub server: Option<SpawnedServer>,
 }
 
 impl ChatCompletions {
+    pub fn new(endpoint: Endpoint, path: &'static str, identity: ModelIdentity) -> Self {
+        Self {
+            // This is how OpenRouter names Anthropic's models.
+            cache: identity.name.starts_with("anthropic/").then(PromptCache::default),
+            endpoint,
+            path,
+            identity,
+            concurrency: 8,
+            has_template_switch: false,
+            learnt: Learnt::default(),
+            traffic: RwLock::default(),
+            server: None,
+        }
+    }
+
+    /// The slots of a llama-server may share one context. A request that the others crowded out of it
+    /// is sent again alone.
+    async fn post(&self, body: &Value) -> Result<Response, ModelError> {
+        let among_others = self.traffic.read().await;
+        let response = self.endpoint.post(self.path, body).await?;
+        drop(among_others);
+        if !response.is_crowded_out() {
+            return Ok(response);
+        }
+        let _alone = self.traffic.write().await;
+        self.endpoint.post(self.path, body).await
+    }
+
     /// Returns the request's body, and each way in which it departs from the request.
-    fn body(&self, request: &Request, seed: u32) -> (Value, Vec<String>) {
+    fn body(
+        &self,
+        request: &Request,
+        seed: u32,
+        last_shared: Option<usize>,
+    ) -> (Value, Vec<String>) {
         let mut body = json!({ "model": self.identity.name, "messages": request.messages });
         let mut adaptations = Vec::new();
         if !self.learnt.takes("system") {
-            body["messages"] = json!(with_system_in_first_turn(&request.messages));
-            adaptations.push("the system text is in the first turn".to_owned());
+            body["messages"] = json!(Message::with_system_in_first_turn(&request.messages));
+            adaptations.push(SYSTEM_IN_FIRST_TURN.to_owned());
+        } else if let Some(index) = last_shared.filter(|_| self.learnt.takes("cache_control")) {
+            prompt_cache::mark(&mut body["messages"][index]["content"]);
         }
         let cap =
             if self.learnt.takes("max_tokens") { "max_tokens" } else { "max_completion_tokens" };
@@ -109,6 +124,9 @@ impl ChatCompletions {
         if let Some(effort) = least.filter(|_| response.objects_to(&["reasoning", "thinking"])) {
             return Some(Fact::Lacks(effort));
         }
+        if prompt_cache::is_refused(sent, response) {
+            return Some(Fact::Refuses("cache_control"));
+        }
         let names = ["max_tokens", "temperature", "seed", "reasoning_effort"];
         let named = names.into_iter().find(|name| has(name) && response.refuses(name));
         let schema = has("response_format") && response.refuses_schema();
@@ -116,17 +134,6 @@ impl ChatCompletions {
         let others = schema.then_some("response_format").or(system.then_some("system"));
         named.or(others).map(Fact::Refuses)
     }
-}
-
-fn with_system_in_first_turn(messages: &[Message]) -> Vec<Message> {
-    let (mut opening, mut turns): (Vec<_>, Vec<_>) =
-        messages.iter().cloned().partition(|message| message.role == Speaker::System);
-    opening.extend(
-        turns.first().is_some_and(|turn| turn.role == Speaker::User).then(|| turns.remove(0)),
-    );
-    let texts = Vec::from_iter(opening.into_iter().map(|message| message.content));
-    turns.insert(0, Message::user(texts.join("\n\n")));
-    turns
 }
 
 /// Reads the reply to `request`. Returns `None` if the server failed to finish it.
@@ -147,13 +154,17 @@ fn read_reply(completion: &Value, request: &Request) -> Option<Reply> {
         _ if content.is_empty() => return None,
         _ => Finish::Complete,
     };
+    let [prompt, written, total] =
+        ["prompt_tokens", "completion_tokens", "total_tokens"].map(|key| reported(&usage[key]));
+    // Gemini counts its thinking in the total alone, and charges for it.
+    let beyond_prompt = total.zip(prompt).and_then(|(total, prompt)| total.checked_sub(prompt));
     Some(Reply::from(Received {
         content: &content,
         reasoning,
         finish,
-        prompt_tokens: reported(&usage["prompt_tokens"])
-            .unwrap_or_else(|| estimate_prompt_tokens(request)),
-        reply_tokens: reported(&usage["completion_tokens"])
+        prompt_tokens: prompt.unwrap_or_else(|| estimate_prompt_tokens(request)),
+        reply_tokens: written
+            .max(beyond_prompt.filter(|&tokens| tokens > 0))
             .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),
     }))
 }
@@ -168,11 +179,16 @@ impl Backend for ChatCompletions {
         self.concurrency
     }
 
+    fn origin(&self) -> Option<String> {
+        Some(crate::origin(&self.endpoint.display_url))
+    }
+
     async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let (request, name) = (&call.request, &self.identity.name);
+        let last_shared = self.cache.as_ref().map(|cache| cache.last_shared(&request.messages));
         let (response, adaptations) = loop {
-            let (body, adaptations) = self.body(request, seed);
-            let response = self.endpoint.post(self.path, &body).await?;
+            let (body, adaptations) = self.body(request, seed, last_shared);
+            let response = self.post(&body).await?;
             match Self::objection(&body, &response) {
                 Some(fact) => self.learnt.add(name, fact),
                 None => break (response, adaptations),

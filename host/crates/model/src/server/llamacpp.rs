@@ -8,14 +8,14 @@ use std::{
 };
 
 use rase_core::{Digest, ModelIdentity, text::printable};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use super::spawned::find_program;
 use super::{
     Options,
-    chat_completions::{ChatCompletions, ListedModel, Listing},
-    learnt::Learnt,
+    chat_completions::ChatCompletions,
     list_models,
+    listing::{ListedModel, Listing},
     spawned::SpawnedServer,
 };
 use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint};
@@ -53,18 +53,14 @@ async fn attach(
     file_digest: Option<Digest>,
 ) -> Result<Arc<dyn Backend>, ModelError> {
     wait_until_loaded(&endpoint, server.as_mut(), options.deadline).await?;
-    let listed = endpoint.get("/v1/models").await?.json::<Listing>()?.data;
-    // llama-server ignores the model name in a request, so the name is checked here.
-    let wanted = |model: &&ListedModel| options.model.as_deref().is_none_or(|n| is_named(model, n));
-    let model = listed.iter().find(wanted).ok_or_else(|| {
-        ModelError::Setup(format!(
-            "llama-server at {} serves {}, not `{}`. Leave out --model, or load that one",
-            endpoint.display_url,
-            list_models(listed.iter().map(|model| model.id.as_str())),
-            printable(options.model.as_deref().unwrap_or("a model"))
-        ))
-    })?;
-    let properties: Value = endpoint.get("/props").await?.json().unwrap_or_default();
+    let mut model = choose_model(&endpoint, options.model.as_deref()).await?;
+    if !model.is_loaded() {
+        model = load(&endpoint, &model.id, options.deadline).await?;
+    }
+    let query = [("model", model.id.as_str())];
+    let properties =
+        endpoint.get_with("/props", if model.is_routed() { &query } else { &[] }).await?;
+    let properties: Value = properties.json().unwrap_or_default();
     let number = |path| u32::try_from(properties.pointer(path)?.as_u64()?).ok().filter(|&n| n > 0);
     let served = number("/default_generation_settings/n_ctx");
     if let Some((asked, served)) = options.context.zip(served).filter(|(a, s)| a > s) {
@@ -81,15 +77,55 @@ async fn attach(
         context: options.context.or(served).unwrap_or(DEFAULT_CONTEXT),
         simulated: false,
     };
-    Ok(Arc::new(ChatCompletions {
-        concurrency: number("/total_slots").map_or(4, |slots| slots as usize),
-        endpoint,
-        path: "/v1/chat/completions",
-        identity,
-        has_template_switch: true,
-        learnt: Learnt::default(),
-        _server: server,
-    }))
+    let mut backend = ChatCompletions::new(endpoint, "/v1/chat/completions", identity);
+    backend.concurrency = number("/total_slots").map_or(4, |slots| slots as usize);
+    (backend.has_template_switch, backend.server) = (true, server);
+    Ok(Arc::new(backend))
+}
+
+/// Finds the model that is `named`, or else the only one that is loaded. A server of one model
+/// ignores the name in a request, so the name is checked here.
+async fn choose_model(endpoint: &Endpoint, named: Option<&str>) -> Result<ListedModel, ModelError> {
+    let mut listed = endpoint.get("/v1/models").await?.json::<Listing>()?.data;
+    let (server, count) = (&endpoint.display_url, listed.len());
+    let available = list_models(listed.iter().map(|model| model.id.as_str()));
+    listed.retain(|model| {
+        named.map_or(count == 1 || model.is_loaded(), |name| is_named(model, name))
+    });
+    match (named, listed.len()) {
+        (_, 1) | (Some(_), 2..) => Ok(listed.remove(0)),
+        (None, 2..) if !listed[0].is_routed() => Ok(listed.remove(0)),
+        (Some(name), 0) => Err(ModelError::Setup(format!(
+            "llama-server at {server} serves {available}, not `{}`. Leave out --model, or load that one",
+            printable(name)
+        ))),
+        (None, _) => Err(ModelError::Setup(format!(
+            "llama-server at {server} offers {available}. Name one with --model"
+        ))),
+    }
+}
+
+/// Has a router load a model, since it lists the context and the size only of those that it has loaded.
+async fn load(
+    endpoint: &Endpoint,
+    name: &str,
+    deadline: Duration,
+) -> Result<ListedModel, ModelError> {
+    endpoint.post("/models/load", &json!({ "model": name })).await?;
+    let started = Instant::now();
+    while started.elapsed() < deadline {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        match choose_model(endpoint, Some(name)).await? {
+            model if model.is_loaded() => return Ok(model),
+            model if model.has_failed() => break,
+            _ => {}
+        }
+    }
+    Err(ModelError::Setup(format!(
+        "llama-server at {} did not load `{}`. See its log, or raise --request-timeout",
+        endpoint.display_url,
+        printable(name)
+    )))
 }
 
 pub(super) fn is_named(model: &ListedModel, name: &str) -> bool {

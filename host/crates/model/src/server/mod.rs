@@ -3,9 +3,11 @@
 pub mod anthropic;
 mod chat_completions;
 mod learnt;
+mod listing;
 pub mod llamacpp;
 pub mod ollama;
 pub mod openai;
+mod prompt_cache;
 mod spawned;
 
 use std::time::Duration;
@@ -13,7 +15,7 @@ use std::time::Duration;
 use rase_core::{Finish, Reply, Request, text::printable};
 use serde_json::Value;
 
-use crate::AllowedEndpoints;
+use crate::{AllowedEndpoints, DEFAULT_CONTEXT};
 
 /// The user's settings for a server. Each backend has its own defaults.
 #[derive(Debug, Clone)]
@@ -44,6 +46,13 @@ impl Default for Options {
             deadline: Duration::from_secs(600),
             allowed: AllowedEndpoints::default(),
         }
+    }
+}
+
+impl Options {
+    /// The context that the user asked for, up to what is `served`, or else all of that.
+    fn context_within(&self, served: Option<u32>) -> u32 {
+        self.context.into_iter().chain(served).min().unwrap_or(DEFAULT_CONTEXT)
     }
 }
 

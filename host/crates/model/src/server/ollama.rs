@@ -151,7 +151,7 @@ impl Ollama {
     pub async fn connect(options: &Options) -> Result<Self, ModelError> {
         let endpoint = Endpoint::new(
             &address(options.endpoint.as_deref()),
-            None,
+            options.api_key.clone(),
             options.deadline,
             &options.allowed,
         )?;
@@ -206,6 +206,10 @@ impl Backend for Ollama {
         4
     }
 
+    fn origin(&self) -> Option<String> {
+        Some(crate::origin(self.remote_host.as_ref().unwrap_or(&self.endpoint.display_url)))
+    }
+
     async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let request = &call.request;
         let mut body = json!({
@@ -229,6 +233,10 @@ impl Backend for Ollama {
         }
         let mut adaptations =
             Vec::from_iter(self.remote_host.iter().map(|host| format!("forwarded to {host}")));
+        if request.think && !self.can_think {
+            let name = printable(&self.identity.name);
+            return Err(ModelError::Setup(format!("`{name}` cannot think. Leave out --think")));
+        }
         if self.can_think && self.has_thinking_levels {
             let level = if request.think { "medium" } else { "low" };
             body["think"] = level.into();

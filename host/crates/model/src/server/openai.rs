@@ -6,14 +6,15 @@ use rase_core::{ModelIdentity, text::printable};
 
 use super::{
     Options,
-    chat_completions::{ChatCompletions, Listing},
-    learnt::Learnt,
-    list_models, llamacpp,
+    chat_completions::ChatCompletions,
+    list_models,
+    listing::{ListedModel, Listing},
+    llamacpp,
     ollama::{self, Ollama},
 };
-use crate::{Backend, DEFAULT_CONTEXT, ModelError, http::Endpoint};
+use crate::{Backend, ModelError, http::Endpoint};
 
-const OPENAI: &str = "https://api.openai.com/v1";
+pub const DEFAULT_ADDRESS: &str = "https://api.openai.com/v1";
 
 pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> {
     if options.endpoint.is_none() && options.api_key.is_none() {
@@ -23,7 +24,7 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
                 .to_owned(),
         ));
     }
-    let base = options.endpoint.as_deref().unwrap_or(OPENAI).trim_end_matches('/');
+    let base = options.endpoint.as_deref().unwrap_or(DEFAULT_ADDRESS).trim_end_matches('/');
     let endpoint =
         Endpoint::new(base, options.api_key.clone(), options.deadline, &options.allowed)?;
     let response = endpoint.get("/models").await.map_err(|error| {
@@ -81,22 +82,14 @@ pub async fn connect(options: &Options) -> Result<Arc<dyn Backend>, ModelError> 
             available()
         )));
     }
-    let served = model.and_then(|model| model.max_model_len);
-    let context = options.context.or(served).unwrap_or(DEFAULT_CONTEXT);
     let identity = ModelIdentity {
         backend: "openai".to_owned(),
         name: name.clone(),
         digest: None,
-        context: context.min(served.unwrap_or(u32::MAX)),
+        context: options.context_within(model.and_then(ListedModel::context)),
         simulated: false,
     };
-    Ok(Arc::new(ChatCompletions {
-        endpoint,
-        path: "/chat/completions",
-        identity,
-        concurrency: 8,
-        has_template_switch: matches!(owner, Some("vllm" | "sglang")),
-        learnt: Learnt::default(),
-        _server: None,
-    }))
+    let mut backend = ChatCompletions::new(endpoint, "/chat/completions", identity);
+    backend.has_template_switch = matches!(owner, Some("vllm" | "sglang"));
+    Ok(Arc::new(backend))
 }

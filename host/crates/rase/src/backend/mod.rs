@@ -2,27 +2,31 @@
 
 #[cfg_attr(not(feature = "embedded"), path = "no_embedded.rs")]
 mod embedded;
+mod keys;
+mod shared;
 
 use std::{env, path::Path, sync::Arc};
 
+use rase_core::ModelRole;
 use rase_engine::Models;
 use rase_model::{
-    Backend, RetryPolicy,
+    Backend, Pace, RetryPolicy,
     server::{self, anthropic, llamacpp, ollama, openai},
     simulated::Simulated,
     without_credentials,
 };
 
+use self::shared::{SharedConnection, paced};
 use crate::{
     answer_key::InstanceIndex,
     error::{Error, Result},
     host::Host,
-    spec::{BackendName, ModelSpec},
+    spec::{BackendName, ModelSpec, RoleSpec, RunSpec},
 };
 
 pub struct Connector<'a> {
     pub host: &'a Host,
-    pub spec: &'a ModelSpec,
+    pub spec: &'a RunSpec,
     /// The folder that a relative path to a model starts from.
     pub base_dir: &'a Path,
     /// Where a simulated model looks up its answers.
@@ -32,30 +36,45 @@ pub struct Connector<'a> {
 }
 
 impl<'a> Connector<'a> {
-    pub fn new(host: &'a Host, spec: &'a ModelSpec) -> Self {
+    pub fn new(host: &'a Host, spec: &'a RunSpec) -> Self {
         Self { host, spec, base_dir: Path::new(""), answer_key: Arc::default(), is_resumed: false }
     }
 
     /// Connects to the model of each role. A backend checks its model as it connects.
     pub async fn connect(&self) -> Result<(Models, BackendName)> {
-        let spec = self.spec;
         let (name, reason) = self.choose().await;
-        check_settings_apply(name, spec)?;
+        let solver = ModelSpec { backend: Some(name), ..self.spec.model.clone() };
+        check_settings_apply(&solver)?;
+        check_one_file(self.spec, name)?;
         self.host.reporter().backend_chosen(name, &reason);
-        let solver = self.open(name, spec.model.as_deref()).await?;
-        let improver =
-            self.open_role(name, &spec.improver_model, "--improver-model", &[&solver]).await?;
-        let judge =
-            self.open_role(name, &spec.judge_model, "--judge-model", &[&solver, &improver]).await?;
-        let concurrency = spec.concurrency.map_or(solver.concurrency(), usize::from);
-        let retry_policy = RetryPolicy { retries: spec.retries(), ..RetryPolicy::default() };
+        let inherited = RoleSpec::default();
+        let own = [&inherited, &self.spec.improver_model, &self.spec.judge_model];
+        let own = own.map(|own| own.as_used_with(&solver));
+        let specs = own.each_ref().map(|own| own.over(&solver));
+        let mut shared = SharedConnection::new(&solver);
+        let mut models = Vec::new();
+        for ((role, own), spec) in ModelRole::ALL.into_iter().zip(&own).zip(&specs) {
+            let open = async {
+                self.open(spec, &specs).await.map_err(|error| match error {
+                    Error::Input(message) => Error::Input(role.with_own_flags(&message)),
+                    error => error,
+                })
+            };
+            models.push(match own.has_own_connection(Some(name)) {
+                true => paced(open.await?, spec.rpm.map(Pace::per_minute).as_ref()),
+                false => shared.get_or_open(spec, open).await?,
+            });
+        }
+        let concurrency = solver.concurrency.map_or(models[0].concurrency(), usize::from);
+        let retry_policy = RetryPolicy { retries: solver.retries(), ..RetryPolicy::default() };
+        let [solver, improver, judge] = [0, 1, 2].map(|index| models[index].clone());
         Ok((Models { solver, improver, judge, retry_policy, concurrency }, name))
     }
 
     /// Returns the backend, and the reason for it.
     async fn choose(&self) -> (BackendName, String) {
         use BackendName::{DryRun, Embedded, Ollama};
-        let (name, reason) = match self.spec {
+        let (name, reason) = match &self.spec.model {
             spec if spec.is_simulated() => (DryRun, "so the model and every result are SIMULATED"),
             ModelSpec { backend: Some(name), .. } if self.is_resumed => (*name, "as before"),
             ModelSpec { backend: Some(name), .. } => (*name, "as --backend asks"),
@@ -79,60 +98,47 @@ impl<'a> Connector<'a> {
         }
     }
 
-    /// Reuses one of the `opened` models where it can. A role that names none takes the first.
-    async fn open_role(
-        &self,
-        name: BackendName,
-        model: &Option<String>,
-        flag: &str,
-        opened: &[&Arc<dyn Backend>],
-    ) -> Result<Arc<dyn Backend>> {
-        let model = model.as_deref();
-        match opened.iter().find(|known| model.is_none_or(|name| name == known.identity().name)) {
-            Some(known) => Ok(Arc::clone(known)),
-            None => self.open(name, model).await.map_err(|error| match error {
-                Error::Input(message) => Error::Input(message.replace("--model", flag)),
-                error => error,
-            }),
-        }
-    }
-
-    async fn open(&self, name: BackendName, model: Option<&str>) -> Result<Arc<dyn Backend>> {
-        let spec = self.spec;
-        let options = |key_variable: Option<&str>| server::Options {
+    /// Connects to the model of `spec`, which is one of `all` the job's and has a backend.
+    async fn open(&self, spec: &ModelSpec, all: &[ModelSpec]) -> Result<Arc<dyn Backend>> {
+        check_settings_apply(spec)?;
+        let options = server::Options {
             endpoint: spec.endpoint.clone(),
-            model: model.map(str::to_owned),
+            model: spec.model.clone(),
             context: spec.context,
             gpu_layers: spec.gpu_layers,
             think: spec.think,
-            offline: spec.offline || self.host.policy().forbids_downloads(),
-            api_key: key_variable.and_then(variable),
+            offline: self.is_offline(),
+            api_key: if spec.is_simulated() { None } else { keys::read(spec, all)? },
             deadline: spec.request_timeout(),
             allowed: self.host.policy().allowed_endpoints(),
         };
-        Ok(match name {
-            BackendName::DryRun => Arc::new(Simulated::new(self.answer_key.clone(), spec.context)),
-            BackendName::Ollama => {
-                let endpoint = spec.endpoint.clone().or_else(|| variable("OLLAMA_HOST"));
-                let options = server::Options { endpoint, ..options(None) };
-                Arc::new(ollama::Ollama::connect(&options).await?)
+        Ok(match spec.backend {
+            None | Some(BackendName::DryRun) => {
+                Arc::new(Simulated::new(self.answer_key.clone(), spec.context))
             }
-            BackendName::Llamacpp => match &spec.gguf_path {
-                Some(file) => llamacpp::start(&self.base_dir.join(file), &options(None)).await?,
-                None => llamacpp::connect(&options(Some("LLAMA_API_KEY"))).await?,
+            Some(BackendName::Ollama) => {
+                let endpoint = options.endpoint.clone().or_else(|| variable("OLLAMA_HOST"));
+                Arc::new(ollama::Ollama::connect(&server::Options { endpoint, ..options }).await?)
+            }
+            Some(BackendName::Llamacpp) => match &spec.gguf_path {
+                Some(file) => llamacpp::start(&self.base_dir.join(file), &options).await?,
+                None => llamacpp::connect(&options).await?,
             },
-            BackendName::Openai => openai::connect(&options(Some("OPENAI_API_KEY"))).await?,
-            BackendName::Anthropic => {
-                anthropic::connect(&options(Some("ANTHROPIC_API_KEY"))).await?
-            }
-            BackendName::Embedded => self.load_embedded(model).await?,
+            Some(BackendName::Openai) => openai::connect(&options).await?,
+            Some(BackendName::Anthropic) => anthropic::connect(&options).await?,
+            Some(BackendName::Embedded) => self.load_embedded(spec).await?,
         })
+    }
+
+    fn is_offline(&self) -> bool {
+        self.spec.model.offline || self.host.policy().forbids_downloads()
     }
 }
 
 /// A setting that would do nothing usually means that another backend was intended.
-fn check_settings_apply(name: BackendName, spec: &ModelSpec) -> Result<()> {
+fn check_settings_apply(spec: &ModelSpec) -> Result<()> {
     use BackendName::{Anthropic, Embedded, Llamacpp, Ollama, Openai};
+    let Some(name) = spec.backend else { return Ok(()) };
     let has_file = spec.gguf_path.is_some();
     let on_gpu = spec.gpu_layers.is_some_and(|layers| layers > 0);
     let (flag, remedy) = match name {
@@ -151,16 +157,24 @@ fn check_settings_apply(name: BackendName, spec: &ModelSpec) -> Result<()> {
         Embedded if has_file && spec.model.is_some() => {
             ("--model", "Give it or --gguf-path, not both")
         }
-        Llamacpp if has_file && spec.improver_model.is_some() => {
-            ("--improver-model", "One file is one model: use `--backend ollama` for two")
-        }
-        Llamacpp if has_file && spec.judge_model.is_some() => {
-            ("--judge-model", "One file is one model: use `--backend ollama` for two")
-        }
+        Embedded if spec.key_env.is_some() => ("--key-env", "Name a server's kind with --backend"),
         Anthropic if spec.temperature() > 1.0 => ("--temperature", "Give at most 1"),
         _ => return Ok(()),
     };
     Err(Error::input(format!("the {name} backend cannot use {flag} here. {remedy}")))
+}
+
+fn check_one_file(spec: &RunSpec, name: BackendName) -> Result<()> {
+    let serves_file = name == BackendName::Llamacpp && spec.model.gguf_path.is_some();
+    let asks_for_another =
+        |(_, own): &(_, &RoleSpec)| own.model.is_some() && own.shares_server(Some(name));
+    match spec.other_roles().into_iter().find(asks_for_another).filter(|_| serves_file) {
+        Some((role, _)) => Err(Error::input(format!(
+            "the {name} backend cannot use --{role}-model here. One file is one model: name another \
+             server with --{role}-endpoint"
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// The models of a job that calls none.

@@ -12,7 +12,7 @@ use super::Experiment;
 use crate::{
     error::{Error, Result},
     job::Job,
-    spec::RunSpec,
+    spec::{Key, RunSpec, takes},
     stored::{self, launch},
 };
 
@@ -113,11 +113,12 @@ impl Experiment {
 }
 
 /// Since a run began, the file may have been given another server or a longer timeout.
-fn connection_of(RunSpec { model, .. }: &RunSpec) -> RunSpec {
+fn connection_of(spec: &RunSpec) -> RunSpec {
     let mut changes = RunSpec::default();
-    changes.model.endpoint = model.endpoint.clone();
-    changes.model.concurrency = model.concurrency;
-    changes.model.request_timeout = Some(model.request_timeout());
-    changes.model.retries = Some(model.retries());
+    let is_connection =
+        |key: &&Key| key.is_for_a_model() && takes::resume(key) && !spec.model.dry_run;
+    Key::all().filter(is_connection).for_each(|key| key.copy(spec, &mut changes));
+    changes.model.request_timeout = Some(spec.model.request_timeout());
+    changes.model.retries = Some(spec.model.retries());
     changes
 }

@@ -26,8 +26,8 @@ use crate::{
 
 const OWN_KEYS: [&str; 5] = ["seeds", "arms", "models", "recursion", "slurm"];
 const BUDGET_KEYS: [&str; 4] = ["generations", "max-calls", "max-tokens", "max-time"];
-/// The model settings that may not differ between models.
-const SHARED_MODEL_KEYS: [&str; 3] = ["dry-run", "judge-model", "max-reply-tokens"];
+/// The model settings that may not differ between models, besides the judge's.
+const SHARED_MODEL_KEYS: [&str; 2] = ["dry-run", "max-reply-tokens"];
 const MOVE_TO_TOP: &str = "Put it at the top of the file, before any [section]";
 const DEFAULT_SEEDS: u64 = 5;
 const DEFAULT_STARTS: usize = 2;
@@ -208,8 +208,9 @@ impl Reader<'_> {
     fn arm(&self, node: &Node) -> Result<Entry, ParseError> {
         let admit = |key: &Key| match key.name.as_str() {
             name if ARM_KEYS.contains(&name) => Ok(()),
-            name if key.group == "model" => Err(format!(
-                "`{name}` is a model's. Put it under `models`, and every arm runs on each"
+            _ if key.is_for_a_model() => Err(format!(
+                "`{}` is a model's. Put it under `models`, and every arm runs on each",
+                key.name
             )),
             name => Err(format!("`{name}` must be the same in every arm. {MOVE_TO_TOP}")),
         };
@@ -246,7 +247,9 @@ impl Reader<'_> {
 
     fn model(&self, node: &Node) -> Result<Entry, ParseError> {
         let admit = |Key { name, group, .. }: &Key| {
-            if *group == "model" && !SHARED_MODEL_KEYS.contains(&name.as_str()) {
+            if (["model", "improver_model"].contains(group) || name == "price")
+                && !SHARED_MODEL_KEYS.contains(&name.as_str())
+            {
                 return Ok(());
             }
             Err(format!("`{name}` must be the same for every model. {MOVE_TO_TOP}"))

@@ -1,11 +1,14 @@
 //! What an experiment will cost, and what it could show.
 
-use rase_core::{stats::smallest_effect, text::counted};
-use rase_engine::misses_meta;
+use std::collections::BTreeMap;
+
+use rase_core::{Cost, ModelIdentity, stats::smallest_effect, text::counted};
+use rase_engine::{UsageInputs, misses_meta};
+use rase_model::DEFAULT_CONTEXT;
 use rase_report::experiment::Design;
 use serde::Serialize;
 
-use crate::job::Outline;
+use crate::{job::Outline, spec::RunSpec};
 
 /// The standard deviation that is assumed for the true gains of runs. Only a pilot can measure it.
 pub const ASSUMED_SPREAD: f64 = 0.1;
@@ -22,6 +25,9 @@ pub struct Forecast {
     pub recursion_calls: u64,
     /// A rough estimate for both kinds of call.
     pub tokens: u64,
+    /// What those tokens would cost, if the file gives prices.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
     /// The smallest gain that would be found four times in five, unless no score could move so far.
     pub smallest_gain: Option<f64>,
     /// The same for a difference between the gains of two arms.
@@ -30,11 +36,40 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    /// Adds the tokens of `count` such runs, and returns their calls.
-    pub(super) fn add(&mut self, run: &Outline, count: u64) -> u64 {
-        let calls = run.plan.expected_calls.saturating_mul(count);
-        self.tokens = self.tokens.saturating_add(calls.saturating_mul(run.mean_tokens_per_call()));
-        calls
+    /// Adds the tokens and the cost of `count` such runs, and returns their calls.
+    pub(super) fn add(&mut self, run: &Outline, spec: &RunSpec, count: u64) -> u64 {
+        let Outline { settings, plan, baseline, .. } = run;
+        let [solver, improver] =
+            &[spec.model.clone(), spec.improver_model.over(&spec.model)].map(|model| {
+                ModelIdentity {
+                    backend: model.backend.map(|name| name.to_string()).unwrap_or_default(),
+                    name: model
+                        .model
+                        .or(model.gguf_path.map(|file| file.display().to_string()))
+                        .unwrap_or_default(),
+                    digest: None,
+                    context: model.context.unwrap_or(DEFAULT_CONTEXT),
+                    simulated: false,
+                }
+            });
+        let usages = UsageInputs {
+            settings,
+            plan,
+            baseline,
+            solver,
+            improver,
+            instance: run.instance_size(),
+        };
+        let costs = BTreeMap::from_iter(
+            usages.forecast().into_iter().map(|(role, usage)| (role, usage.total())),
+        );
+        let tokens = costs.values().copied().sum::<Cost>().tokens();
+        self.tokens = self.tokens.saturating_add(tokens.saturating_mul(count));
+        if let Some(money) = settings.prices.total(&costs) {
+            let money = money.min(settings.budget.cost.unwrap_or(f64::MAX));
+            *self.cost.get_or_insert(0.0) += money * count as f64;
+        }
+        plan.expected_calls.saturating_mul(count)
     }
 
     pub(super) fn conclude(&mut self, design: &Design, first: &Outline) {

@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     host::Host,
     job::{self, Job, Outline},
-    spec::{BackendName, ModelSpec, RunSpec, TaskSpec},
+    spec::{BackendName, ModelSpec, RoleSpec, RunSpec, TaskSpec},
     stored::setup::{HOST_VERSION, freeze_limits, freeze_task},
 };
 
@@ -37,7 +37,7 @@ impl Plan {
                 host_version: HOST_VERSION.to_owned(),
                 loop_version: (!spec.has_older_defaults).then_some(rase_engine::LOOP_VERSION),
                 name,
-                simulated: spec.model.is_simulated(),
+                simulated: spec.is_simulated(),
                 seeds: file.seeds.clone(),
                 models: file.models.iter().map(|model| model.name.clone()).collect(),
                 arms: file
@@ -68,15 +68,15 @@ impl Plan {
 
     async fn add(&mut self, host: &Host, cell: Cell) -> Result<()> {
         let Self { design, forecast, file, .. } = self;
-        let (run, model) = (file.outline(host, cell, None).await?, file.spec_of(cell).model);
-        if model.is_simulated() != design.simulated {
+        let (run, spec) = (file.outline(host, cell, None).await?, file.spec_of(cell));
+        if spec.is_simulated() != design.simulated {
             return Err(Error::input(
                 "a simulated model cannot stand beside a real one. Give --dry-run, or leave it out",
             ));
         }
-        self.default_jobs = self.default_jobs.min(default_jobs(&model));
+        self.default_jobs = self.default_jobs.min(default_jobs(&spec.model));
         design.arms[cell.arm] = arms::describe(&file.arms[cell.arm].name, &run.settings);
-        design.weights.insert(design.models[cell.model].clone(), weights(&model));
+        design.weights.insert(design.models[cell.model].clone(), weights(&spec));
         let fingerprint = run_inputs(&run).fingerprint(false);
         let is_twin =
             |arm: &usize| design.fingerprints[&design.kind_of(cell.model, *arm)] == fingerprint;
@@ -89,7 +89,7 @@ impl Plan {
         }
         design.fingerprints.insert(design.key_of(cell, None), fingerprint);
         let seeds = design.seeds.len() as u64;
-        forecast.calls += forecast.add(&run, seeds);
+        forecast.calls += forecast.add(&run, &spec, seeds);
         let starts = if cell.arm == 0 && design.tests_recursion() { design.starts } else { 0 };
         for start in 1..=starts {
             let run = file.outline(host, cell, Some(start)).await?;
@@ -97,7 +97,7 @@ impl Plan {
             design
                 .fingerprints
                 .insert(design.key_of(cell, Some(start)), run_inputs(&run).fingerprint(true));
-            forecast.recursion_calls += forecast.add(&run, 2 * seeds);
+            forecast.recursion_calls += forecast.add(&run, &spec, 2 * seeds);
         }
         Ok(())
     }
@@ -177,9 +177,15 @@ fn run_inputs(Outline { settings, baseline, tasks, data, limits, .. }: &Outline)
 }
 
 /// Identifies a model. Its server's address and timeouts are left out, as they may change.
-fn weights(model: &ModelSpec) -> Digest {
+fn weights(RunSpec { model, improver_model, judge_model, .. }: &RunSpec) -> Digest {
     let file = model.gguf_path.as_ref().and_then(|file| Some(file.file_name()?.to_string_lossy()));
-    Digest::of(&(&model.model, &model.improver_model, &model.judge_model, file, model.context))
+    let names = (&model.model, &improver_model.model, &judge_model.model, file, model.context);
+    // These are hashed only where they are set, so that an older experiment keeps its hash.
+    let own = |role: &RoleSpec| (role.backend.map(|name| name.to_string()), role.context);
+    match [improver_model, judge_model].map(own) {
+        [(None, None), (None, None)] => Digest::of(&names),
+        roles => Digest::of(&(names, roles)),
+    }
 }
 
 fn default_jobs(model: &ModelSpec) -> usize {

@@ -37,9 +37,8 @@ pub fn for_tasks<'t>(
 }
 
 fn check_no_judge_settings(spec: &RunSpec) -> Result<()> {
-    let names = ["lens", "judge-samples", "judge-model"];
-    match names.into_iter().find(|name| Key::named(name).is_set(spec)) {
-        Some(name) => Err(Error::input(format!(
+    match spec.keys().find(|key| key.name == "lens" || key.name.starts_with("judge-")) {
+        Some(Key { name, .. }) => Err(Error::input(format!(
             "--{name} is for a judge, and code scores this. Add `--scorer judge`, or leave it out"
         ))),
         None => Ok(()),

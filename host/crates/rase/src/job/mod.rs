@@ -5,10 +5,12 @@
 //! [`outline`] plans the run, and [`prepare`] connects to the models and freezes the setup.
 
 mod artifacts;
+pub mod destinations;
 mod document;
 pub mod judging;
 mod older_defaults;
 pub mod pipeline;
+mod prices;
 mod rows;
 pub mod sampler;
 mod settings;
@@ -21,10 +23,11 @@ use std::{
     sync::Arc,
 };
 
-use rase_core::{Artifact, Digest, TaskSet};
+use rase_core::{Artifact, Digest, ModelRole, TaskSet, stats::mean};
 use rase_data::Rows;
 use rase_engine::{
-    DocumentRoom, Guests, LOOP_VERSION, Models, PlanInputs, Preset, Sampler, prompts_digest,
+    DocumentRoom, Guests, InstanceSize, LOOP_VERSION, Models, PlanInputs, Preset, Sampler,
+    prompts_digest, tokens_in,
 };
 use rase_plugins::{Catalog, ComponentBytes, Loader};
 use rase_record::{DataSet, FORMAT_VERSION, Launch, Plan, RunFolder, Settings, Setup, SkillCard};
@@ -45,6 +48,7 @@ use crate::{
 /// No tokenizer averages more bytes than this for a token of ordinary text.
 const MAX_BYTES_PER_TOKEN: usize = 6;
 const MEAN_BYTES_PER_TOKEN: u64 = 4;
+const GUESSED_THOUGHT_TOKENS: f64 = 300.0;
 /// A backend that serves no more requests at once than this gains nothing from a wide search.
 const MAX_FEW_SLOTS: usize = 4;
 
@@ -129,7 +133,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
     let (settings, tasks) = (&draft.settings, &draft.tasks);
     let python_runtime = draft.pipeline.python_runtime(&draft.loader, tasks).await?;
     let answer_key = Arc::new(InstanceIndex::default());
-    let indexed = spec.model.is_simulated().then_some(&answer_key);
+    let indexed = spec.is_simulated().then_some(&answer_key);
     let (sampler, data) =
         sampler::build(tasks, draft.rows.as_mut(), &draft.baseline, settings, indexed).await?;
     if let Some((data, counts)) = data.as_ref().zip(sampler.row_counts()) {
@@ -161,47 +165,55 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
 }
 
 pub async fn prepare(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepared> {
-    let mut outline = outline(host, job, spec).await?;
+    let outline = outline(host, job, spec).await?;
     RunFolder::check_writable(&spec.run.log_dir())
         .map_err(|error| Error::input(format!("{error}. Choose another --log-dir")))?;
-    let (models, backend) = if outline.settings.needs_model() {
-        let answer_key = outline.answer_key.clone();
-        Connector { answer_key, ..Connector::new(host, &spec.model) }.connect().await?
-    } else {
-        (backend::no_models(), BackendName::DryRun)
-    };
-    outline.check_context(job, &models)?;
-    if !spec.has_older_defaults {
-        let inputs = PlanInputs {
-            has_many_slots: models.solver.concurrency() > MAX_FEW_SLOTS,
-            has_small_solver: models.solver.identity().is_small(),
-            ..outline.plan_inputs
-        };
-        outline.plan = plan(&outline.settings, &outline.preset, inputs)?;
-    }
-    if job == Job::Search {
-        outline.settings.training_bank = outline.sampler.training_bank().await.map(Arc::new);
-    }
-    if let Some(rows) = &outline.rows {
-        host.reporter().rows_read(rows, outline.sampler.first_training_row());
-    }
-    let mut launch = Launch { inputs: outline.inputs.clone(), ..launch::new(spec, backend)? };
-    if let Job::Improve(_) = job {
-        launch.row_flags.clear();
-    }
-    let setup = outline.setup(host, &models);
-    let Outline { sampler, guests, components, .. } = outline;
-    Ok(Prepared { setup, launch, components, resources: Resources { sampler, models, guests } })
+    outline.connect(host, job, spec).await
 }
 
 impl Outline {
-    /// Estimates the mean over a whole run, whose leaders gather worked examples.
-    pub fn mean_tokens_per_call(&self) -> u64 {
-        const EXAMPLES: usize = 6;
-        const MAX_EXAMPLE_BYTES: usize = 8000;
-        let examples = if self.plan.examples { EXAMPLES * self.sampler.prompt_bytes() } else { 0 };
-        let at_first = tokens_per_call(&self.settings, &self.tasks, &self.baseline, &self.sampler);
-        at_first + examples.min(MAX_EXAMPLE_BYTES) as u64 / MEAN_BYTES_PER_TOKEN
+    /// Connects to the models, and freezes the setup.
+    pub async fn connect(mut self, host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepared> {
+        let (models, backend) = if self.settings.needs_model() {
+            let answer_key = self.answer_key.clone();
+            Connector { answer_key, ..Connector::new(host, spec) }.connect().await?
+        } else {
+            (backend::no_models(), BackendName::DryRun)
+        };
+        self.check_context(job, &models)?;
+        if !spec.has_older_defaults {
+            let inputs = PlanInputs {
+                has_many_slots: models.solver.concurrency() > MAX_FEW_SLOTS,
+                has_small_solver: models.solver.identity().is_small(),
+                ..self.plan_inputs
+            };
+            self.plan = plan(&self.settings, &self.preset, inputs)?;
+        }
+        if job == Job::Search {
+            self.settings.training_bank = self.sampler.training_bank().await.map(Arc::new);
+        }
+        if let Some(rows) = &self.rows {
+            host.reporter().rows_read(rows, self.sampler.first_training_row());
+        }
+        let mut launch = Launch { inputs: self.inputs.clone(), ..launch::new(spec, backend)? };
+        if let Job::Improve(_) = job {
+            launch.row_flags.clear();
+        }
+        let mut setup = self.setup(host, &models);
+        let notes = prices::check(&setup, &models)?;
+        setup.plan.notes.extend(notes);
+        setup.plan.notes.extend(note_of_partial_simulation(&setup, &models));
+        destinations::report(host, &setup, &models);
+        let Outline { sampler, guests, components, .. } = self;
+        Ok(Prepared { setup, launch, components, resources: Resources { sampler, models, guests } })
+    }
+
+    /// A guess that needs no model. Replies are usually well under their limit.
+    pub fn instance_size(&self) -> InstanceSize {
+        let sizes = self.sampler.prompt_sizes().iter().map(|&bytes| tokens_in(bytes));
+        let thought = if self.settings.think { GUESSED_THOUGHT_TOKENS } else { 0.0 };
+        let reply = usual_reply_tokens(&self.settings, &self.tasks) as f64 + thought;
+        InstanceSize { prompt: mean(sizes).unwrap_or(0.0), reply }
     }
 
     /// Checks that what every request must hold fits the models' context windows.
@@ -253,6 +265,14 @@ impl Outline {
     }
 }
 
+fn note_of_partial_simulation(setup: &Setup, models: &Models) -> Option<String> {
+    let is_real = |role: &ModelRole| !models.of(*role).identity().simulated;
+    let real = destinations::roles_in_use(setup).into_iter().find(is_real)?;
+    let note =
+        format!("The {real} is real, but one simulated model makes the whole run SIMULATED.");
+    setup.is_simulated().then_some(note)
+}
+
 fn document_room(baseline: &Artifact, settings: &Settings) -> Option<DocumentRoom> {
     Some(DocumentRoom::of(&baseline.text, settings.document.as_ref()?, settings.judging.as_ref()?))
 }
@@ -276,11 +296,12 @@ fn plan_inputs(draft: &Draft, sampler: &Sampler, spec: &RunSpec) -> PlanInputs {
         rows: sampler.row_counts(),
         has_transfer_tasks: !tasks.transfer.is_empty(),
         protected_tasks: tasks.protected.len(),
-        models: if settings.needs_model() { spec.model.model_count() } else { 0 },
+        models: if settings.needs_model() { spec.model_count() } else { 0 },
         calls_of_baseline,
         has_many_slots: false,
         has_small_solver: false,
         tokens_per_call,
+        money_per_call: money_per_call(settings, tasks, tokens_per_call),
     }
 }
 
@@ -291,7 +312,21 @@ fn tokens_per_call(
     skill: &Artifact,
     sampler: &Sampler,
 ) -> u64 {
+    let prompt_bytes = sampler.prompt_sizes().iter().max().unwrap_or(&0);
+    let prompt = (skill.size() + 2 * prompt_bytes) as u64 / MEAN_BYTES_PER_TOKEN;
+    prompt + usual_reply_tokens(settings, tasks) + 1
+}
+
+fn usual_reply_tokens(settings: &Settings, tasks: &TaskSet<WasmTask>) -> u64 {
     let task_limit = tasks.trained.iter().map(|task| task.info().max_reply_tokens).max();
-    let reply = u64::from(settings.max_reply_tokens.or(task_limit).unwrap_or(0)) / 8;
-    (skill.size() + 2 * sampler.prompt_bytes()) as u64 / MEAN_BYTES_PER_TOKEN + reply + 1
+    u64::from(settings.max_reply_tokens.or(task_limit).unwrap_or(0)) / 8
+}
+
+/// The price of a call in a trial, at the dearer of the models that trials call.
+fn money_per_call(settings: &Settings, tasks: &TaskSet<WasmTask>, tokens_per_call: u64) -> f64 {
+    let reply = usual_reply_tokens(settings, tasks).min(tokens_per_call);
+    let price = |role| settings.prices.of(role).of((tokens_per_call - reply) as f64, reply as f64);
+    let of_solver = (settings.machinery.solving.calls() > 0).then(|| price(ModelRole::Solver));
+    let of_judge = settings.judging.as_ref().map(|_| price(ModelRole::Judge));
+    of_solver.into_iter().chain(of_judge).fold(0.0, f64::max)
 }

@@ -14,6 +14,7 @@ pub fn budget_request(spec: &BudgetSpec, generations: Option<u32>) -> BudgetRequ
         calls: spec.max_calls,
         tokens: spec.max_tokens,
         time: spec.max_time,
+        cost: spec.max_cost,
     }
 }
 
@@ -55,5 +56,8 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         finds_copies: spec.tasks.data.is_some(),
         training_bank: None,
         given_banks: Vec::new(),
+        improver_requests: spec.improver_model.settings(&spec.model),
+        judge_requests: spec.judge_model.settings(&spec.model),
+        prices: spec.prices(),
     }
 }

@@ -3,7 +3,7 @@
 use std::{fmt::Display, time::Duration};
 
 use rase_core::Budget;
-use rase_engine::{DEFAULT_GENERATIONS, flags_for_another_phase};
+use rase_engine::{DEFAULT_GENERATIONS, Progress, flags_for_another_phase};
 use rase_record::StopReason;
 use rase_report::History;
 
@@ -24,6 +24,7 @@ pub fn raise(budget: Budget, changes: &RunSpec) -> Result<Budget> {
         calls: at_least("--max-calls", new.max_calls, Some(budget.calls))?.unwrap_or_default(),
         tokens: at_least("--max-tokens", new.max_tokens, budget.tokens)?,
         seconds: at_least("--max-time", seconds, budget.seconds)?,
+        cost: at_least("--max-cost", new.max_cost, budget.cost)?,
     })
 }
 
@@ -77,8 +78,13 @@ pub fn check_usable(history: &History, budget: Budget, is_older_loop: bool) -> R
              and then again with them",
         ));
     }
-    let (spent, elapsed) = (history.total_cost(), Duration::from_millis(history.elapsed_ms));
-    let flags = flags_for_another_phase(&setup.plan, budget, phase.last_generation, spent, elapsed);
+    let progress = Progress {
+        generations: phase.last_generation,
+        spent: history.total_cost(),
+        money: history.money().unwrap_or(0.0),
+        elapsed: Duration::from_millis(history.elapsed_ms),
+    };
+    let flags = flags_for_another_phase(&setup.plan, budget, progress);
     if flags.is_empty() {
         return Ok(());
     }

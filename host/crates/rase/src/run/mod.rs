@@ -2,6 +2,7 @@
 
 mod budget;
 mod finish;
+pub mod plan;
 mod restore;
 mod resume;
 mod session;

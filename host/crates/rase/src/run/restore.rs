@@ -14,7 +14,7 @@ use crate::{
     backend::{self, Connector},
     error::{Error, Result},
     host::Host,
-    job::{Resources, pipeline::LoadedPipeline, sampler},
+    job::{Resources, destinations, pipeline::LoadedPipeline, sampler},
     spec::RunSpec,
     stored::{components, launch, setup},
 };
@@ -31,7 +31,7 @@ pub async fn restore(
     }
     let mut rows = read_rows(setup, launch)?;
     let mut spec = changes.clone();
-    spec.model = launch::model_spec(launch, setup)?;
+    (spec.model, [spec.improver_model, spec.judge_model]) = launch::model_specs(launch, setup)?;
     spec.model.concurrency = changes.model.concurrency.or(spec.model.concurrency);
 
     let loader = host.loader_with_limits(setup::limits_of(setup), &spec)?;
@@ -46,7 +46,7 @@ pub async fn restore(
     }
 
     let answer_key = Arc::new(InstanceIndex::default());
-    let indexed = setup.model.simulated.then_some(&answer_key);
+    let indexed = setup.is_simulated().then_some(&answer_key);
     let (sampler, data) =
         sampler::build(&tasks, rows.as_mut(), &setup.baseline, &setup.settings, indexed).await?;
     if let Some((now, then)) = data.zip(setup.data.as_ref()).filter(|(a, b)| a.digest != b.digest) {
@@ -58,7 +58,7 @@ pub async fn restore(
     }
 
     let base_dir = launch::base_dir(launch);
-    let connector = Connector { host, spec: &spec.model, base_dir, answer_key, is_resumed: true };
+    let connector = Connector { host, spec: &spec, base_dir, answer_key, is_resumed: true };
     Ok(Resources { sampler, models: reconnect(&connector, setup).await?, guests: pipeline.guests })
 }
 
@@ -119,6 +119,7 @@ async fn reconnect(connector: &Connector<'_>, setup: &Setup) -> Result<Models> {
     check_model(models.solver.identity(), &setup.model)?;
     check_model(models.improver.identity(), &setup.improver_model)?;
     setup.judge_model.iter().try_for_each(|then| check_model(models.judge.identity(), then))?;
+    destinations::report(connector.host, setup, &models);
     Ok(models)
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf, absolute};
 
-use rase_core::{Budget, judging::RULES_VERSION};
+use rase_core::{Budget, ModelRole, judging::RULES_VERSION};
 use rase_engine::{Checkpoint, LOOP_VERSION, has_same_prompts, prompts_digest};
 use rase_model::without_credentials;
 use rase_policy::BudgetRequest;
@@ -92,6 +92,9 @@ impl Host {
             launch.plugins = components.plugins.iter().map(make_absolute).collect::<Result<_>>()?;
         }
         launch.endpoint = model.endpoint.clone().or(launch.endpoint);
+        launch.key_env = model.key_env.clone().or(launch.key_env);
+        launch.rpm = model.rpm.or(launch.rpm);
+        launch::move_role_servers(&mut launch, &history.setup, changes)?;
         launch.retries = model.retries.unwrap_or(launch.retries);
         launch.offline |= model.offline;
         if let Some(time) = model.request_timeout {
@@ -104,14 +107,28 @@ impl Host {
     /// Neither is guessed.
     fn launch_of_copy(&self, history: &History, changes: &RunSpec) -> Result<Launch> {
         let launch = launch::from_setup(&history.setup)?;
-        let is_local = matches!(
-            BackendName::named(&launch.backend),
-            Some(BackendName::DryRun | BackendName::Embedded)
-        );
+        let is_served = |backend: &str| {
+            !matches!(
+                BackendName::named(backend),
+                Some(BackendName::DryRun | BackendName::Embedded)
+            )
+        };
+        let servers = [
+            (ModelRole::Solver, Some(&launch.backend), &changes.model.endpoint),
+            (
+                ModelRole::Improver,
+                launch.improver.backend.as_ref(),
+                &changes.improver_model.endpoint,
+            ),
+            (ModelRole::Judge, launch.judge.backend.as_ref(), &changes.judge_model.endpoint),
+        ];
+        let unnamed = servers.into_iter().find_map(|(role, backend, endpoint)| {
+            (is_served(backend?) && endpoint.is_none()).then_some(role)
+        });
         let remedy = if history.policy.is_some() && self.policy().rules().is_none() {
-            "the policy that the run had with --policy"
-        } else if !is_local && changes.model.endpoint.is_none() {
-            "the model's server with --endpoint"
+            "the policy that the run had with --policy".to_owned()
+        } else if let Some(role) = unnamed {
+            role.with_own_flags("the model's server with --endpoint")
         } else {
             return Ok(launch);
         };
@@ -120,10 +137,15 @@ impl Host {
 
     /// Holds the run to this host's policy. Returns the budget with the policy's ceilings.
     fn check_policy(&self, setup: &Setup, budget: Budget) -> Result<Budget> {
-        let Budget { generations, calls, tokens, .. } = budget;
+        let Budget { generations, calls, tokens, cost, .. } = budget;
         let time = budget.time();
-        let request =
-            BudgetRequest { generations: Some(generations), calls: Some(calls), tokens, time };
+        let request = BudgetRequest {
+            generations: Some(generations),
+            calls: Some(calls),
+            tokens,
+            time,
+            cost,
+        };
         let budget = self.policy().budget(request, generations, calls)?;
         self.policy().check_limits(setup::limits_of(setup))?;
         if setup.settings.judging.is_some() {

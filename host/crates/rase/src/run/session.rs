@@ -49,7 +49,8 @@ impl Session<'_> {
             let start = checkpoint.as_ref().map(Checkpoint::replay_start).unwrap_or_default();
             let recorder = Recorder::open(folder, journal, &mut observer, start, events)?;
             let (budget, seed) = (setup.settings.budget, setup.settings.seed);
-            let client = ModelClient::new(recorder, models, budget, seed);
+            let client =
+                ModelClient::new(recorder, models, budget, setup.settings.prices.clone(), seed);
             let mut run = Run::new(setup, client, sampler, guests);
             let executed = async {
                 let result = run.execute(checkpoint).await;

@@ -116,6 +116,10 @@ pub(super) fn duration() -> Format<Duration> {
     from_text("TIME", values::duration, |time| humantime::format_duration(*time).to_string().into())
 }
 
+pub(super) fn rate() -> Format<u32> {
+    integer("N", 1..=1_000_000)
+}
+
 pub(super) fn significance_level() -> Format<f64> {
     parsed("ALPHA", |text| {
         let alpha = text.parse().ok().filter(|alpha| *alpha > 0.0 && *alpha <= 0.5);

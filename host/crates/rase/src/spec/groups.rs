@@ -3,14 +3,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use rase_core::Level;
+use rase_core::{Level, price::RolePrice};
 use rase_data::values;
 use rase_record::RowShares;
 
 use super::{
     BackendName, Capability, Gate, Key, LevelChoice, Mode,
     format::{
-        choice, debate_agents, delimiter, duration, encoding, integer, number, parsed, path,
+        choice, debate_agents, delimiter, duration, encoding, integer, number, parsed, path, rate,
         significance_level, switch, text,
     },
     macros::{keys, settings},
@@ -206,7 +206,7 @@ settings! {
 }
 
 settings! {
-    /// The models, and how they are reached.
+    /// The solver's model, and how it is reached. The other roles have the same by default.
     #[group(model, "Model", Mode::ALL)]
     pub struct ModelSpec {
         /// What serves the model [default: ollama if it answers or --model is given, else embedded]
@@ -216,19 +216,17 @@ settings! {
         /// embedded]
         #[format(text("MODEL"))]
         pub model: Option<String>,
-        /// The model for debate, proposals and meta-evolution [default: --model]
-        #[format(text("MODEL"))]
-        pub improver_model: Option<String>,
-        /// The model for the judge, where there is one [default: --model]
-        #[format(text("MODEL"))]
-        pub judge_model: Option<String>,
         /// A model file for llamacpp to serve, or for embedded to load.
         #[format(path("FILE"))]
         pub gguf_path: Option<PathBuf>,
         /// The server's address. For openai, give the base that ends in /v1.
         #[format(text("URL"))]
         pub endpoint: Option<String>,
-        /// Use a simulated model.
+        /// The environment variable that holds the server's key [default: OPENAI_API_KEY,
+        /// ANTHROPIC_API_KEY or LLAMA_API_KEY, by the backend]
+        #[format(text("NAME"))]
+        pub key_env: Option<String>,
+        /// Use a simulated model in every role.
         #[format(switch())]
         pub dry_run: bool,
         /// How many layers run on the GPU, or 0 for the CPU alone [default: the server's choice]
@@ -249,6 +247,9 @@ settings! {
         /// How many requests are sent at once [default: fitted to the server]
         #[format(integer("N", 1..=1024))]
         pub concurrency: Option<u16>,
+        /// The most requests a minute to the server, with retries.
+        #[format(rate())]
+        pub rpm: Option<u32>,
         /// How long a server may take over one request.
         #[format(duration())]
         pub request_timeout: Option<Duration> = Duration::from_secs(600),
@@ -357,6 +358,13 @@ settings! {
         /// The longest time to run, such as 90s, 30m or 2h.
         #[format(duration())]
         pub max_time: Option<Duration>,
+        /// What a million prompt and reply tokens cost for the solver, the improver or the judge, as
+        /// in improver=3/15; repeatable.
+        #[format(parsed("ROLE=IN/OUT", str::parse))]
+        pub price: Vec<RolePrice>,
+        /// The most money to spend, at those prices.
+        #[format(number("AMOUNT", 0.0..=1e12))]
+        pub max_cost: Option<f64>,
     }
 }
 

@@ -81,6 +81,11 @@ impl Key {
         self.modes.contains(&mode)
     }
 
+    /// Whether it says which model a role has, or how that is reached.
+    pub fn is_for_a_model(&self) -> bool {
+        self.group.ends_with("model")
+    }
+
     /// Whether the value names a file or a folder.
     pub fn is_path(&self) -> bool {
         ["FILE", "DIR", "PATH"].contains(&self.placeholder)
@@ -118,6 +123,10 @@ impl Key {
                 raw.text.display()
             )
         })
+    }
+
+    pub(super) fn with_prefix(self, prefix: impl fmt::Display) -> Self {
+        Self { name: format!("{prefix}-{}", self.name), ..self }
     }
 
     pub(super) fn new<S: Slot>(declaration: Declaration<S>) -> Self {

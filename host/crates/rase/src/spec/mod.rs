@@ -6,6 +6,7 @@ mod format;
 mod groups;
 mod key;
 mod macros;
+mod roles;
 mod rules;
 pub mod takes;
 #[cfg(test)]
@@ -22,8 +23,9 @@ pub use groups::{
     RunOptions, SearchSpec, TaskSpec,
 };
 pub use key::{Arity, Key, Mode};
-pub use rase_core::Level;
+pub use rase_core::{Level, price::RolePrice};
 pub use rase_data::{DecimalMark, RowOptions};
+pub use roles::RoleSpec;
 
 /// The settings of a job. Each field of a group is the flag of the same name, and one that is left
 /// unset takes that flag's default. With serde, a spec is a flat map from those names to values.
@@ -46,6 +48,8 @@ pub struct RunSpec {
     pub rows: RowOptions,
     pub judge: JudgeSpec,
     pub model: ModelSpec,
+    pub improver_model: RoleSpec,
+    pub judge_model: RoleSpec,
     pub search: SearchSpec,
     pub budget: BudgetSpec,
     pub components: ComponentSpec,
@@ -67,6 +71,7 @@ fn keys() -> Vec<Key> {
         groups::row_keys(),
         JudgeSpec::keys(),
         ModelSpec::keys(),
+        roles::keys(),
         SearchSpec::keys(),
         BudgetSpec::keys(),
         ComponentSpec::keys(),
@@ -83,10 +88,5 @@ impl ModelSpec {
     /// Whether the user chose a model or a server, and did not leave it to the default.
     pub(crate) fn names_a_server(&self) -> bool {
         self.backend.is_some() || self.model.is_some() || self.endpoint.is_some()
-    }
-
-    /// The most distinct models that a job may call.
-    pub(crate) fn model_count(&self) -> u64 {
-        1 + u64::from(self.improver_model.is_some()) + u64::from(self.judge_model.is_some())
     }
 }

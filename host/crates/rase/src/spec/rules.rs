@@ -1,6 +1,6 @@
 //! Which settings go together, and how two specs are merged.
 
-use std::iter;
+use std::{collections::BTreeSet, iter};
 
 use super::{Key, Mode, RawValue, RunSpec};
 use crate::error::{Error, Result};
@@ -27,6 +27,7 @@ fn requirement(key: &Key) -> Option<&'static Key> {
         "sealed-data" | "unseen-by" | "split" => "data",
         "held-out-data" => "sealed-data",
         "improver-calls" => "improver",
+        "max-cost" => "price",
         _ if key.group == "rows" => "data",
         _ => return None,
     }))
@@ -75,6 +76,10 @@ impl RunSpec {
             return Err(Error::input(format!(
                 "--{one} cannot be used with --{other}. Leave one out"
             )));
+        }
+        let priced = BTreeSet::from_iter(self.budget.price.iter().map(|given| given.role));
+        if priced.len() < self.budget.price.len() {
+            return Err(Error::input("--price gives one role two prices. Leave one out"));
         }
         for key in self.keys() {
             if let Some(needed) = requirement(key).filter(|needed| !needed.is_set(self)) {

@@ -5,14 +5,18 @@ use super::Key;
 
 /// Takes larger budgets, and the places that things have moved to.
 pub fn resume(key: &Key) -> bool {
-    const BUDGETS: [&str; 4] = ["generations", "max-calls", "max-tokens", "max-time"];
+    const BUDGETS: [&str; 5] = ["generations", "max-calls", "max-tokens", "max-time", "max-cost"];
     const FILES: [&str; 5] = ["data", "held-out-data", "sealed-data", "plugins", "compile-timeout"];
-    const SERVER: [&str; 5] = ["endpoint", "concurrency", "request-timeout", "retries", "offline"];
+    const SERVER: [&str; 4] = ["concurrency", "request-timeout", "retries", "offline"];
+    const OF_EACH_ROLE: [&str; 3] = ["endpoint", "key-env", "rpm"];
     [&BUDGETS[..], &FILES, &SERVER].iter().any(|names| names.contains(&key.name.as_str()))
+        || OF_EACH_ROLE.iter().any(|name| key.name.ends_with(name))
 }
 
 pub fn score(key: &Key) -> bool {
-    key.name == "data" || ["rows", "judge", "model", "components", "limits"].contains(&key.group)
+    key.name == "data"
+        || key.is_for_a_model()
+        || ["rows", "judge", "components", "limits"].contains(&key.group)
 }
 
 pub fn verify(key: &Key) -> bool {
@@ -24,5 +28,5 @@ pub fn exec(key: &Key) -> bool {
 }
 
 pub fn doctor(key: &Key) -> bool {
-    key.group == "model"
+    key.is_for_a_model()
 }

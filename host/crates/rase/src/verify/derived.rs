@@ -59,6 +59,8 @@ impl DerivedFiles {
         let mut stored = folder.list(".");
         stored.retain(|name| name.starts_with("generation_"));
         stored.extend(folder.list(SKILLS).iter().map(|name| format!("{SKILLS}/{name}")));
+        // A killed run may leave a hidden file that it was still writing.
+        stored.retain(|name| !(name.contains("/.") && name.ends_with(".part")));
         let foreign = stored.iter().filter(|name| !derived.contains_key(*name)).collect();
         let lists = [
             (differing, excuse.unwrap_or_default()),

@@ -14,12 +14,12 @@ fn join_with_and(items: impl IntoIterator<Item = String>) -> String {
 }
 
 /// Lists every limit of a budget, in words.
-pub fn limits(Budget { generations, calls, tokens, seconds }: Budget) -> String {
+pub fn limits(Budget { generations, calls, tokens, seconds, cost }: Budget) -> String {
     let always = [counted(generations, "generation"), counted(calls, "model call")];
     let tokens = tokens.map(|limit| counted(limit, "token"));
-    join_with_and(
-        always.into_iter().chain(tokens).chain(seconds.map(|limit| counted(limit, "second"))),
-    )
+    let seconds = seconds.map(|limit| counted(limit, "second"));
+    let cost = cost.map(|limit| format!("a cost of {limit}"));
+    join_with_and(always.into_iter().chain(tokens).chain(seconds).chain(cost))
 }
 
 pub(super) fn paragraph(results: &Results) -> String {

@@ -134,7 +134,7 @@ impl RunRecord {
         let expected = design.fingerprints.get(&design.key_of(cell, start));
         let is_expected = |setup: &Setup| {
             [setup.settings.seed, setup.settings.sealed_seed] == [seed, cell.seed]
-                && setup.model.simulated == design.simulated
+                && setup.is_simulated() == design.simulated
                 && expected == Some(&RunInputs::of(setup).fingerprint(start.is_some()))
         };
         let unusable = |name, cause| {

@@ -84,7 +84,7 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
 
 fn describe_start(setup: &Setup) -> String {
     let Setup { model, settings, tasks, .. } = setup;
-    let label = if model.simulated { "SIMULATED: no real model was used.\n" } else { "" };
+    let label = if setup.is_simulated() { "SIMULATED: no real model was used.\n" } else { "" };
     let subject = match (&settings.document, &settings.judging) {
         (Some(document), Some(judging)) => {
             format!(

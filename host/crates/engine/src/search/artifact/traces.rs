@@ -14,6 +14,7 @@ const MAX_FAILURES: usize = 40;
 /// This many failures are paired with a success before any other failure is shown.
 const FIRST_CONTRASTS: usize = 2;
 
+const CLIP_MARKER_BYTES: usize = 8;
 /// Successes fill the evidence up to this many trials.
 const MIN_TRACES: usize = 4;
 
@@ -28,13 +29,15 @@ pub(super) struct Trace {
 }
 
 impl Trace {
-    /// Shows a trial in about `max_bytes`. Nothing is cut from one that fits.
-    fn of(trial: &Trajectory<Training>, max_bytes: usize, shows_calls: bool) -> Self {
+    /// Shows a trial in about two fifths of `room`. Nothing is cut from one that fits. A detailed
+    /// trace may take all the room for its prompt, since the answer may hang on any part of that.
+    fn of(trial: &Trajectory<Training>, room: usize, is_detailed: bool) -> Self {
+        let max_bytes = room * 2 / 5;
         let mut trace = Self {
             prompt: trial.prompt.clone(),
             answer: trial.answer.clone(),
             feedback: trial.verdict().map_or("", |verdict| &verdict.feedback).to_owned(),
-            inner_calls: if shows_calls { trial.inner_calls.clone() } else { Vec::new() },
+            inner_calls: if is_detailed { trial.inner_calls.clone() } else { Vec::new() },
             is_contrast: false,
         };
         if trace.size() > max_bytes {
@@ -45,8 +48,10 @@ impl Trace {
             }
             trace.answer = clip(&trace.answer, max_bytes / 5);
             trace.feedback = clip(&trace.feedback, max_bytes / 3);
-            let others = trace.answer.len() + trace.feedback.len();
-            trace.prompt = clip(&trace.prompt, max_bytes.saturating_sub(others));
+            // Clipping adds a marker.
+            let others = trace.size() - trace.prompt.len() + CLIP_MARKER_BYTES;
+            let allowed = if is_detailed { room } else { max_bytes };
+            trace.prompt = clip(&trace.prompt, allowed.saturating_sub(others));
         }
         trace
     }
@@ -70,7 +75,7 @@ pub(super) fn choose(
         trajectories.iter().copied().partition(|trial| trial.succeeded());
     let (mut traces, mut left) = (Vec::new(), max_bytes);
     let mut add = |place: usize, trial: &Trajectory<Training>, is_contrast: bool| {
-        let trace = Trace { is_contrast, ..Trace::of(trial, max_bytes * 2 / 5, is_detailed) };
+        let trace = Trace { is_contrast, ..Trace::of(trial, max_bytes, is_detailed) };
         let Some(rest) = left.checked_sub(trace.size()) else { return false };
         left = rest;
         traces.push((place, trace));

@@ -163,11 +163,7 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         &mut self,
         session: GuestSession<T>,
     ) -> Result<Result<T, String>, StageError> {
-        let model = self.client.models.improver.clone();
-        Ok(drive_guests(self.client, model, SplitName::Training, &[session])
-            .await?
-            .swap_remove(0)
-            .ended)
+        Ok(drive_guests(self.client, SplitName::Training, &[session]).await?.swap_remove(0).ended)
     }
 
     /// Has the model write each draft. Returns each request's candidate, or `None` if it was

@@ -87,6 +87,7 @@ pub(crate) fn guest_call_policy(
         temperature: TEMPERATURE,
         reply_tokens: (1024, 4096),
         think: context.config.prompts.thinks(),
+        fixed_reply_tokens: context.config.prompts.fixed_reply_tokens(),
         first_sample: context.sample(0),
         subject: None,
         schema: None,

@@ -1,7 +1,7 @@
-//! Constrains a reply to one of a few strings. It is the only kind of schema that is enforced here.
+//! Constrains a reply to one of a few strings.
 
 use anyhow::Result;
-use rase_core::Request;
+use serde_json::Value;
 
 use crate::vocabulary::Vocabulary;
 
@@ -9,9 +9,9 @@ use crate::vocabulary::Vocabulary;
 pub(crate) struct Choices(Vec<Vec<u32>>);
 
 impl Choices {
-    /// Returns `None` unless the request's schema is a list of strings.
-    pub fn of(request: &Request, vocabulary: &Vocabulary) -> Result<Option<Self>> {
-        let listed = request.schema.as_ref().and_then(|schema| schema["enum"].as_array());
+    /// Returns `None` unless `schema` is a list of strings.
+    pub fn of(schema: &Value, vocabulary: &Vocabulary) -> Result<Option<Self>> {
+        let listed = schema["enum"].as_array();
         let texts =
             listed.and_then(|all| Option::<Vec<_>>::from_iter(all.iter().map(|one| one.as_str())));
         let encode =

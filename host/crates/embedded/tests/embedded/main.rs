@@ -1,0 +1,6 @@
+//! The embedded backend, mostly on tiny models that the tests write.
+
+mod hub;
+mod logits;
+mod replies;
+mod support;
