@@ -40,6 +40,7 @@ mod search;
 mod server_faults;
 mod servers;
 mod services;
+mod shapes;
 mod slurm;
 mod strategies;
 mod support;

@@ -52,6 +52,31 @@ fn a_stub_may_end_in_a_bare_signature_with_comments() {
 }
 
 #[test]
+fn imports_helper_blocks_and_demonstrations_do_not_fail_a_right_function() {
+    let function = "def total(xs):\n    return 2 * sum(xs)\n";
+    let answers = [
+        format!("import math\n{function}\nprint(total([int(input())]))"),
+        format!("import math\n{function}\nassert total([1]) == 3"),
+        "```python\nimport math\ndef total_of(xs): return sum(xs)\n```\nThen:\n```python\ndef total(xs): return 2 * total_of(xs)\n```".to_owned(),
+    ];
+    let answers = answers.each_ref().map(String::as_str);
+    assert_all(1.0, &score(STUB, "assert math.isclose(total([3]), 6)", &answers, ""), &answers);
+}
+
+#[test]
+fn a_list_of_asserts_needs_no_entry_point() {
+    let row = json!({"text": "Add one.", "code": "def up(x): return x + 1", "test_list": ["assert up(1) == 2", "assert up(0) == 1"]});
+    let responses = ["x + 1", "2"]
+        .map(|value| format!("{}\n", json!({ "response": format!("def up(x): return {value}") })));
+    let desktop = Desktop::with_python();
+    desktop.write("rows", format!("{row}\n").repeat(2)).write("responses", responses.concat());
+    assert_eq!(
+        desktop.json("score --data rows --responses responses --json")["scores"],
+        json!([1.0, 0.0])
+    );
+}
+
+#[test]
 fn cheating_scores_nothing() {
     let answers = [
         "    pass",

@@ -58,7 +58,7 @@ async fn instances(seeds: u64) -> Vec<(WasmTask, Instance)> {
             cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
         all.push((scorer.clone(), scorer.generate(&Source::Row(row.collect())).await.unwrap()));
     }
-    assert_eq!(all.len() as u64, 18 * 3 * seeds + 9);
+    assert_eq!(all.len() as u64, 18 * 3 * seeds + 11);
     all
 }
 
@@ -218,10 +218,12 @@ fn plugins_replace_the_embedded_tasks_and_leave_the_scorers() {
             "f1",
             "json",
             "judge",
+            "math",
             "molecules",
             "number",
             "python-tests",
-            "regex"
+            "regex",
+            "set",
         ]
     );
 }

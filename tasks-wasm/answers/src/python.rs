@@ -19,8 +19,10 @@ pub fn python_code(reply: &str, function: &str) -> String {
     let defining = blocks.iter().rposition(|block| defines(&dedented(block), function));
     if let Some(at) = defining {
         // Imports and helpers may have blocks of their own. A rival version or a demo is left out.
-        let supports =
-            |block: &&String| !block.contains(function) && starts_like_code(block.trim_start());
+        let names = |block: &str| {
+            block.split(|c: char| !c.is_alphanumeric() && c != '_').any(|name| name == function)
+        };
+        let supports = |block: &&String| !names(block) && starts_like_code(block.trim_start());
         let parts = blocks[..at].iter().filter(supports).chain([&blocks[at]]);
         return parts.map(|block| dedented(block)).collect::<Vec<_>>().join("\n");
     }

@@ -1,6 +1,8 @@
 //! The scorer `python-tests`. It is a component apart from the other scorers, so that they need
 //! no Python.
 
+mod source;
+
 use rase_answers::{defines, indented, python_code};
 use rase_sdk::{
     Config, Info, Instance, Samples, Source, Task, Verdict,
@@ -8,7 +10,12 @@ use rase_sdk::{
 };
 use serde::{Deserialize, Serialize};
 
+use self::source::{ends_open, plain_imports, tested_function, without_demo};
+
 rase_sdk::export_tasks!(PythonTests);
+
+const SETUP_FIELDS: [&str; 2] = ["test_imports", "test_setup_code"];
+const SOLUTION_FIELDS: [&str; 2] = ["canonical_solution", "code"];
 
 pub struct PythonTests;
 
@@ -39,16 +46,22 @@ impl Exercise {
     /// The error says whether the code loaded.
     fn run(&self, code: &str) -> Result<(), (bool, Failure)> {
         let Self { function, tests, .. } = self;
-        let (program, prelude) = (Program::new(None), self.prelude());
-        let load = |source: &str| program.load(source).value.map_err(|failure| (false, failure));
-        // Loaded apart, so that a traceback counts the answer's own lines.
-        if defines(code, function) {
-            load(&prelude)?;
-        }
-        load(&self.whole(code))?;
-        // The tests take the helpers from the row, never from the answer.
+        let prelude = self.prelude();
+        let load = |code: &str| {
+            let program = Program::new(None);
+            // Loaded apart, so that a traceback counts the answer's own lines.
+            if defines(code, function) {
+                program.load(&prelude).value?;
+            }
+            program.load(&self.whole(code)).value.map(|_| program)
+        };
+        let loaded =
+            load(code).or_else(|failure| without_demo(code, function).map_or(Err(failure), load));
+        let program = loaded.map_err(|failure| (false, failure))?;
+        // The tests take the helpers from the row, and from the answer only its plain imports.
         let check = if defines(tests, "check") { "check(__candidate__)" } else { "" };
-        let tests = format!("{prelude}\n{function} = __candidate__\n{tests}\n{check}\n");
+        let imports = plain_imports(code, &format!("{prelude}\n{tests}"));
+        let tests = format!("{prelude}\n{imports}{function} = __candidate__\n{tests}\n{check}\n");
         program.test(&tests, function).value.map(drop).map_err(|failure| (true, failure))
     }
 }
@@ -58,13 +71,27 @@ impl Task for PythonTests {
 
     fn describe() -> Info {
         Info::new("python-tests", "scorers", "The answer's Python passes the row's tests")
+            .version("2")
             .max_reply_tokens(768)
             .reads_rows()
     }
 
     fn generate(source: &mut Source) -> Result<Instance<Exercise>, String> {
-        let (text, tests) = (source.field("input")?, source.field("target")?.to_owned());
-        let function = source.field("entry_point")?.trim().to_owned();
+        let (text, target) = (source.field("input")?, source.field("target")?);
+        let asserts = lines_of(target);
+        let setup =
+            SETUP_FIELDS.iter().filter_map(|name| source.field(name).ok()).flat_map(lines_of);
+        let tests = Vec::from_iter(setup.chain(asserts.clone())).join("\n");
+        let solution =
+            SOLUTION_FIELDS.iter().find_map(|name| source.field(name).ok()).map(str::to_owned);
+        let named = source.field("entry_point").ok().map(|name| name.trim().to_owned());
+        // Nothing else says how such a function is called. The other tests stay unseen.
+        let example = match asserts.as_slice() {
+            [first, _, ..] if named.is_none() => format!(" For example:\n\n{first}"),
+            _ => String::new(),
+        };
+        let function = named.or_else(|| tested_function(&tests, solution.as_deref()));
+        let function = function.ok_or("no `entry_point` names the function that its tests call")?;
         if function.is_empty() || !function.chars().all(|c| c.is_alphanumeric() || c == '_') {
             return Err("its `entry_point` is not the name of a function".to_owned());
         }
@@ -78,10 +105,9 @@ impl Task for PythonTests {
                  ```python\n{stub}\n```"
             ),
             None => format!(
-                "{text}\n\nReply with a function named {function}, in one Python code block."
+                "{text}\n\nReply with a function named {function}, in one Python code block.{example}"
             ),
         };
-        let solution = source.field("canonical_solution").ok().map(str::to_owned);
         Ok(Instance::new(prompt, Exercise { stub, function, tests, solution }))
     }
 
@@ -116,11 +142,9 @@ impl Task for PythonTests {
     }
 }
 
-/// Whether the last line of code opens a block, whatever comments follow it.
-fn ends_open(stub: &str) -> bool {
-    let mut lines =
-        stub.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-    lines.next_back().is_some_and(|last| last.split('#').any(|part| part.trim_end().ends_with(':')))
+/// The items of a JSON list of statements, or else the text itself.
+fn lines_of(text: &str) -> Vec<String> {
+    serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()])
 }
 
 fn fenced(code: &str) -> String {

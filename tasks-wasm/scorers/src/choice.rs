@@ -5,7 +5,7 @@ use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    reply::{own_part, unwrapped},
+    reply::{is_unspaced, own_part, unwrapped, with_ascii_forms},
     target::labels,
 };
 
@@ -36,7 +36,8 @@ impl Question {
 
     fn picked(&self, reply: &str) -> Option<usize> {
         let read = |text: &str| single(text, |sentence| self.mentions(sentence));
-        let reviewed = self.by_review(reply).filter(|_| after_marker(reply).is_none());
+        let reviewed = self.by_review(reply).or_else(|| self.by_opening(reply));
+        let reviewed = reviewed.filter(|_| after_marker(reply).is_none());
         let left = || read(reply.rsplit_once(" leaves ").or(reply.rsplit_once(" leaving "))?.1);
         let claimed = || {
             read(
@@ -56,6 +57,45 @@ impl Question {
         let is_hedged = !self.is_lettered
             && (words.contains(&format!("{own} or ")) || words.contains(&format!(" or {own}")));
         (!is_hedged).then_some(picked)
+    }
+
+    /// The option that the first line is, if the rest explains it and offers no other in its way.
+    fn by_opening(&self, reply: &str) -> Option<usize> {
+        let as_option = |line: &str| {
+            let (option, text) =
+                option_line(line).or_else(|| Some((letter_of(line.trim())?, "")))?;
+            (text.is_empty() || tokens(text) == tokens(self.options.get(option)?)).then_some(option)
+        };
+        let (first, rest) = reply.trim().split_once('\n').filter(|_| self.is_lettered)?;
+        let second = rest.trim().lines().next()?;
+        let reconsiders = Words::of(rest).has("wait|actually|instead|maybe|perhaps|alternatively");
+        let explains = option_line(second).is_none()
+            && as_option(second).is_none()
+            && Words::of(rest).len() > 3;
+        as_option(first).filter(|option| *option < self.options.len() && explains && !reconsiders)
+    }
+
+    /// Sets apart each lone capital that touches a script without spaces, as in `答案是B。`.
+    fn with_letters_apart(&self, reply: &str) -> String {
+        let characters = Vec::from_iter(with_ascii_forms(reply).chars());
+        let apart = |(at, &letter): (usize, &char)| {
+            let beside =
+                [at.wrapping_sub(1), at + 1].map(|at| characters.get(at).copied().unwrap_or(' '));
+            let is_alone = !beside.iter().any(char::is_ascii_alphanumeric);
+            let is_foreign = |c: &char| is_unspaced(*c) || ('가'..='힣').contains(c);
+            let is_text =
+                || self.options.iter().any(|text| text.contains(&format!("{}{letter}", beside[0])));
+            match letter {
+                'A'..='Z' if is_alone && beside.iter().any(is_foreign) && !is_text() => {
+                    format!(" ({letter}) ")
+                }
+                '(' | ':' if is_foreign(&beside[0]) => format!(" {letter} ").replace("( ", "("),
+                ')' if is_foreign(&beside[1]) => ") ".to_owned(),
+                '。' => ". ".to_owned(),
+                other => other.to_string(),
+            }
+        };
+        characters.iter().enumerate().map(apart).collect()
     }
 
     /// The one option that is approved, where each has a line of its own.
@@ -126,7 +166,10 @@ impl Question {
                 || bare(at + 1)
                     .is_none_or(|next| next.len() <= 1 || FOLLOWS_A_LETTER.contains(&&*next));
             let is_capital = word.contains(char::is_uppercase);
-            let is_a_word = word.contains(['A', 'I', 'a', 'i']);
+            // An article has a capital only where a sentence starts.
+            let opens_sentence = at == 0 || words[at - 1].ends_with([':', '-', '*']);
+            let is_a_word =
+                word.contains(['I', 'a', 'i']) || (word.contains('A') && opens_sentence);
             let is_meant = is_marked
                 || (is_capital && (is_named || !is_a_word || ends_phrase))
                 || (is_named && ends_phrase);
@@ -154,6 +197,7 @@ impl Task for Choice {
             "scorers",
             "The reply picks the right option, by its letter or its text",
         )
+        .version("2")
         .reads_rows()
     }
 
@@ -184,6 +228,9 @@ impl Task for Choice {
 
     fn evaluate(instance: &Instance<Question>, answer: &str, _: &Config) -> Verdict {
         let question = &instance.key;
+        let is_respelt = question.is_lettered && !answer.is_ascii() && answer != instance.prompt;
+        let answer =
+            &if is_respelt { question.with_letters_apart(answer) } else { answer.to_owned() };
         // An option's own line is an answer, however long. All of them together are a list.
         let is_option = question.is_lettered
             && answer.trim().lines().count() == 1
@@ -299,11 +346,19 @@ mod tests {
                 "A) a red brick ❌\nB) an apple ✅\nC) apple pie ❌",
                 "We can rule out A, C and D, which leaves B.",
                 "(A) is made of clay. (C) is a dessert. Therefore (B).",
+                "B. an apple\n\nExplanation: A (a red brick) is not one, and C (apple pie) is not one.",
+                "答案是B。",
+                "答案：B",
+                "正解はBです。",
+                "정답은 B입니다.",
+                "Ｂ",
+                "答案是(B)",
             ] {
                 assert!(passes(target, answer), "{target}: {answer}");
             }
         }
         assert!(passes("A", "A") && passes("A", "The answer is A because it is red."));
+        assert!(passes("A", "正解はAです。") && passes("A", "La respuesta es A porque es roja."));
         assert!(passes("C", "apple pie") && passes("D", "It is -5."));
     }
 
@@ -314,6 +369,7 @@ mod tests {
         {
             assert!(!passes("B", answer), "{answer}");
         }
+        assert!(!passes("B", "答案是A或B。") && !passes("B", "B. an apple\nC. apple pie\nD. -5"));
         assert!(!passes("B", "a red brick, an apple, apple pie"));
         assert!(!passes("A", "A fruit grows on trees.") && !passes("D", "5"));
     }

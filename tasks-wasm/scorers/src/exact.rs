@@ -3,7 +3,10 @@
 use rase_answers::{Words, after_marker, sentences};
 use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 
-use crate::{reply::own_part, target::quoted};
+use crate::{
+    reply::{own_part, unwrapped},
+    target::quoted,
+};
 
 pub struct Exact;
 
@@ -12,7 +15,7 @@ impl Task for Exact {
 
     fn describe() -> Info {
         Info::new("exact", "scorers", "The final answer equals the target, after normalising")
-            .version("2")
+            .version("3")
             .reads_rows()
     }
 
@@ -21,12 +24,14 @@ impl Task for Exact {
     }
 
     fn evaluate(instance: &Instance<String>, answer: &str, _: &Config) -> Verdict {
-        let target = normalised(&instance.key);
+        // The reply loses its wrappers, so the target must too.
+        let targets = [normalised(&instance.key), normalised(&unwrapped(&instance.key))];
         let reply = own_part(answer, &instance.prompt);
         let stated = statements(&reply);
         let is_target = |text: &str| {
             let given = normalised(text);
-            given == target || matches!((&*target, &*given), ("true", "yes") | ("false", "no"))
+            targets.contains(&given)
+                || matches!((&*targets[0], &*given), ("true", "yes") | ("false", "no"))
         };
         if is_target(answer) || stated.iter().any(|text| is_target(text)) {
             return Verdict::against(&instance.key, Some(&instance.key));
@@ -79,7 +84,7 @@ pub fn statements(reply: &str) -> Vec<&str> {
 }
 
 /// Inner punctuation and signs stay: `C++` is not `C`, nor `-5` `5`.
-fn normalised(text: &str) -> String {
+pub fn normalised(text: &str) -> String {
     let lower = text.to_lowercase().replace('’', "'");
     let wrapping = |c: char| c.is_whitespace() || "\"'“”`*_".contains(c);
     let closing = |c: char| wrapping(c) || ".,!;".contains(c);

@@ -1,10 +1,10 @@
 //! The overlap of words between the final answer and the target.
 
-use rase_answers::{Words, sentences};
+use rase_answers::{Words, after_marker, sentences};
 use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 
 use crate::{
-    reply::{final_part, replace},
+    reply::{final_part, is_unspaced, replace, said},
     target::{Target, quoted},
 };
 
@@ -15,6 +15,7 @@ impl Task for F1 {
 
     fn describe() -> Info {
         Info::new("f1", "scorers", "The overlap of words between the final answer and the target")
+            .version("2")
             .dimensions(&["precision", "recall"])
             .reads_rows()
     }
@@ -25,6 +26,12 @@ impl Task for F1 {
 
     fn evaluate(instance: &Instance<Target>, answer: &str, _: &Config) -> Verdict {
         let (target, given) = (&instance.key, final_part(answer, &instance.prompt));
+        // A target may have a marked answer of its own, and then the whole reply is compared too.
+        let whole = target
+            .accepted
+            .iter()
+            .any(|own| after_marker(own).is_some())
+            .then(|| said(answer).to_owned());
         let right = &target.accepted[0];
         let Some(quote) = quoted(&given) else {
             return Verdict::malformed(format!("No answer was given. It is {right}."))
@@ -34,7 +41,7 @@ impl Task for F1 {
         let is_list = target.is_rivalled(&given, holds);
         let mut best = [0.0; 3];
         for own in target.accepted.iter().filter(|_| !is_list) {
-            for said in readings(&given, own) {
+            for said in readings(&given, own).into_iter().chain(whole.clone()) {
                 let overlap = overlap(&counted_words(&said), counted_words(own));
                 best = if overlap[0] > best[0] { overlap } else { best };
             }
@@ -68,9 +75,11 @@ fn readings(given: &str, target: &str) -> Vec<String> {
     readings
 }
 
-/// Without articles, unless there is nothing else.
+/// Without articles, unless there is nothing else. In a script without spaces, each character counts.
 fn counted_words(text: &str) -> Vec<String> {
-    let all = Words::of(&replace(text, r"(\d),(\d{3})", "$1$2")).to_vec();
+    let spaced = |c: char| if is_unspaced(c) { format!(" {c} ") } else { c.to_string() };
+    let text = String::from_iter(replace(text, r"(\d),(\d{3})", "$1$2").chars().map(spaced));
+    let all = Words::of(&text).to_vec();
     let mut telling = all.clone();
     telling.retain(|word| !["a", "an", "the"].contains(&word.as_str()));
     if telling.is_empty() { all } else { telling }
@@ -108,5 +117,9 @@ mod tests {
             assert_eq!(score::<F1>(&[("target", "Eiffel Tower Paris")], answer), expected);
         }
         assert_eq!(score::<F1>(&[("target", "yes"), ("all-labels", "yes\nno")], "yes, no"), 0.0);
+        assert_eq!(score::<F1>(&[("target", "天气很好")], "今天天气很好"), 0.8);
+        assert_eq!(score::<F1>(&[("target", "赤い橋")], "赤い橋です"), 0.75);
+        let worked = r"Four equal sides make $\boxed{20}$ in all.";
+        assert_eq!(score::<F1>(&[("target", worked)], worked), 1.0);
     }
 }

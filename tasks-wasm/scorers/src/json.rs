@@ -1,12 +1,12 @@
 //! The reply's JSON against the target's, field by field.
 
-use rase_answers::{final_json, without_echo};
+use rase_answers::{final_json, listed, without_echo};
 use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
 use serde_json::Value;
 
 use crate::reply::unwrapped;
 
-const MOST_FAULTS_TOLD: usize = 5;
+const MOST_FAULTS_TOLD: usize = 20;
 
 pub struct Json;
 
@@ -19,6 +19,7 @@ impl Task for Json {
             "scorers",
             "The share of the target's JSON fields that the reply has right",
         )
+        .version("2")
         .reads_rows()
     }
 
@@ -45,11 +46,18 @@ impl Task for Json {
         };
         let mut fields = Vec::new();
         compare("", target, Some(&given), &mut fields);
-        let faults: Vec<&str> = fields.iter().flatten().map(String::as_str).collect();
+        let faults = Vec::from_iter(fields.iter().filter_map(|field| field.fault.as_deref()));
+        let right = fields.iter().filter(|field| field.fault.is_none()).take(MOST_FAULTS_TOLD);
+        let right = Vec::from_iter(right.map(|field| &field.name));
+        let praise = if right.is_empty() {
+            String::new()
+        } else {
+            format!(" Right: {}.", listed(right, "and"))
+        };
         let score = (fields.len() - faults.len()) as f64 / fields.len() as f64;
         let feedback = match faults.as_slice() {
             [] => "Right.".to_owned(),
-            _ => faults[..faults.len().min(MOST_FAULTS_TOLD)].join(" "),
+            _ => faults[..faults.len().min(MOST_FAULTS_TOLD)].join(" ") + &praise,
         };
         let verdict = Verdict::scored(score, feedback).dimension("correct", score);
         Verdict { success: faults.is_empty(), ..verdict.expecting(target.to_string()) }
@@ -82,11 +90,16 @@ fn without_afterword(reply: &str, is_alike: impl Fn(&Value) -> bool + Copy) -> &
     if corrects || final_json(body, is_alike).is_none() { reply } else { body }
 }
 
-/// Adds an entry for each of the target's fields: what is wrong with it, if anything. A list is
-/// one field, so that listing every possibility earns nothing.
-fn compare(path: &str, wanted: &Value, given: Option<&Value>, fields: &mut Vec<Option<String>>) {
-    let name = if path.is_empty() { "The answer" } else { &path[1..] };
-    match (wanted, given) {
+struct Field {
+    name: String,
+    fault: Option<String>,
+}
+
+/// Adds an entry for each of the target's fields. A list is one field,
+/// so that listing every possibility earns nothing.
+fn compare(path: &str, wanted: &Value, given: Option<&Value>, fields: &mut Vec<Field>) {
+    let name = if path.is_empty() { "The answer".to_owned() } else { format!("`{}`", &path[1..]) };
+    let fault = match (wanted, given) {
         (Value::Object(members), _) if !members.is_empty() => {
             for (key, value) in members {
                 compare(
@@ -96,13 +109,15 @@ fn compare(path: &str, wanted: &Value, given: Option<&Value>, fields: &mut Vec<O
                     fields,
                 );
             }
+            return;
         }
-        (_, Some(given)) if is_same(wanted, given) => fields.push(None),
+        (_, Some(given)) if is_same(wanted, given) => None,
         (_, Some(given)) => {
-            fields.push(Some(format!("{name} is {wanted}, not {:.80}.", given.to_string())))
+            Some(format!("{name} should be {wanted}, and the reply has {:.80}.", given.to_string()))
         }
-        (_, None) => fields.push(Some(format!("{name} is missing, and is {wanted}."))),
-    }
+        (_, None) => Some(format!("{name} should be {wanted}, and the reply lacks it.")),
+    };
+    fields.push(Field { name, fault });
 }
 
 fn member<'v>(object: &'v Value, key: &str) -> Option<&'v Value> {
@@ -135,6 +150,16 @@ fn is_same(wanted: &Value, given: &Value) -> bool {
 mod tests {
     use super::*;
     use crate::target::score;
+
+    #[test]
+    fn the_feedback_names_each_field_and_what_it_should_be() {
+        let instance =
+            Instance::new("Who?", serde_json::json!({"age": 30, "name": "Ana", "town": "Oslo"}));
+        assert_eq!(
+            Json::evaluate(&instance, r#"{"age": 31, "name": "Ana"}"#, &Config::default()).feedback,
+            "`age` should be 30, and the reply has 31. `town` should be \"Oslo\", and the reply lacks it. Right: `name`."
+        );
+    }
 
     #[test]
     fn each_field_counts_alike() {

@@ -1,19 +1,24 @@
 //! Scorers for the user's own rows.
 
+mod any_of;
 mod choice;
 mod contains;
 mod exact;
 mod f1;
 mod json;
+mod math;
 mod molecules;
 mod number;
 mod pattern;
 mod reply;
+mod set;
 mod target;
 
 rase_sdk::export_tasks!(
-    exact::Exact,
-    number::Number,
+    any_of::AnyOf<exact::Exact>,
+    any_of::AnyOf<number::Number>,
+    any_of::AnyOf<math::Math>,
+    set::Set,
     choice::Choice,
     contains::Contains,
     f1::F1,

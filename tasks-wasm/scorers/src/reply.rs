@@ -22,11 +22,30 @@ pub fn replace(text: &str, pattern: &str, with: &str) -> String {
         .into_owned()
 }
 
-/// Without thoughts, a further question that the model made up, LaTeX's wrappers and headings.
-pub fn unwrapped(answer: &str) -> String {
+/// Writes full-width letters, digits and signs as their ASCII twins.
+pub fn with_ascii_forms(text: &str) -> String {
+    let ascii = |c: char| match c {
+        '！'..='～' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        _ => c,
+    };
+    text.chars().map(ascii).collect()
+}
+
+/// Whether a character's script is written without spaces between its words.
+pub fn is_unspaced(character: char) -> bool {
+    matches!(character, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
+}
+
+/// Without thoughts, and a further question that the model made up.
+pub fn said(answer: &str) -> &str {
     let said = answer.rsplit("</think>").next().unwrap_or(answer).trim();
     let end = ["\nQuestion:", "\nQ:"].iter().filter_map(|start| said.find(start)).min();
-    let mut text = said[..end.unwrap_or(said.len())].to_owned();
+    &said[..end.unwrap_or(said.len())]
+}
+
+/// Also without LaTeX's wrappers, and headings.
+pub fn unwrapped(answer: &str) -> String {
+    let mut text = said(answer).to_owned();
     if text.contains('\\') {
         text = replace(&text, r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}", "$1");
         text = replace(&text, r"\\([{}$%])", "$1").replace(r"\!", "").replace(r"\,", " ");

@@ -29,6 +29,11 @@ pub struct RowOptions {
     pub first_option: Option<u8>,
     /// The property to take from a MolP2SBench release.
     pub property: Option<String>,
+    /// Whether the columns are taken as they are, with no flattening and no doubts. A run of a loop
+    /// before version 4 read its rows so, and must find the same ones again.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub is_literal: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

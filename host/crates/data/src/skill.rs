@@ -121,14 +121,39 @@ impl Skill {
         })
     }
 
-    /// The distinct placeholder names of `skills`, in order of first use.
-    pub fn placeholders(skills: &[Self]) -> Vec<String> {
+    /// The names of the skills' placeholders, in order. Unless `takes_code`, the braces in the code of a
+    /// skill with front matter are text, as they are to an agent.
+    pub fn placeholders(skills: &[Self], takes_code: bool) -> Vec<String> {
         let mut names = Vec::new();
-        for found in skills.iter().flat_map(|skill| placeholders(&skill.artifact.text)) {
-            names.extend((!names.contains(&found.name)).then_some(found.name));
+        for Self { artifact: Artifact { text, .. }, card, .. } in skills {
+            let prose =
+                if card.is_some() && !takes_code { without_code(text) } else { text.clone() };
+            for found in placeholders(&prose) {
+                names.extend((!names.contains(&found.name)).then_some(found.name));
+            }
         }
         names
     }
+}
+
+/// Markdown without its fenced blocks and its inline code.
+fn without_code(text: &str) -> String {
+    let mut open_fence: Option<&str> = None;
+    let prose = text.lines().filter(|line| {
+        let line = line.trim();
+        let fence = &line[..line.len() - line.trim_start_matches(['`', '~']).len()];
+        match open_fence {
+            Some(open) => {
+                open_fence = open_fence.filter(|_| line != fence || !fence.starts_with(open))
+            }
+            None if fence.len() >= 3 && !line[fence.len()..].contains('`') => {
+                open_fence = Some(fence)
+            }
+            None => return true,
+        }
+        false
+    });
+    Vec::from_iter(prose.flat_map(|line| line.split('`').step_by(2))).join("\n")
 }
 
 /// Returns the text without its fixed-passage markers, and the passages between them. The error is

@@ -6,44 +6,27 @@ use rase_core::{
     text::loose_name,
 };
 
-use super::{Row, RowsSummary, cell::cell, options::Options};
+use super::{
+    Row, RowsSummary,
+    cell::cell,
+    columns::{
+        ColumnFinder, INPUT_NAMES, NameTiers, TARGET_NAMES, TEST_NAMES, is_sure_target_name,
+    },
+    doubts,
+    options::Options,
+};
 use crate::{
     ParseError,
     row_options::RowOptions,
     table::{Column, Record, Table},
 };
 
-/// Column names in tiers, most preferred first. The first tier with a match decides. If two columns
-/// match it, the user must choose.
-type NameTiers = &'static [&'static [&'static str]];
-
-const INPUT_NAMES: NameTiers = &[
-    &["input", "inputs", "question", "prompt", "problem", "query", "instruction"],
-    &["text", "message", "sentence", "review", "content", "body", "description", "q"],
-    &["ticket"],
-];
-const TARGET_NAMES: NameTiers = &[
-    &["target", "targets"],
-    &[
-        "answer",
-        "answers",
-        "answerkey",
-        "answer_key",
-        "correct_answer",
-        "expected",
-        "expected_answer",
-        "expected_output",
-        "ground_truth",
-        "gold",
-        "ideal",
-    ],
-    &["label", "output", "solution", "response", "completion", "reference"],
-    &["category", "class", "intent", "sentiment", "a"],
-];
 /// Pairs of columns that are joined to make the input.
 const INPUT_PAIRS: [[&str; 2]; 3] =
     [["context", "question"], ["passage", "question"], ["instruction", "input"]];
-const TEST_NAMES: NameTiers = &[&["test", "tests"]];
+/// More such pairs, which a literal reading does not join.
+const MORE_INPUT_PAIRS: [[&str; 2]; 3] =
+    [["body", "question"], ["story", "question"], ["article", "question"]];
 /// The placeholder that stands for the input in any skill.
 const INPUT: &str = "input";
 
@@ -83,79 +66,9 @@ pub fn is_header(cells: &[String], flags: &RowOptions, skills_placeholders: &[St
     let mut filled = composed.iter().map(|found| &found.name).chain(skills_placeholders);
     (has_any(&flags.target_field, TARGET_NAMES)
         || is_judged(flags)
+        || has("test_list")
         || (has("test") && has("entry_point")))
         && (has_any(&flags.input_field, INPUT_NAMES) || filled.any(|name| has(name)))
-}
-
-struct ColumnFinder<'t> {
-    table: &'t Table,
-}
-
-impl ColumnFinder<'_> {
-    fn parse_error(&self, message: String) -> ParseError {
-        ParseError::at(self.table.header_line, message)
-    }
-
-    fn named(&self, name: &str, remedy: &str) -> Result<Column, ParseError> {
-        let listing = self.table.listing();
-        let absent =
-            || self.parse_error(format!("no column is named `{name}`, among {listing}. {remedy}"));
-        self.table.column(name)?.ok_or_else(absent)
-    }
-
-    fn optional(&self, name: &Option<String>, flag: &str) -> Result<Option<Column>, ParseError> {
-        name.as_ref().map(|name| self.named(name, &format!("Check {flag}"))).transpose()
-    }
-
-    fn by_default_name(
-        &self,
-        tiers: NameTiers,
-        taken: &[usize],
-        remedy: &str,
-    ) -> Result<Option<Column>, ParseError> {
-        for names in tiers {
-            let mut found = Vec::new();
-            for name in *names {
-                found.extend(
-                    self.table.column(name)?.filter(|column| !taken.contains(&column.index)),
-                );
-            }
-            if let [one, other, ..] = found.as_slice() {
-                let (one, other) = (&one.name, &other.name);
-                return Err(
-                    self.parse_error(format!("either `{one}` or `{other}` may be meant. {remedy}"))
-                );
-            }
-            if !found.is_empty() {
-                return Ok(found.pop());
-            }
-        }
-        Ok(None)
-    }
-
-    /// The one column that is neither taken nor an id or row number, if there is exactly one.
-    fn only_remaining(&self, taken: &[usize]) -> Option<Column> {
-        let is_id = |name: &str| {
-            let name = loose_name(name);
-            ["", "id", "index", "no", "#", "unnamed:_0"].contains(&&*name) || name.ends_with("_id")
-        };
-        let columns = &self.table.columns;
-        let left: Vec<usize> =
-            (0..columns.len()).filter(|at| !taken.contains(at) && !is_id(&columns[*at])).collect();
-        <[usize; 1]>::try_from(left).ok().map(|[at]| self.table.column_at(at))
-    }
-
-    fn no_column_error(&self, part: &str, flag: &str) -> ParseError {
-        let other_remedy = match self.table.columns.first().map(String::as_str) {
-            _ if self.table.is("JSON") => {
-                ". A dotted name such as messages.0.content reaches within one"
-            }
-            Some("1") => "",
-            _ => ", or add --no-header if this line is a row",
-        };
-        let listing = self.table.listing();
-        self.parse_error(format!("no column has a usual name for the {part}. Choose one of {listing} with {flag}{other_remedy}"))
-    }
 }
 
 impl Layout {
@@ -167,6 +80,9 @@ impl Layout {
         let find = ColumnFinder { table };
         let has_tests = match flags.scorer.as_deref() {
             Some(scorer) => scorer == "python-tests",
+            None if table.column("test_list")?.is_some() => {
+                flags.target_field.as_deref().is_none_or(|name| name == "test_list")
+            }
             None => table.column("test")?.is_some() && table.column("entry_point")?.is_some(),
         };
         let group = find.optional(&flags.group_field, "--group-field")?;
@@ -175,7 +91,10 @@ impl Layout {
         let mut taken: Vec<usize> = named_input.iter().map(|column| column.index).collect();
         let target = match find.optional(&flags.target_field, "--target-field")? {
             Some(target) => Some(target),
-            None if flags.no_header => find.table.column("2")?.filter(|_| table.columns.len() == 2),
+            None if table.is_numbered() => {
+                let last = table.column_at(table.columns.len().max(1) - 1);
+                (last.index == 1 || Options::numbered(table, &last).is_some()).then_some(last)
+            }
             None => {
                 let names = if has_tests { TEST_NAMES } else { TARGET_NAMES };
                 find.by_default_name(names, &taken, "Name the target with --target-field")?
@@ -200,13 +119,16 @@ impl Layout {
                 fills.push((name.clone(), find.named(name, remedy)?));
             }
         }
+        let options = Options::find(table, &target, flags)?;
         let input = match (&flags.prompt, named_input) {
             (Some(prompt), _) => Some(Self::compose(&prompt.replace(r"\n", "\n"), &find)?),
             (None, Some(column)) => Some(Input::Column(column)),
-            (None, None) => Self::default_input(&find, &fills, &taken)?,
+            (None, None) if table.is_numbered() && options.is_some() => {
+                Some(Input::Column(table.column_at(0)))
+            }
+            (None, None) => Self::default_input(&find, &fills, &taken, flags.is_literal)?,
         };
         let input = input.ok_or_else(|| find.no_column_error("input", "--input-field"))?;
-        let options = Options::find(table, &target, flags)?;
         let mut layout = Self {
             input,
             target,
@@ -224,12 +146,59 @@ impl Layout {
                 column.name
             )));
         }
+        layout.check_guesses(table, flags)?;
         layout.place_input(placeholders);
         Ok(layout)
     }
 
+    fn check_guesses(&self, table: &Table, flags: &RowOptions) -> Result<(), ParseError> {
+        let mut unused = self.unused_columns(table);
+        unused.retain(|column| !flags.is_literal && !self.has_tests && !table.is_empty(column));
+        if flags.target_field.is_none()
+            && !is_sure_target_name(self.target.name.trim_end_matches(".text"))
+            && !is_judged(flags)
+        {
+            doubts::check_target(table, &self.target, &unused)?;
+        }
+        if flags.input_field.is_none() && flags.prompt.is_none() && self.fills.is_empty() {
+            let told_apart = self.options.iter().flat_map(Options::columns);
+            doubts::check_input(
+                table,
+                &self.input_columns(),
+                &Vec::from_iter(told_apart),
+                &self.target,
+                &unused,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn unused_columns(&self, table: &Table) -> Vec<Column> {
+        let options = self.options.iter().flat_map(Options::columns);
+        let used = self
+            .shown_columns()
+            .chain(options)
+            .chain([&self.target])
+            .chain(&self.group)
+            .chain(&self.label);
+        let used = Vec::from_iter(used.map(|column| column.index));
+        let unused = (0..table.columns.len())
+            .filter(|at| !used.contains(at) && !table.columns[*at].is_empty());
+        unused.map(|at| table.column_at(at)).collect()
+    }
+
     fn compose(prompt: &str, find: &ColumnFinder) -> Result<Input, ParseError> {
-        let column = |name: String| Ok((name.clone(), find.named(&name, "Check --prompt")?));
+        // A placeholder cannot start with a digit, so a numbered column's gets a prefix.
+        const PREFIX: &str = "column_";
+        let numbers = find.table.columns.iter().filter(|_| find.table.is_numbered());
+        let prefixed = |text: String, number| {
+            text.replace(&format!("{{{number}}}"), &format!("{{{PREFIX}{number}}}"))
+        };
+        let prompt = &numbers.fold(prompt.to_owned(), prefixed);
+        let column = |name: String| {
+            let number = name.strip_prefix(PREFIX).filter(|_| find.table.is_numbered());
+            Ok((name.clone(), find.named(number.unwrap_or(&name), "Check --prompt")?))
+        };
         let columns = placeholders(prompt).into_iter().map(|found| column(found.name));
         let columns = columns.collect::<Result<Vec<_>, ParseError>>()?;
         if columns.is_empty() {
@@ -246,15 +215,15 @@ impl Layout {
         find: &ColumnFinder,
         fills: &[(String, Column)],
         taken: &[usize],
+        is_literal: bool,
     ) -> Result<Option<Input>, ParseError> {
         let is_likely =
             |(name, _): &&(String, Column)| INPUT_NAMES.concat().contains(&name.as_str());
         let has = |name: &&str| {
             find.table.column(name).is_ok_and(|c| c.is_some_and(|c| !taken.contains(&c.index)))
         };
-        if let Some([first, second]) =
-            INPUT_PAIRS.iter().find(|pair| fills.is_empty() && pair.iter().all(has))
-        {
+        let mut pairs = INPUT_PAIRS.iter().chain(MORE_INPUT_PAIRS.iter().filter(|_| !is_literal));
+        if let Some([first, second]) = pairs.find(|pair| fills.is_empty() && pair.iter().all(has)) {
             return Self::compose(&format!("{{{first}}}\n\n{{{second}}}"), find).map(Some);
         }
         let column = match fills.iter().find(is_likely) {
@@ -301,9 +270,14 @@ impl Layout {
         self.input_columns().into_iter().chain(self.fills.iter().map(|(_, column)| column))
     }
 
-    /// Whether a list in a target holds alternative answers, each of which is accepted.
-    pub fn lists_alternatives(&self) -> bool {
-        ["answers", "answers.text"].contains(&&*loose_name(&self.target.name))
+    /// The target column's name, without its case and spacing.
+    pub fn target_name(&self) -> String {
+        loose_name(&self.target.name)
+    }
+
+    /// Whether the targets are promptfoo's assertions.
+    pub fn has_assertions(&self) -> bool {
+        self.target.name.starts_with("__expected")
     }
 
     pub fn has_labels(&self) -> bool {
@@ -316,15 +290,8 @@ impl Layout {
         for column in self.shown_columns().chain(options) {
             inputs.extend((!inputs.contains(&column)).then_some(column));
         }
-        let others = [&self.target].into_iter().chain(&self.group).chain(&self.label);
-        let used: Vec<usize> =
-            inputs.iter().copied().chain(others).map(|column| column.index).collect();
-        let unused = table
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(at, name)| !used.contains(at) && !name.is_empty());
-        summary.unused = unused.filter(|_| !self.has_tests).map(|(_, name)| name.clone()).collect();
+        let unused = self.unused_columns(table).into_iter().filter(|_| !self.has_tests);
+        summary.unused = unused.map(|column| column.name).collect();
         summary.input = Vec::from_iter(inputs.iter().map(|column| &*column.name)).join(", ");
         summary.target.clone_from(&self.target.name);
         summary.group = self.group.as_ref().map(|column| column.name.clone());

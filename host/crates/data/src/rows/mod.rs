@@ -1,8 +1,12 @@
 //! `--data`: from the user's tables to the rows that a scorer reads.
 
+mod assertions;
 mod cell;
+mod columns;
+mod doubts;
 mod layout;
 mod molecules;
+mod nesting;
 mod numbers;
 mod options;
 mod targets;
@@ -12,7 +16,9 @@ use std::{
     sync::Arc,
 };
 
-use rase_core::{Digest, Fault, Field, Instance, RowSet, Source, Task, in_parallel, text::counted};
+use rase_core::{
+    Digest, Fault, Field, Instance, RowSet, Source, Task, in_parallel, template, text::counted,
+};
 use rase_record::DataSet;
 
 use self::layout::Layout;
@@ -102,14 +108,32 @@ impl Rows {
             (files.sealed, Role::Sealed, "--sealed-data"),
         ];
         let (mut parts, mut summary) = (Vec::new(), RowsSummary::default());
+        // A dotted name reaches into the JSON as it was saved.
+        let named =
+            [&flags.input_field, &flags.target_field, &flags.group_field, &flags.label_field];
+        let in_prompt = template::placeholders(flags.prompt.as_deref().unwrap_or_default());
+        let mut names = named
+            .into_iter()
+            .flatten()
+            .chain(placeholders)
+            .chain(in_prompt.iter().map(|found| &found.name));
+        let is_flattened = !flags.is_literal && !names.any(|name| name.contains('.'));
+        let mut asserted = None;
         let mut main: Option<(Layout, bool)> = None;
         for (path, role, flag) in given {
             let Some(path) = path else { continue };
-            let table = Table::read(path, flags, flag, &is_header)?;
+            let mut table = Table::read(path, flags, flag, &is_header)?;
+            if is_flattened {
+                nesting::flatten(&mut table).map_err(|parse_error| parse_error.in_file(path))?;
+            }
             let layout = Layout::find(&table, flags, placeholders)
                 .map_err(|parse_error| parse_error.in_file(path))?;
-            let (rows, skipped) =
+            let (mut rows, skipped) =
                 layout.rows(&table, flags).map_err(|parse_error| parse_error.in_file(path))?;
+            if layout.has_assertions() && !flags.is_literal {
+                let scorer = assertions::strip_kinds(&mut rows);
+                asserted = asserted.or(scorer.map_err(|parse_error| parse_error.in_file(path))?);
+            }
             let (name, count) = (file_name(path), table.records.len());
             let format = table.format.join(", ");
             summary.files.push(format!("{name}, {} ({format})", counted(count, "row")));
@@ -123,7 +147,9 @@ impl Rows {
         }
         let (layout, has_semicolons) = main.expect("--data is read first");
         let scorer = flags.scorer.as_deref().unwrap_or_else(|| {
-            let (scorer, reason) = targets::likely_scorer(&layout, &parts);
+            let asserted = asserted.map(|scorer| (scorer, "`__expected` names that test"));
+            let (scorer, reason) =
+                asserted.unwrap_or_else(|| targets::likely_scorer(&layout, &parts));
             summary.scorer_reason = Some(reason);
             scorer
         });
@@ -152,7 +178,9 @@ impl Rows {
 
     fn all_labels(&self) -> Option<&String> {
         // These scorers do not read the list, so passing it would only slow them.
-        self.all_labels.as_ref().filter(|_| !["exact", "number"].contains(&&*self.scorer))
+        self.all_labels
+            .as_ref()
+            .filter(|_| !["exact", "number", "math", "set"].contains(&&*self.scorer))
     }
 
     /// The rows of `--data`, as a scorer receives them.

@@ -60,9 +60,13 @@ fn readings(text: &str) -> [Option<String>; 2] {
     [DecimalMark::Point, DecimalMark::Comma].map(|mark| canonical(text, mark))
 }
 
-/// Whether the target is a code whose leading zero matters, such as a postcode.
+/// Whether the target is a code whose leading zero matters, such as a postcode. Competitions pad
+/// their numbers to three digits.
 pub fn is_code(target: &str) -> bool {
-    target.strip_prefix('0').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    target.len() > 3
+        && target
+            .strip_prefix('0')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether the target is a number or a fraction, either alone or after GSM8K's `####`.
@@ -163,9 +167,11 @@ mod tests {
 
     #[test]
     fn codes_dates_and_words_are_no_numbers() {
-        assert!(["18", "-3/4", "0.5", "12 %", "Sum it.\n#### 1,000"].into_iter().all(is_number));
         assert!(
-            !["", "007", "1/2/2027", "2027-01-02", "1.2.3", "e", "1e", "nan", "1, 2"]
+            ["18", "042", "-3/4", "0.5", "12 %", "Sum it.\n#### 1,000"].into_iter().all(is_number)
+        );
+        assert!(
+            !["", "00701", "1/2/2027", "2027-01-02", "1.2.3", "e", "1e", "nan", "1, 2"]
                 .into_iter()
                 .any(is_number)
         );

@@ -32,7 +32,11 @@ impl Options {
         {
             return Ok(None);
         }
-        let mut columns = Vec::from_iter(table.column("choices")?.or(table.column("options")?));
+        let listed = [table.column("choices")?, table.column("options")?].into_iter().flatten();
+        let mut columns = Vec::from_iter(listed.filter(|column| !table.is_empty(column)).take(1));
+        columns.extend(
+            Self::numbered(table, target).filter(|_| !flags.is_literal).into_iter().flatten(),
+        );
         let letters = LETTERS.map(String::from).collect::<Vec<_>>();
         let numbers = (1..=letters.len()).map(|number| number.to_string()).collect::<Vec<_>>();
         for (prefix, marks) in [
@@ -58,6 +62,16 @@ impl Options {
             options.first = options.numbering(table, target)?;
         }
         Ok(Some(options))
+    }
+
+    /// In a file with no header, the columns between the first and a last one of their letters.
+    pub fn numbered(table: &Table, target: &Column) -> Option<Vec<Column>> {
+        let count = table.columns.len().checked_sub(2).filter(|count| *count >= 2)?;
+        let is_letter =
+            |record| LETTERS.take(count).any(|letter| cell(target, record) == letter.to_string());
+        let fits =
+            table.is_numbered() && target.index == count + 1 && table.records.iter().all(is_letter);
+        fits.then(|| (1..=count).map(|at| table.column_at(at)).collect())
     }
 
     pub fn columns(&self) -> &[Column] {
@@ -123,10 +137,8 @@ impl Options {
         };
         // ARC gives each row its own option labels, which in a few rows are numbers.
         let parsed: Value = serde_json::from_str(&self.columns[0].of(record)).unwrap_or_default();
-        let index = parsed["label"]
-            .as_array()
-            .and_then(|labels| labels.iter().position(|label| label == target))
-            .or(index);
+        let label = |at: usize| parsed["label"].get(at).unwrap_or(&parsed[at]["label"]);
+        let index = (0..options.len()).find(|&at| label(at) == target).or(index);
         let letter = index.and_then(|index| LETTERS.clone().nth(index));
         let lines = LETTERS
             .zip(&options)
@@ -139,7 +151,7 @@ impl Options {
     }
 }
 
-/// Parses a list of options: a JSON, Python or NumPy list, ARC's `{"text": [...]}`, an object keyed
+/// Parses a list of options: a JSON, Python or NumPy list, ARC's `{"text": [...]}` or `[{"text": ...}]`, an object keyed
 /// by letter, or texts separated by line breaks or bars.
 fn parse_list(text: &str) -> Vec<String> {
     let parsed = serde_json::from_str(text)
@@ -151,7 +163,10 @@ fn parse_list(text: &str) -> Vec<String> {
         Ok(Value::Object(members)) => members.into_iter().map(|(_, value)| value).collect(),
         _ => return text.split(['\n', '|']).map(|option| option.trim().to_owned()).collect(),
     };
-    items.into_iter().map(json::cell).collect()
+    items
+        .into_iter()
+        .map(|mut item| json::cell(item.get_mut("text").map(Value::take).unwrap_or(item)))
+        .collect()
 }
 
 fn strip_letter(option: &str, letter: char) -> &str {

@@ -1,6 +1,7 @@
-//! Reads JSON Lines, a JSON array, or an object that holds an array.
+//! Reads JSON Lines, a JSON array, or an object that holds an array. A row is an object or an array.
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, HashMap},
     fmt,
 };
@@ -8,22 +9,60 @@ use std::{
 use rase_core::text::loose_name;
 use serde::{
     Deserialize, Deserializer,
-    de::{SeqAccess, Visitor},
+    de::{DeserializeOwned, SeqAccess, Visitor},
 };
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{MAX_ROWS, RecordCollector, Table, check_size, too_many_rows};
-use crate::{ParseError, line_after};
+use super::{HeaderTest, MAX_ROWS, RecordCollector, Table, check_size, grid, too_many_rows};
+use crate::{ParseError, RowOptions, line_after};
 
 const SHAPE: &str = r#"Each row is an object, such as {"input": "2 + 2?", "target": "4"}"#;
 /// The maximum nesting depth that serde_json accepts.
 const DEEPEST: usize = 127;
 
-pub fn read(text: &str, key: Option<&str>) -> Result<Table, ParseError> {
+pub fn read(text: &str, flags: &RowOptions, is_header: HeaderTest) -> Result<Table, ParseError> {
+    let (text, key) = (&*without_nan(text), flags.sheet.as_deref());
+    let rows = rows(text, key, SHAPE)?;
+    if !rows.first().is_some_and(|first| first.get().starts_with('[')) {
+        return read_objects(text, rows);
+    }
+    let mut collector = RecordCollector::default();
+    each_row(text, rows, "Each row is an array, as the first is", |line, items: Vec<Value>| {
+        collector.push(line, items.into_iter().map(cell).collect())
+    })?;
+    let has_header =
+        !flags.no_header && collector.records.first().is_some_and(|first| is_header(&first.cells));
+    Ok(Table {
+        format: vec!["JSON".into()],
+        ..grid::table(collector.records, !has_header, is_header)
+    })
+}
+
+/// Python writes `NaN` and `Infinity` for numbers that JSON lacks. They are read as `null`.
+fn without_nan(text: &str) -> Cow<'_, str> {
+    const WORDS: [&str; 3] = ["NaN", "-Infinity", "Infinity"];
+    if !WORDS.iter().any(|word| text.contains(word)) {
+        return text.into();
+    }
+    let (mut plain, mut copied, mut in_string, mut is_escaped) = (String::new(), 0, false, false);
+    for (at, character) in text.char_indices() {
+        in_string ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        if let Some(word) =
+            WORDS.iter().find(|word| !in_string && at >= copied && text[at..].starts_with(**word))
+        {
+            plain.extend([&text[copied..at], "null"]);
+            copied = at + word.len();
+        }
+    }
+    (plain + &text[copied..]).into()
+}
+
+fn read_objects(text: &str, rows: Vec<&RawValue>) -> Result<Table, ParseError> {
     let (mut collector, mut table) = (RecordCollector::default(), Table::default());
     let (mut by_exact_name, mut by_loose_name): (HashMap<String, usize>, HashMap<String, usize>) =
         Default::default();
-    each_object(text, key, SHAPE, |line, object| {
+    each_row(text, rows, SHAPE, |line, object: Map<String, Value>| {
         let mut cells = Vec::new();
         for (name, value) in object {
             let index = *by_exact_name.entry(name).or_insert_with_key(|name| {
@@ -61,10 +100,19 @@ pub fn each_object(
     text: &str,
     key: Option<&str>,
     shape: &str,
-    mut take: impl FnMut(usize, Map<String, Value>) -> Result<(), ParseError>,
+    take: impl FnMut(usize, Map<String, Value>) -> Result<(), ParseError>,
+) -> Result<(), ParseError> {
+    each_row(text, rows(text, key, shape)?, shape, take)
+}
+
+fn each_row<T: DeserializeOwned>(
+    text: &str,
+    rows: Vec<&RawValue>,
+    shape: &str,
+    mut take: impl FnMut(usize, T) -> Result<(), ParseError>,
 ) -> Result<(), ParseError> {
     let (mut line, mut counted) = (1, 0);
-    for row in rows(text, key, shape)? {
+    for row in rows {
         let start = row.get().as_ptr().addr() - text.as_ptr().addr();
         (line, counted) = (line + line_after(&text[counted..start]) - 1, start);
         check_size(line, row.get().len(), 0)?;
@@ -73,7 +121,7 @@ pub fn each_object(
                 said if said.starts_with("recursion") => {
                     format!("a row may be nested {DEEPEST} levels deep at most. Flatten or remove it")
                 }
-                _ if !row.get().starts_with('{') => format!("this is not a JSON object. {shape}"),
+                said if said.contains("expected a map") => format!("this is not a JSON object. {shape}"),
                 said => format!("this row cannot be read ({said}). {shape}"),
             })
         })?;
@@ -131,9 +179,11 @@ fn array_within<'t>(
             "is a table by columns. From pandas, save it with orient=\"records\", or as CSV",
         ));
     }
-    arrays.retain(|_, value| {
-        value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with('{'))
-    });
+    let lists = |value: &RawValue, open: char| {
+        value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(open))
+    };
+    let takes_arrays = key.is_some() || !arrays.values().any(|value| lists(value, '{'));
+    arrays.retain(|_, value| lists(value, '{') || (takes_arrays && lists(value, '[')));
     let names = Vec::from_iter(arrays.keys().take(20).map(String::as_str)).join(", ");
     arrays.retain(|name, _| key.is_none_or(|key| loose_name(key) == loose_name(name)));
     match (arrays.len(), key) {

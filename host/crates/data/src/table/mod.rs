@@ -3,6 +3,7 @@
 mod delimited;
 mod grid;
 pub(super) mod json;
+mod parquet;
 mod workbook;
 
 use std::{borrow::Cow, path::Path};
@@ -16,7 +17,7 @@ use crate::{error::Result, row_options::RowOptions};
 
 pub const LIMIT_MIB: usize = 256;
 const MAX_ROW_LEN: usize = 1 << 20;
-const MAX_ROWS: usize = 1_000_000;
+pub const MAX_ROWS: usize = 1_000_000;
 const MAX_COLUMNS: usize = 1024;
 const MAX_CELLS: usize = 20_000_000;
 
@@ -95,7 +96,10 @@ impl Table {
         match bytes {
             [b'P', b'K', 3, 4, ..] => return workbook::read(bytes, flags, is_header),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => return unsupported("an old or encrypted workbook"),
-            [b'P', b'A', b'R', b'1', ..] => return unsupported("a Parquet file"),
+            [b'P', b'A', b'R', b'1', ..] => return parquet::read(bytes),
+            _ if name.ends_with(".yaml") || name.ends_with(".yml") => {
+                return unsupported("YAML, which is not read");
+            }
             _ => {}
         }
         let named = flags.encoding.as_deref().and_then(|label| encoding_named(label).ok());
@@ -107,7 +111,7 @@ impl Table {
             || (start.starts_with(['{', '[']) && !is_delimited)
             || [".json", ".jsonl", ".ndjson"].iter().any(|end| name.ends_with(end));
         let mut table = match is_json {
-            true => json::read(&text, flags.sheet.as_deref())?,
+            true => json::read(&text, flags, is_header)?,
             false => delimited::read(&text, flags, is_header)?,
         };
         table.format.extend((encoding != UTF_8).then(|| encoding.name().to_owned()));
@@ -121,6 +125,19 @@ impl Table {
 
     pub fn is(&self, format: &str) -> bool {
         self.format.iter().any(|part| part == format)
+    }
+
+    /// Whether the file has no header, so that its columns are named by their numbers.
+    pub fn is_numbered(&self) -> bool {
+        (1..).zip(&self.columns).all(|(number, name): (usize, _)| *name == number.to_string())
+    }
+
+    pub fn is_empty(&self, column: &Column) -> bool {
+        self.records.iter().all(|record| column.of(record).trim().is_empty())
+    }
+
+    pub fn are_equal(&self, one: &Column, other: &Column) -> bool {
+        self.records.iter().all(|record| one.of(record).trim() == other.of(record).trim())
     }
 
     /// Finds a column by name, ignoring case and spacing. If several match, the exact name decides.

@@ -45,6 +45,18 @@ impl Folder {
         self.absolute.join(EXPERIMENT_RUNS)
     }
 
+    /// The first by name of the runs that can be read, if any has begun.
+    pub fn first_run(&self) -> Option<PathBuf> {
+        let runs = fs::read_dir(self.runs()).ok()?.flatten().map(|entry| entry.path());
+        let is_hidden = |run: &PathBuf| {
+            run.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'))
+        };
+        let mut runs = Vec::from_iter(runs.filter(|run| !is_hidden(run)));
+        runs.sort();
+        runs.into_iter()
+            .find(|run| crate::stored::open(run).is_ok_and(|folder| folder.setup().is_ok()))
+    }
+
     fn unwritable(&self, error: io::Error) -> Error {
         Error::input(format!(
             "cannot write in {}: {error}. Choose another --out",

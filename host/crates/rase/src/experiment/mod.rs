@@ -61,6 +61,7 @@ impl Host {
         let stored = folder.design()?;
         contents.shared.spec.has_older_defaults =
             stored.is_some_and(|old| old.loop_version.is_none());
+        contents.shared.spec.earlier_run = folder.first_run();
         let plan = self.until_cancelled(Plan::new(self, contents, name_of(file))).await?;
         folder.check(&plan.design)?;
         Ok(Experiment { host: self.clone(), plan, folder })

@@ -225,11 +225,13 @@ impl Outline {
                 .try_for_each(|model| document::check_context(file, &room, model.identity()));
         }
         let context = models.solver.identity().context;
-        let bytes = baseline.size() + settings.fixed_system.as_ref().map_or(0, String::len);
-        if settings.needs_model() && bytes > MAX_BYTES_PER_TOKEN * context as usize {
+        let examples = baseline.examples.iter().flat_map(|one| [&one.prompt, &one.answer]);
+        let texts = examples.chain([&baseline.text]).chain(&settings.fixed_system);
+        let tokens: usize = texts.map(|text| min_tokens(text)).sum();
+        if settings.needs_model() && tokens >= context as usize {
             return Err(Error::input(format!(
-                "the skill's {bytes} bytes cannot fit a context of {context} tokens. Shorten it, \
-                 or raise --context"
+                "the skill has at least {tokens} tokens, and cannot fit a context of {context}. \
+                 Shorten it, or raise --context"
             )));
         }
         Ok(())
@@ -263,6 +265,16 @@ impl Outline {
             redacted_from: None,
         }
     }
+}
+
+/// Tokenizers split at every word and number, and before most punctuation.
+fn min_tokens(text: &str) -> usize {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).count();
+    let stops = text
+        .split_whitespace()
+        .filter(|word| word.len() > 1 && word.ends_with(['.', ',', ':', ';']))
+        .count();
+    (words + stops).max(text.len() / MAX_BYTES_PER_TOKEN)
 }
 
 fn note_of_partial_simulation(setup: &Setup, models: &Models) -> Option<String> {

@@ -9,24 +9,31 @@ use std::{
 use rase_core::{Instance, Task, near_copy::gist, template::Template, text::counted};
 use rase_data::{DataFiles, Rows, Skill};
 use rase_engine::{MIN_ROWS, RowCounts};
-use rase_record::{Chain, DataSet, Event};
+use rase_record::{Chain, DataSet, Event, Setup};
 
 use super::Job;
 use crate::{
     error::{Error, Result},
     spec::RunSpec,
-    stored,
+    stored::{self, earlier},
 };
 
 /// The skills' placeholders decide which columns are read, and the columns decide which
 /// placeholder takes the input.
-pub fn read(spec: &RunSpec, skills: &[Skill]) -> Result<(Template, Option<Rows>)> {
+pub fn read(
+    spec: &RunSpec,
+    skills: &[Skill],
+    earlier_run: Option<&Setup>,
+) -> Result<(Template, Option<Rows>)> {
     let tasks = &spec.tasks;
-    let mut placeholders = Skill::placeholders(skills);
+    let mut placeholders =
+        Skill::placeholders(skills, earlier_run.is_some_and(earlier::reads_literally));
     let are_filled = !spec.artifact.no_placeholders && spec.artifact.harness.is_empty();
     placeholders.retain(|name| are_filled && (tasks.data.is_some() || name == "input"));
     let (held_out, sealed) = (tasks.held_out_data.as_deref(), tasks.sealed_data.as_deref());
-    let read = |data| Rows::read(DataFiles { data, held_out, sealed }, &spec.rows, &placeholders);
+    let options =
+        earlier_run.map_or(spec.rows.clone(), |run| earlier::row_options(run, spec.rows.clone()));
+    let read = |data| Rows::read(DataFiles { data, held_out, sealed }, &options, &placeholders);
     let rows = tasks.data.as_deref().map(read).transpose()?;
     let input =
         rows.as_ref().map_or(placeholders.first(), |rows| rows.input_placeholder.as_ref()).cloned();

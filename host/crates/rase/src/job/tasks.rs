@@ -5,7 +5,7 @@ use rase_data::{Skill, read_fixed_system, read_improver_text};
 use rase_engine::DEFAULT_GENERATIONS;
 use rase_plugins::Catalog;
 use rase_record::{
-    Evaluation, GateRule, Judging, Pipeline, ProposerKind, RowShares, RowSplit, Settings,
+    Evaluation, GateRule, Judging, Pipeline, ProposerKind, RowShares, RowSplit, RunFolder, Settings,
 };
 
 use super::{
@@ -19,6 +19,7 @@ use crate::{
     error::{Error, Result},
     host::Host,
     spec::{Gate, LevelChoice, RunSpec, SearchSpec},
+    stored::{self, earlier},
 };
 
 const DEFAULT_POPULATION: u16 = 4;
@@ -28,9 +29,15 @@ const DEFAULT_PROGRAM_GENERATIONS: u32 = 10;
 pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Draft> {
     check_combination(job, spec)?;
     let mut skills = artifacts::read_skills(job, &spec.artifact)?;
-    let (mut template, mut rows) = rows::read(spec, &skills)?;
+    let earlier_run = spec.earlier_run.as_deref().map(stored::open).transpose()?;
+    let earlier_setup = earlier_run.as_ref().map(RunFolder::setup).transpose()?;
+    let (mut template, mut rows) = rows::read(spec, &skills, earlier_setup.as_ref())?;
     let loader = host.loader(spec)?;
-    let catalog = Catalog::load(&loader, &spec.components.plugins).await?;
+    let mut catalog = Catalog::load(&loader, &spec.components.plugins).await?;
+    if let Some((folder, setup)) = earlier_run.as_ref().zip(earlier_setup.as_ref()) {
+        // A task that is no longer asked for is a change to the experiment, which is refused later.
+        earlier::restore_built_in_tasks(&mut catalog, &loader, folder, setup, true).await?;
+    }
     let scorer = rows.as_ref().map(|rows| catalog.scorer(&rows.scorer)).transpose()?;
     let Selection { suite, tasks, mut preset } = Selection::choose(&catalog, job, spec, scorer)?;
     let program_task = tasks.trained.iter().find(|task| task.info().kind == ArtifactKind::Program);

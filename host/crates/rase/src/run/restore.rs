@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc};
 use rase_core::{ModelIdentity, TaskSet, text::shell_word};
 use rase_data::{DataFiles, Rows};
 use rase_engine::Models;
-use rase_plugins::{Catalog, Loader, builtin};
+use rase_plugins::{Catalog, Loader};
 use rase_record::{FrozenTask, Launch, RunFolder, Setup};
 use rase_sandbox::WasmTask;
 
@@ -16,7 +16,7 @@ use crate::{
     host::Host,
     job::{Resources, destinations, pipeline::LoadedPipeline, sampler},
     spec::RunSpec,
-    stored::{components, launch, setup},
+    stored::{earlier, launch, setup},
 };
 
 pub async fn restore(
@@ -70,7 +70,8 @@ fn read_rows(setup: &Setup, launch: &Launch) -> Result<Option<Rows>> {
     let sealed = launch.sealed_data.as_deref().map(resolve);
     let files = DataFiles { data: &data, held_out: held_out.as_deref(), sealed: sealed.as_deref() };
     let placeholders = &setup.settings.template.placeholders;
-    Ok(Some(Rows::read(files, &launch::row_options(launch)?, placeholders)?))
+    let options = earlier::row_options(setup, launch::row_options(launch)?);
+    Ok(Some(Rows::read(files, &options, placeholders)?))
 }
 
 /// A built-in task that this host has changed is taken from the run's own copy. A user's component
@@ -87,15 +88,7 @@ async fn load_tasks(
         Vec::from_iter(launch.plugins.iter().map(|path| launch::base_dir(launch).join(path)));
     let catalog = Catalog::load_overriding(loader, &paths).await;
     let mut catalog = catalog.map_err(|error| Error::input(format!("{error}. {remedy}")))?;
-    for frozen in setup.all_tasks() {
-        let loaded = catalog.task(&frozen.id).map(WasmTask::digest);
-        let was_built_in = loaded.map_or(paths.is_empty(), builtin::contains);
-        if was_built_in && loaded != Some(frozen.component) {
-            let name = RunFolder::component_name(frozen.component);
-            let bytes = components::require(folder, frozen.component)?;
-            catalog.replace(loader, &name, bytes).await?;
-        }
-    }
+    earlier::restore_built_in_tasks(&mut catalog, loader, folder, setup, !paths.is_empty()).await?;
     let find = |frozen: &FrozenTask| {
         let id = &frozen.id;
         let same = catalog.task(id).filter(|task| setup::freeze_task(task) == *frozen);

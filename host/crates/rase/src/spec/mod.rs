@@ -59,6 +59,9 @@ pub struct RunSpec {
     /// Whether the run belongs to an experiment that began under an older loop's defaults.
     #[doc(hidden)]
     pub has_older_defaults: bool,
+    /// A run of the same experiment, whose built-in tasks and reading of the rows this one keeps.
+    #[doc(hidden)]
+    pub earlier_run: Option<PathBuf>,
 }
 
 /// Lists every key, in the order of help.

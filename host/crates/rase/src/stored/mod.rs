@@ -1,6 +1,7 @@
 //! Reads and rewrites what a run keeps on disk.
 
 pub mod components;
+pub mod earlier;
 pub mod find;
 pub mod launch;
 pub mod layout;

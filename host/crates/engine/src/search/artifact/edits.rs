@@ -30,17 +30,39 @@ pub(crate) fn parse(reply: &str) -> Vec<Edit<'_>> {
 }
 
 impl Edit<'_> {
-    /// Applies the edit. Returns `None` unless `old` occurs in `text` exactly once. Extra spaces or
-    /// quotes around `old` are tolerated.
+    /// Applies the edit. Returns `None` unless `old` occurs in `text` exactly once. Quotes around
+    /// `old`, and other white space in it, are tolerated.
     pub fn apply(&self, text: &str) -> Option<String> {
         fn unquoted(half: &str) -> &str {
             half.trim().trim_matches(['"', '`'])
         }
         let trimmers: [fn(&str) -> &str; 3] = [|half| half, str::trim, unquoted];
-        let trim = trimmers.into_iter().find(|trim| text.contains(trim(self.old)))?;
+        let Some(trim) = trimmers.into_iter().find(|trim| text.contains(trim(self.old))) else {
+            return self.apply_despite_spacing(text);
+        };
         let (old, new) = (trim(self.old), trim(self.new));
         let is_single = !old.trim().is_empty() && text.find(old) == text.rfind(old);
         is_single.then(|| text.replacen(old, new, 1))
+    }
+
+    /// If the edit's lines are all indented less than the text's, the new ones are indented to match.
+    fn apply_despite_spacing(&self, text: &str) -> Option<String> {
+        let solid = |text: &str| text.replace(char::is_whitespace, "");
+        let (all, old) = (solid(text), solid(self.old));
+        let found = all.find(&old).filter(|found| all.rfind(&old) == Some(*found))?;
+        let spans = text.char_indices().filter(|(_, c)| !c.is_whitespace());
+        let offsets = Vec::from_iter(spans.flat_map(|(at, c)| at..at + c.len_utf8()));
+        let (start, end) = (offsets[found], offsets[found + old.len() - 1] + 1);
+        let margin = |text: &str| text.len() - text.trim_start_matches(' ').len();
+        let line = &text[text[..start].rfind('\n').map_or(0, |at| at + 1)..];
+        // A model may have trimmed only the first line, so the second tells the margin if there is one.
+        let (ours, theirs) = match (line.split_once('\n'), self.old.split_once('\n')) {
+            (Some((_, ours)), Some((_, theirs))) => (ours, theirs),
+            _ => (line, self.old),
+        };
+        let indent = " ".repeat(margin(ours).saturating_sub(margin(theirs)));
+        let new = self.new.trim().replace('\n', &format!("\n{indent}"));
+        Some(format!("{}{new}{}", &text[..start], &text[end..]))
     }
 }
 
@@ -55,6 +77,19 @@ mod tests {
         let apply = |old| Edit { old, new: "z" }.apply("ab aaa c");
         assert_eq!(apply(" \"ab\" ").unwrap(), "z aaa c");
         assert_eq!([apply("d"), apply("aa"), apply(""), apply(" ")], [None, None, None, None]);
+    }
+
+    #[test]
+    fn other_white_space_does_not_hide_a_span() {
+        let text = "def f(é):\n    for x in é - 1:\n        g(x)\n";
+        let changed = "def f(é):\n    for y in é:\n        h(y)\n";
+        for (old, new) in [
+            ("    for x in é-1:  \n        g(x)", "    for y in é:\n        h(y)"),
+            ("for x in é - 1:\n    g(x)", "for y in é:\n    h(y)"),
+        ] {
+            assert_eq!(Edit { old, new }.apply(text).unwrap(), changed, "{old}");
+        }
+        assert_eq!(Edit { old: "a+b", new: "c" }.apply("a + b; a +b"), None);
     }
 
     proptest! {

@@ -87,6 +87,9 @@ fn tagged(text: &str) -> Option<&str> {
 
 /// The last fenced block, unless it is only an illustration within a longer text.
 fn fenced(text: &str) -> Option<&str> {
+    if let Some(body) = outer_fence(text) {
+        return Some(body);
+    }
     let parts: Vec<&str> = text.split("```").collect();
     let blocks = || parts[..parts.len() - 1].iter().skip(1).step_by(2);
     let block = *blocks().next_back()?;
@@ -95,6 +98,19 @@ fn fenced(text: &str) -> Option<&str> {
     let (language, body) = block.split_once('\n').unwrap_or(("", block));
     let body = if language.trim().chars().all(char::is_alphanumeric) { body } else { block };
     (introduced || text.starts_with("```") || 2 * outside < text.len()).then(|| body.trim())
+}
+
+/// The contents of a fence that holds fenced blocks of its own, which each name their language or have
+/// a shorter fence.
+fn outer_fence(text: &str) -> Option<&str> {
+    let start = text.find("```")?;
+    let (before, (opening, rest)) = (text[..start].trim(), text[start..].split_once('\n')?);
+    let fence = &opening[..opening.len() - opening.trim_start_matches('`').len()];
+    let body = rest.trim_end().strip_suffix(fence)?;
+    let inner = Vec::from_iter(body.lines().map(str::trim).filter(|line| line.starts_with("```")));
+    let is_nested = |pair: &[&str]| matches!(pair, [open, "```"] if *open != fence);
+    let is_introduced = before.is_empty() || is_preamble(before);
+    (is_introduced && !inner.is_empty() && inner.chunks(2).all(is_nested)).then(|| body.trim())
 }
 
 /// Whether a tag or a fence was opened and never closed.
@@ -204,6 +220,14 @@ mod tests {
             format!("```json\n{json}\n```"),
             json.to_string(),
         ]
+    }
+
+    #[test]
+    fn a_fence_that_holds_another_is_taken_whole() {
+        let inner = "Add. Reply so:\n```json\n{\"sum\": 3}\n```\nKeep this line.";
+        for reply in [format!("```\n{inner}\n```"), format!("Here it is:\n````md\n{inner}\n````")] {
+            assert_eq!(read_text(&Reply::unpaid(reply, Finish::Complete)).unwrap(), inner);
+        }
     }
 
     proptest! {
