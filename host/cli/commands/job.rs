@@ -2,13 +2,30 @@
 
 use std::path::Path;
 
-use rase::{Error, FinishedRun, Host, Result, spec::Config};
+use rase::{
+    Error, FinishedRun, Host, Result,
+    spec::{Config, SearchSpec},
+};
 
 use super::stoppable_host;
 use crate::{args::ResumeArgs, display};
 
 pub async fn run(config: Config) -> Result<()> {
     let host = stoppable_host(config.policy.as_deref())?;
+    let SearchSpec { gate, alpha, protect, protect_margin, transfer, sealed_pairs, .. } =
+        config.spec.search.clone();
+    let of_proof = SearchSpec {
+        gate,
+        alpha,
+        protect,
+        protect_margin,
+        transfer,
+        sealed_pairs,
+        ..SearchSpec::default()
+    };
+    if config.spec.artifact.challenger.is_some() && config.spec.search != of_proof {
+        tracing::warn!("--challenger runs no search, so the search's own flags have no effect");
+    }
     print(host.run(&config.spec).await, config.json)
 }
 

@@ -4,28 +4,25 @@ use std::io;
 
 use rase::{
     Result,
-    record::{Chain, Entry},
+    record::{Chain, Entry, RunFolder},
     report::{History, narration::describe_event},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{args::ReplayArgs, display};
 
 pub fn replay(args: &ReplayArgs) -> Result<()> {
     let folder = rase::open_run(&args.run)?;
-    let mut history = History::new(folder.setup()?);
-    let (mut is_stepping, mut listed) = (args.step, Vec::new());
+    if args.json {
+        return list(&folder);
+    }
+    let (mut history, mut is_stepping) = (History::new(folder.setup()?), args.step);
     if is_stepping {
         display::status("Enter shows the next event, `a` all the rest, and `q` quits.");
     }
     for entry in folder.entries(Chain::Main)? {
         let entry = entry.map_err(|cause| folder.damaged(Chain::Main, cause))?;
         history.apply(&entry);
-        let Entry { seq, elapsed_ms, event, .. } = &entry;
-        if args.json {
-            listed.push(json!({ "seq": seq, "elapsed_ms": elapsed_ms, "event": event }));
-            continue;
-        }
         display::result(&step(&entry, &history, args.full))?;
         if is_stepping {
             match io::stdin().lines().next().and_then(Result::ok).as_deref().map(str::trim) {
@@ -36,10 +33,20 @@ pub fn replay(args: &ReplayArgs) -> Result<()> {
         }
     }
     match history.phase.outcome {
-        _ if args.json => display::json(&Value::from(listed)),
         Some(_) => display::result(&display::run_verdict(&history, folder.path(), None)),
         None => display::result("\nThe run has not finished."),
     }
+}
+
+fn list(folder: &RunFolder) -> Result<()> {
+    let damaged = |cause| folder.damaged(Chain::Main, cause);
+    // A damaged journal is found first, so that half an array is never printed.
+    folder.setup()?;
+    folder.entries(Chain::Main)?.try_for_each(|entry| entry.map(drop)).map_err(damaged)?;
+    display::json_array(folder.entries(Chain::Main)?.map(|entry| {
+        let Entry { seq, elapsed_ms, event, .. } = entry.map_err(damaged)?;
+        Ok(json!({ "seq": seq, "elapsed_ms": elapsed_ms, "event": event }))
+    }))
 }
 
 fn step(entry: &Entry, history: &History, is_full: bool) -> String {

@@ -31,7 +31,8 @@ pub fn evaluation(history: &History, folder: &Path) -> String {
     }
     let finding = meaning(history, phase);
     if is_comparison(history) || phase.outcome == Some(Outcome::Broken) {
-        lines.extend(phase.sealed.map(|result| labelled("Gain", verdict::gain(result, "paired"))));
+        let compared = phase.sealed.filter(|_| is_comparison(history));
+        lines.extend(compared.map(|result| labelled("Gain", verdict::gain(result, "paired"))));
         lines.extend(
             phase.outcome.map(|outcome| labelled("Outcome", format!("{outcome} ({finding})"))),
         );

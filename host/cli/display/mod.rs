@@ -81,6 +81,16 @@ pub fn json(value: &Value) -> Result<()> {
     print(&printable_json(value))
 }
 
+/// Prints what `json` would for an array, but holds only one item at a time.
+pub fn json_array(items: impl Iterator<Item = Result<Value>>) -> Result<()> {
+    print("[")?;
+    for (index, item) in items.enumerate() {
+        let text = printable_json(&item?).trim_end().replace('\n', "\n  ");
+        print(&format!("{}\n  {text}", if index == 0 { "" } else { "," }))?;
+    }
+    print("\n]\n")
+}
+
 /// Prints what a sandboxed program wrote, with its line ends unchanged.
 pub fn program_output(stdout: &str, stderr: &str) -> Result<()> {
     let escape = |text: &str| text.split("\r\n").map(printable).collect::<Vec<_>>().join("\r\n");

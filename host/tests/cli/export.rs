@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs};
 
-use rase_record::Stage;
+use rase_record::{Event, Stage};
 use serde_json::{Value, json};
 
 use crate::{
@@ -214,15 +214,25 @@ fn an_export_claims_no_gain_that_is_simulated_and_replaces_no_file() {
 #[test]
 fn an_evaluation_that_was_stopped_goes_on() {
     let server = Server::start(|number, request| match number {
-        30 => Act::Status(400, "no".into()),
+        30 => Act::Status(401, "no".into()),
         _ => learner(request),
     });
     let desktop = Desktop::new();
     desktop.write("sums.jsonl", sums(50)).write("skill", "Add.");
     let said = failure(
         desktop.command(&format!("eval --skill skill --data sums.jsonl --endpoint {}", server.url)),
-        1,
+        2,
     );
     let result = desktop.json(&format!("{} --json", said.rsplit_once("rase-host ").unwrap().1));
     assert_eq!((&result["n"], server.take_requests().len()), (&json!(50), 52));
+}
+
+#[test]
+fn a_redacted_run_lacks_the_datas_hash() {
+    let desktop = Desktop::new();
+    let run = desktop.write("rows", sums(20)).run("--dry-run --data rows --generations 1");
+    let Event::Started { setup, .. } = run.events().remove(0) else { panic!("it has no start") };
+    export(&desktop, "--format run --redact --out bare");
+    let bare = text_under(&desktop.path().join("bare"), "nothing");
+    assert!(bare.contains("started") && !bare.contains(&setup.data.unwrap().digest.to_string()));
 }

@@ -205,7 +205,7 @@ fn a_stop_and_a_resume_pay_once_and_other_data_is_refused() {
     let server =
         Server::start(
             |number, request| {
-                if number == 60 { Act::Status(400, "no".into()) } else { learner(request) }
+                if number == 60 { Act::Status(401, "no".into()) } else { learner(request) }
             },
         );
     let (desktop, flags) = (Desktop::new(), "--generations 2");
@@ -213,7 +213,7 @@ fn a_stop_and_a_resume_pay_once_and_other_data_is_refused() {
         desktop
             .write("rows", sums(60))
             .command(&format!("run --data rows {flags} --endpoint {}", server.url)),
-        1,
+        2,
     );
     assert!(
         failure(desktop.write("rows", sums(61)).on_latest("resume"), 2).contains("are not the 60")
@@ -275,4 +275,31 @@ fn plain_sampling_is_there_as_a_control_on_the_same_budget_and_sealed_rows() {
     let is_written =
         |e: &Event| matches!(e, Event::Call { call, .. } if call.role == Role::Improver);
     assert!(control.events().into_iter().filter(is_written).count() >= 12);
+}
+
+#[test]
+fn a_missing_folder_or_an_idle_flag_does_not_pass_in_silence() {
+    let desktop = Desktop::new();
+    let missing = desktop.command("run --dry-run --skill-module /no-such/majority-vote");
+    assert!(failure(missing, 2).contains("is no file"));
+    let warns = ["--population 3", "--alpha 0.1"].map(|flag| {
+        let run = format!("run --dry-run --task username --challenger b.md {flag}");
+        let output = desktop.write("b.md", "Be exact.").command(&run).output().unwrap();
+        String::from_utf8_lossy(&output.stderr).contains("runs no search")
+    });
+    assert_eq!(warns, [true, false]);
+}
+
+#[test]
+fn a_generator_that_times_out_stops_the_run_and_one_that_traps_is_drawn_again() {
+    let outcomes = ["(loop (br 0))", "(unreachable)"].map(|fault| {
+        let rarely =
+            format!("(if (i64.eqz (i64.rem_u (local.get $seed) (i64.const 16))) (then {fault}))");
+        let desktop = Desktop::new();
+        desktop.write("t.wasm", crate::support::component::generator("t", &rarely));
+        let run = "run --dry-run --plugins t.wasm --generations 1 --fuel 1e15 --timeout 2s";
+        let output = desktop.command(run).output().unwrap();
+        (output.status.success(), String::from_utf8_lossy(&output.stderr).contains("--timeout"))
+    });
+    assert_eq!(outcomes, [(false, true), (true, false)]);
 }

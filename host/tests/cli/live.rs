@@ -94,6 +94,17 @@ fn a_gguf_file_runs_on_a_started_server_and_in_process() {
 
 #[test]
 #[ignore = "needs real servers: just test-live"]
+fn a_solver_on_ollama_works_with_an_improver_on_llama_server() {
+    let improver = llamacpp().replace("--", "--improver-");
+    let flags = format!("{} {improver} --suite starter --max-reply-tokens 16 {SHORT}", ollama());
+    let desktop = Desktop::new();
+    let run = desktop.run(&flags);
+    assert!(run.stderr.contains("on llamacpp, context"), "{}", run.stderr);
+    assert_real_and_whole(&run, "ollama");
+}
+
+#[test]
+#[ignore = "needs real servers: just test-live"]
 fn the_openai_backend_knows_both_servers() {
     for (variable, backend) in [("LIVE_OLLAMA", "ollama"), ("LIVE_LLAMACPP", "llamacpp")] {
         let flags = format!(
@@ -118,13 +129,16 @@ fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
         for (flags, finish) in
             [("--skill long", Finish::Overflow), ("--max-reply-tokens 1", Finish::Truncated)]
         {
-            let run = desktop.run(&format!(
-                "{server} --task word-problems --generations 0 --max-calls 25 {flags}"
-            ));
-            let finishes = run.events().into_iter().filter_map(|event| match event {
-                Event::Call { call, reply, .. } if call.role == Role::Solver => Some(reply.finish),
-                _ => None,
-            });
+            let eval = format!("eval {server} --task word-problems --instances 4 {flags}");
+            let finishes =
+                desktop.finish(desktop.command(&eval)).sealed_events().into_iter().filter_map(
+                    |event| match event {
+                        Event::Call { call, reply, .. } if call.role == Role::Solver => {
+                            Some(reply.finish)
+                        }
+                        _ => None,
+                    },
+                );
             let finishes: Vec<Finish> = finishes.collect();
             assert!(
                 !finishes.is_empty() && finishes.iter().all(|f| *f == finish),

@@ -71,6 +71,27 @@ fn a_refused_row_is_named_and_counts_against_the_challenger() {
 }
 
 #[test]
+fn a_row_that_always_fails_in_unknown_words_is_refused_and_a_server_that_does_stops_the_run() {
+    let aborted = r#"{"message": {"content": ""}, "error": "no"}"#;
+    for (status, body) in [(400, "Nope."), (500, "Oops."), (200, aborted)] {
+        let eval = |fails: fn(Option<u64>, usize) -> bool| {
+            let server = Server::start(move |count, request| match fails(addend(request), count) {
+                true => Act::Status(status, body.to_owned()),
+                false => Act::Say(right(request)),
+            });
+            format!("eval --data rows --json --retries 2 --endpoint {}", server.url)
+        };
+        let result = desktop().json(&eval(|row, _| row == Some(6)));
+        assert_eq!(
+            result["notes"][0],
+            "The server refused row 7. A refusal counts against the challenger."
+        );
+        let said = failure(desktop().command(&eval(|_, count| count > 9)), 1);
+        assert!(said.contains("rase-host resume"), "{said}");
+    }
+}
+
+#[test]
 fn a_model_that_cannot_stop_thinking_gets_room_and_the_record_says_so() {
     let server = Server::start(|_, request| {
         let fits = request["options"]["num_predict"].as_u64().unwrap() > 2000;
@@ -124,4 +145,19 @@ async fn control_characters_in_a_models_name_reach_no_terminal() {
     let said = desktop.finish(desktop.command(&flags)).stderr;
     assert!(said.contains(r"m\r\u{202e} refuses `seed`"), "{said}");
     assert!(!said.contains(['\r', '\u{202e}']));
+}
+
+#[test]
+fn an_outage_under_a_time_budget_leaves_a_run_that_can_be_resumed() {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let down = is_down.clone();
+    let server = Server::start(move |number, request| match number > 20 && down.load(Relaxed) {
+        true => Act::Status(503, "down".into()),
+        false => learner(request),
+    });
+    let desktop = desktop();
+    let run = format!("run --data rows --generations 1 --max-time 20s --endpoint {}", server.url);
+    assert!(failure(desktop.command(&run), 1).contains("Gave up"));
+    is_down.store(false, Relaxed);
+    assert_eq!(desktop.resume("--max-time 1h").summary()["sealed"]["n"], 16);
 }

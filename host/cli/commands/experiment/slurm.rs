@@ -19,10 +19,12 @@ use super::Invocation;
 
 /// The merge needs no GPU and little time, but must be let into the queue.
 const MERGE_OPTIONS: [&str; 5] = ["account", "partition", "qos", "reservation", "clusters"];
+/// By default, Slurm refuses an array index above this.
+const ARRAY_SIZE: usize = 1000;
 
 #[derive(Serialize)]
 pub struct Jobs {
-    /// It is `None` if every cell has finished.
+    /// The arrays' ids, parted by commas. It is `None` if every cell has finished.
     pub cells: Option<String>,
     pub merge: String,
 }
@@ -52,24 +54,23 @@ pub fn submit(
     };
     let name = &experiment.design().name;
     let logs = absolute(experiment.log_folder()).map_err(Error::input)?;
-    let mut array = None;
-    if !cells.is_empty() {
-        let throttle = jobs.map(|most| format!("%{most}")).unwrap_or_default();
-        let array_options = [
+    let throttle = jobs.map(|most| format!("%{most}")).unwrap_or_default();
+    let after = |id: &String| format!("--dependency=afterany:{id}");
+    let mut ids = Vec::new();
+    for Array { indices, cell, log } in arrays(cells) {
+        let mut array_options = vec![
             format!("--job-name={name}"),
-            format!("--array={}{throttle}", ranges(cells)),
+            format!("--array={indices}{throttle}"),
             "--requeue".into(),
         ];
-        let script = script(invocation, r#"--cell "$SLURM_ARRAY_TASK_ID""#);
-        array = Some(sbatch(
-            &logs,
-            "cell-%a.log",
-            [array_options.into(), options(|_| true)].concat(),
-            &script,
-        )?);
+        // One array follows another, so that --jobs bounds them all.
+        array_options.extend(ids.last().map(after).into_iter().chain(options(|_| true)));
+        let script = script(invocation, &format!(r#"--cell "{cell}""#));
+        ids.push(sbatch(&logs, &log, array_options, &script)?);
     }
+    let array = Some(ids.join(",")).filter(|_| !ids.is_empty());
     let mut merge_options = vec![format!("--job-name={name}-merge"), "--time=30".to_owned()];
-    merge_options.extend(array.iter().map(|id| format!("--dependency=afterany:{id}")));
+    merge_options.extend(ids.last().map(after));
     merge_options.extend(options(|name| MERGE_OPTIONS.contains(&name)));
     let merge = sbatch(&logs, "merge.log", merge_options, &script(invocation, "--merge")).map_err(
         |error| match &array {
@@ -90,6 +91,28 @@ fn script(Invocation(words): &Invocation, part: &str) -> Vec<u8> {
     };
     let words = words.iter().flat_map(quoted);
     b"#!/bin/sh\nexec ".iter().copied().chain(words).chain(part.bytes()).chain(*b"\n").collect()
+}
+
+/// The part of the cells that one job array runs.
+struct Array {
+    indices: String,
+    /// A task's cell, as a word of the shell.
+    cell: String,
+    log: String,
+}
+
+fn arrays(cells: &[usize]) -> impl Iterator<Item = Array> {
+    cells.chunk_by(|a, b| a / ARRAY_SIZE == b / ARRAY_SIZE).map(|cells| {
+        let indices = ranges(&Vec::from_iter(cells.iter().map(|cell| cell % ARRAY_SIZE)));
+        let (cell, log) = match cells[0] / ARRAY_SIZE {
+            0 => ("$SLURM_ARRAY_TASK_ID".to_owned(), "cell-%a.log".to_owned()),
+            thousands => (
+                format!("$((SLURM_ARRAY_TASK_ID + {}))", thousands * ARRAY_SIZE),
+                format!("cell-{thousands}%3a.log"),
+            ),
+        };
+        Array { indices, cell, log }
+    })
 }
 
 fn ranges(cells: &[usize]) -> String {
@@ -142,6 +165,16 @@ mod tests {
     #[test]
     fn only_unfinished_cells_are_in_the_array() {
         assert_eq!(ranges(&[0, 1, 2, 5, 7, 8]), "0-2,5,7-8");
+    }
+
+    #[test]
+    fn no_index_is_over_slurms_default_limit() {
+        let cells_of_task_7 = arrays(&[7, 999, 1000, 1001, 1007, 3007]).map(|array| {
+            let mut shell = Command::new("sh");
+            shell.env("SLURM_ARRAY_TASK_ID", "7").args(["-c", &format!("printf {}", array.cell)]);
+            format!("{}: {}", array.indices, shell.output().unwrap().stdout.escape_ascii())
+        });
+        assert_eq!(Vec::from_iter(cells_of_task_7), ["7,999: 7", "0-1,7: 1007", "7: 3007"]);
     }
 
     #[test]

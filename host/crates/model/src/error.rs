@@ -15,6 +15,12 @@ pub enum ModelError {
     /// The server asks for fewer requests. It is retried for longer, since a limit often lasts a minute.
     #[error("{message}")]
     RateLimited { message: String, retry_after: Option<Duration> },
+    /// The server answered with success, and its reply says that it failed. A retry may work.
+    #[error("{0}")]
+    Aborted(String),
+    /// The server found the request bad, in words that are not known.
+    #[error("{0}")]
+    Rejected(String),
     /// Either the server failed or the request was bad: Ollama returns 500 for both. It is retried
     /// only a few times.
     #[error("{0}")]

@@ -83,13 +83,14 @@ impl Response {
                 Err(ModelError::Transient { message: message(), retry_after: *retry_after })
             }
             500 => Err(ModelError::Doubtful(message())),
+            400 | 413 | 422 | 451 => Err(ModelError::Rejected(message())),
             _ => Err(ModelError::Fatal(message())),
         }
     }
 
     /// The error for a successful status whose body says that the server failed.
     pub fn failed_midway(&self) -> ModelError {
-        ModelError::transient(format!("{} failed in a reply: {}", self.from, self.error_message()))
+        ModelError::Aborted(format!("{} failed in a reply: {}", self.from, self.error_message()))
     }
 
     /// The reply that stands for this response, if it turned down this one prompt.

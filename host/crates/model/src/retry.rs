@@ -1,9 +1,9 @@
 //! Retries a call when a server fails.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use rase_core::{Call, Reply};
+use rase_core::{Call, Cost, Finish, Message, Reply, Request, Role};
 
 use crate::{Backend, Delivery, ModelError};
 
@@ -12,6 +12,8 @@ const MAX_DOUBTFUL_RETRIES: u32 = 3;
 const MAX_WAIT_FACTOR: u32 = 40;
 /// A rate limit is retried this many times as often, which lasts two minutes by default.
 const RATE_LIMIT_FACTOR: u32 = 2;
+/// A prompt counts as refused once it has failed after this many controls that were answered.
+const CONTROLS: u32 = 2;
 /// The maximum wait when a server sends `Retry-After`.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
@@ -43,6 +45,18 @@ pub async fn ask(
     seed: u32,
     retry_policy: RetryPolicy,
 ) -> Result<Answer, ModelError> {
+    ask_within(backend, call, seed, retry_policy, Duration::MAX).await
+}
+
+/// Starts no retry once `patience` has passed since the first attempt.
+pub async fn ask_within(
+    backend: &dyn Backend,
+    call: &Call,
+    seed: u32,
+    retry_policy: RetryPolicy,
+    patience: Duration,
+) -> Result<Answer, ModelError> {
+    let started = Instant::now();
     let mut waits = ExponentialBuilder::new()
         .with_min_delay(retry_policy.first_wait)
         .with_max_delay(retry_policy.first_wait * MAX_WAIT_FACTOR)
@@ -58,6 +72,8 @@ pub async fn ask(
         };
         let (max_retries, asked_wait) = match &error {
             ModelError::Setup(_) | ModelError::Fatal(_) => return Err(error),
+            ModelError::Rejected(_) => (0, None),
+            ModelError::Aborted(_) => (retry_policy.retries, None),
             ModelError::Transient { retry_after, .. } => (retry_policy.retries, *retry_after),
             ModelError::RateLimited { retry_after, .. } => {
                 (retry_policy.retries.saturating_mul(RATE_LIMIT_FACTOR), *retry_after)
@@ -72,9 +88,16 @@ pub async fn ask(
         };
         let asked_wait = asked_wait.unwrap_or_default().min(MAX_RETRY_AFTER);
         let wait = waits.next().filter(|_| retries < max_retries).map(|wait| wait.max(asked_wait));
-        let Some(wait) = wait else {
+        let Some(wait) = wait.filter(|wait| started.elapsed() + *wait < patience) else {
+            if let Some(delivery) =
+                check_against_control(backend, call, seed, &error, retries).await
+            {
+                let Delivery { reply, served_by, adaptations } = delivery;
+                return Ok(Answer { reply, served_by, adaptations, retries });
+            }
             let attempts = retries + 1;
             let remedy = match error {
+                ModelError::Rejected(message) => return Err(ModelError::Fatal(message)),
                 ModelError::RateLimited { .. } => "send fewer requests, with --rpm",
                 _ => "check the server and its log",
             };
@@ -86,4 +109,44 @@ pub async fn ask(
         tokio::time::sleep(wait).await;
         retries += 1;
     }
+}
+
+/// Finds out whether `error` lies with this one prompt, by sending the same request with a harmless
+/// one in between. If so, the prompt counts as refused, so that one row cannot end a run.
+async fn check_against_control(
+    backend: &dyn Backend,
+    call: &Call,
+    seed: u32,
+    error: &ModelError,
+    retries: u32,
+) -> Option<Delivery> {
+    // A fault that passes must have had its retries, or chance could pass for a refusal.
+    let may_be_refusal = match error {
+        ModelError::Rejected(_) => true,
+        ModelError::Aborted(_) | ModelError::Doubtful(_) => retries >= CONTROLS,
+        _ => false,
+    };
+    if !may_be_refusal || call.role == Role::Probe {
+        return None;
+    }
+    let messages = vec![Message::system("Be brief."), Message::user("Say OK.")];
+    let control = Call::new(call.role, Request { messages, ..call.request.clone() });
+    let mut cost = Cost::default();
+    for _ in 0..CONTROLS {
+        cost += backend.complete(&control, seed).await.ok()?.reply.cost();
+        match backend.complete(call, seed).await {
+            Ok(mut delivery) => {
+                delivery.reply.prompt_tokens =
+                    delivery.reply.prompt_tokens.saturating_add(cost.prompt_tokens);
+                delivery.reply.reply_tokens =
+                    delivery.reply.reply_tokens.saturating_add(cost.reply_tokens);
+                return Some(delivery);
+            }
+            Err(again) if std::mem::discriminant(&again) == std::mem::discriminant(error) => {}
+            Err(_) => return None,
+        }
+    }
+    tracing::warn!("{error}. The server answers other prompts, so this one counts as refused");
+    let Cost { prompt_tokens, reply_tokens, .. } = cost;
+    Some(Reply { prompt_tokens, reply_tokens, ..Reply::unpaid("", Finish::Refused) }.into())
 }

@@ -167,9 +167,10 @@ async fn only_what_may_pass_is_retried() {
     for (status, error, attempts) in [
         (503, "busy", 7),
         (429, "rate limit", 13),
-        (500, "invalid options", 4),
+        // These two end with a harmless prompt, which fails too.
+        (500, "invalid options", 5),
+        (400, "bad request", 2),
         (429, "insufficient_quota", 1),
-        (400, "bad request", 1),
         (404, "no such model", 1),
         (401, "wrong key sk-secret", 1),
     ] {

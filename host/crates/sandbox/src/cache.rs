@@ -10,10 +10,14 @@ use std::{
     io::{self, BufRead, BufReader, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
 use rase_core::Digest;
 use wasmtime::{Engine, component::Component};
+
+/// An entry that has not been used for this long is removed when another is added.
+const MAX_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -33,7 +37,10 @@ impl Cache {
         // Check the file too, because others may once have been able to write to the folder.
         let path = self.path(engine, digest);
         fs::symlink_metadata(&path).ok().filter(|entry| entry.is_file() && is_private(entry))?;
-        fs::File::open(&path).and_then(has_its_checksum).ok().filter(|&is_whole| is_whole)?;
+        let file = fs::File::open(&path).ok()?;
+        // The time marks the entry as in use. A read-only cache works without it.
+        let _ = file.set_modified(SystemTime::now());
+        has_its_checksum(file).ok().filter(|&is_whole| is_whole)?;
         // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
         // the folder, and an entry is replaced by renaming, never changed in place.
         #[allow(unsafe_code)]
@@ -49,8 +56,23 @@ impl Cache {
             file.persist(self.path(engine, digest))?;
             Ok(())
         };
+        self.remove_idle_entries();
         if let Err(error) = write() {
             tracing::warn!("not caching in {}: {error}", self.folder.display());
+        }
+    }
+
+    /// A process that has a removed entry mapped keeps its pages.
+    fn remove_idle_entries(&self) {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let digest =
+                name.to_str().and_then(|name| name.split_once('-')?.0.parse::<Digest>().ok());
+            let idle =
+                entry.metadata().ok().and_then(|about| about.modified().ok()?.elapsed().ok());
+            if digest.is_some() && idle > Some(MAX_IDLE) {
+                let _ = fs::remove_file(entry.path());
+            }
         }
     }
 
@@ -91,4 +113,26 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
 
 fn is_private(metadata: &fs::Metadata) -> bool {
     metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn adding_an_entry_removes_those_that_are_long_unused_and_no_other_file() {
+        let parent = tempfile::tempdir().unwrap();
+        let (cache, engine) = (Cache::open(&parent.path().join("c")).unwrap(), Engine::default());
+        let [idle, used, new] = [1, 2, 3].map(|number| Digest::of(&number));
+        [idle, used].into_iter().for_each(|digest| cache.put(&engine, digest, b"code"));
+        let notes = cache.folder.join("my-notes");
+        fs::write(&notes, "Mine.").unwrap();
+        let paths = [cache.path(&engine, idle), cache.path(&engine, used), notes];
+        for path in &paths {
+            fs::File::open(path).unwrap().set_modified(SystemTime::now() - 2 * MAX_IDLE).unwrap();
+        }
+        cache.get(&engine, used);
+        cache.put(&engine, new, b"code");
+        assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
+    }
 }

@@ -43,6 +43,15 @@ pub fn task(id: &str, evaluate: &str) -> Vec<u8> {
 
 /// `items` are added to the module.
 pub fn task_with(id: &str, evaluate: &str, items: &str) -> Vec<u8> {
+    build(id, "", evaluate, items)
+}
+
+/// A task whose generator runs `generate` first.
+pub fn generator(id: &str, generate: &str) -> Vec<u8> {
+    build(id, generate, "(f64.const 0)", "")
+}
+
+fn build(id: &str, generate: &str, evaluate: &str, items: &str) -> Vec<u8> {
     let called = IMPORTS.iter().filter(|import| evaluate.contains(&format!("call {}", import.0)));
     let imports: String = called
         .map(|(name, module, field, signature)| {
@@ -53,7 +62,7 @@ pub fn task_with(id: &str, evaluate: &str, items: &str) -> Vec<u8> {
         include_str!("task.wat").replace("$ID_LENGTH", &id.len().to_string()).replace("$ID", id);
     let text =
         text.replace("$IMPORTS", &imports).replace("$EVALUATE", evaluate).replace("$ITEMS", items);
-    let mut module = wat::parse_str(text).unwrap();
+    let mut module = wat::parse_str(text.replace("$GENERATE", generate)).unwrap();
     let mut resolve = wit_parser::Resolve::new();
     resolve.push_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../wit")).unwrap();
     let package = resolve.push_str("greedy.wit", include_str!("greedy.wit")).unwrap();

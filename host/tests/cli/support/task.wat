@@ -28,6 +28,7 @@
   ;; The prompt is the seed, spelt in letters.
   (func (export "rase:plugin/generator@1.0.0#generate")
     (param i32 i32 i32 i32 i32) (param $seed i64) (param i32) (result i32)
+    $GENERATE
     (i64.store (i32.const 200)
       (i64.or (i64.and (local.get $seed) (i64.const 0x0f0f0f0f0f0f0f0f)) (i64.const 0x6060606060606060)))
     (call $string (i32.const 516) (i32.const 200) (i32.const 8))

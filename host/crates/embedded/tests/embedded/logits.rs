@@ -9,14 +9,14 @@ use serde_json::json;
 use crate::support::folder_model_of_width;
 
 const EXACT_WIDTH: usize = 24;
-const TOLERANCE: f32 = 2e-3;
+const TOLERANCE: f32 = 2e-4;
 /// The first logits that `reference.py` prints for each family's tiny model.
 const EXPECTED: [(&str, [f32; 3]); 5] = [
-    ("llama", [0.0, 0.0, 0.0]),
-    ("qwen2", [0.0, 0.0, 0.0]),
-    ("qwen3", [0.0, 0.0, 0.0]),
-    ("smollm3", [0.0, 0.0, 0.0]),
-    ("granite", [0.0, 0.0, 0.0]),
+    ("llama", [0.0451, 0.9138, -0.9429]),
+    ("qwen2", [1.8216, 0.3469, 1.2860]),
+    ("qwen3", [-0.9757, 0.2353, 1.8079]),
+    ("smollm3", [1.6487, 1.7222, -2.1335]),
+    ("granite", [1.3201, 1.9988, 0.0003]),
 ];
 
 fn request() -> Request {

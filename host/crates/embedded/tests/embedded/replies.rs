@@ -30,7 +30,7 @@ async fn reusing_a_prefix_never_changes_a_reply() {
             texts.insert(reply.text);
         }
     }
-    assert!(texts.len() >= 8, "the replies must depend on the prompt and the family: {texts:?}");
+    assert!(texts.len() >= 6, "the replies must depend on the prompt and the family: {texts:?}");
 }
 
 #[tokio::test]

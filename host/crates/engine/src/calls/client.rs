@@ -195,6 +195,10 @@ impl<'a> ModelClient<'a> {
         let servers = ModelRole::ALL.map(|role| self.models.server_owner(role) as usize);
         let mut free_slots = ModelRole::ALL.map(|role| self.models.slots(role));
         loop {
+            let deadline = self.ledger.budget.time().unwrap_or(Duration::MAX);
+            let time_left = deadline.saturating_sub(self.recorder.clock());
+            // An outage must stop the run while there is still time to resume it.
+            let patience = time_left / 2;
             while let Some(&keyed @ KeyedCall { key, call }) = waiting.peek()
                 && let role = call.model_role()
                 && refused.is_none()
@@ -212,15 +216,20 @@ impl<'a> ModelClient<'a> {
                         let model = self.models.of(role).clone();
                         free_slots[servers[role as usize]] -= 1;
                         in_flight.push(async move {
-                            let answer = rase_model::ask(&*model, &sent, seed, retry_policy).await;
+                            let answer = rase_model::ask_within(
+                                &*model,
+                                &sent,
+                                seed,
+                                retry_policy,
+                                patience,
+                            )
+                            .await;
                             (keyed, sent, answer, started.elapsed())
                         });
                         waiting.next();
                     }
                 }
             }
-            let deadline = self.ledger.budget.time().unwrap_or(Duration::MAX);
-            let time_left = deadline.saturating_sub(self.recorder.clock());
             let Ok(finished) = tokio::time::timeout(time_left, in_flight.next()).await else {
                 self.ledger.release_all();
                 refused = Some(Resource::Time);

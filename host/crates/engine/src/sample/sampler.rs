@@ -7,7 +7,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use rand::Rng;
 use rase_core::{
-    Bank, Digest, Instance, Level, RowSet, Source, Task, TaskSet, seeded_rng,
+    Bank, Digest, Fault, Instance, Level, Limit, RowSet, Source, Task, TaskSet, seeded_rng,
     split::{Case, HeldOut, Sealed, Split, SplitName, Training},
 };
 use rase_record::{Settings, Stratification};
@@ -277,7 +277,12 @@ impl Sampler {
                         return Ok(Some(instance));
                     }
                 }
-                Err(_) if faults < MAX_FAULTS => faults += 1,
+                // A timeout depends on the machine, so skipping it would change the instances.
+                Err(fault)
+                    if faults < MAX_FAULTS && !matches!(fault, Fault::Limit(Limit::Time(_))) =>
+                {
+                    faults += 1
+                }
                 Err(fault) => {
                     let fault = format!("cannot generate an instance: {fault}");
                     return Err(RunError::Task { task: id.clone(), fault });

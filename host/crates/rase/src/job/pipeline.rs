@@ -158,7 +158,9 @@ impl LoadedPipeline {
     ) -> Result<(FrozenModule, u32)> {
         let (name, remedy) = (path.display().to_string(), module_choices(world));
         let mut builtins = builtin::IMPROVERS.iter().chain(builtin::SKILL_MODULES);
-        let bytes = match builtins.find(|builtin| path.ends_with(builtin.name)) {
+        // A settings file puts its own folder ahead of a name.
+        let is_in_folder = Path::new(".").join(path).parent().is_some_and(Path::is_dir);
+        let bytes = match builtins.find(|builtin| is_in_folder && path.ends_with(builtin.name)) {
             _ if path.is_file() => Cow::Owned(read_component(path)?),
             Some(builtin) => Cow::Borrowed(builtin.bytes),
             None => return Err(Error::input(format!("{name} is no file. {remedy}"))),

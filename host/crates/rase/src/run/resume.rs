@@ -199,9 +199,10 @@ fn check_compatible(history: &History, folder: &RunFolder) -> Result<()> {
     };
     if let Some(difference) = difference {
         let commit = active_loop.host_commit.as_ref().map(|commit| format!(", commit {commit}"));
+        let version = &active_loop.host_version;
+        let build = if version == setup::HOST_VERSION { "the run's own build of " } else { "" };
         return Err(Error::input(format!(
-            "this rase-host {difference}. Resume it with version {}{}",
-            active_loop.host_version,
+            "this rase-host {difference}. Resume it with {build}version {version}{}",
             commit.unwrap_or_default()
         )));
     }

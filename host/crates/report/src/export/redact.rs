@@ -5,7 +5,7 @@
 //! a guess at a row. The patterns below name every field of the types that a model or a row fills,
 //! so a new field does not compile until it is handled here.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::Path};
 
 use rase_core::{
     Artifact, Call, Digest, Example, Instance, Judgement, Reply, Request, Retrieval, Row, Trial,
@@ -145,6 +145,10 @@ impl Redactor {
     }
 
     fn setup(&mut self, setup: &mut Setup) {
+        let models = [&mut setup.model, &mut setup.improver_model];
+        for model in models.into_iter().chain(&mut setup.judge_model) {
+            model.name = without_folders(&model.name);
+        }
         let Setup { data, baseline, settings, skill_card, policy, redacted_from, .. } = setup;
         let Settings {
             fixed_system,
@@ -198,7 +202,9 @@ impl Redactor {
         if let Some(Evaluation { rival: Some(rival), seen_rows: _ }) = evaluation {
             self.artifact(rival);
         }
-        if let Some(DataSet { file_name, input_field, target_field, digest: _, rows: _ }) = data {
+        if let Some(DataSet { file_name, input_field, target_field, digest, rows: _ }) = data {
+            // A marker would make the rows of any two redacted runs look the same.
+            *digest = Digest::of(&self.original);
             self.texts([file_name, input_field, target_field]);
         }
     }
@@ -285,5 +291,21 @@ impl Redactor {
     fn marker(&mut self, of: Digest) -> usize {
         let next = self.markers.len() + 1;
         *self.markers.entry(of).or_insert(next)
+    }
+}
+
+/// A local model is named by its path, which tells of a machine and its users.
+fn without_folders(name: &str) -> String {
+    let is_path = name.starts_with(['/', '.', '~']) || name.ends_with(".gguf");
+    let file = Path::new(name).file_name().filter(|_| is_path);
+    file.map_or_else(|| name.to_owned(), |file| file.to_string_lossy().into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_local_model_loses_its_folders_and_a_published_one_keeps_its_owner() {
+        let names = ["/home/sam/smol", "sam/models/m.gguf", "Qwen/Qwen3-8B"];
+        assert_eq!(names.map(super::without_folders), ["smol", "m.gguf", "Qwen/Qwen3-8B"]);
     }
 }

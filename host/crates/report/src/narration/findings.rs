@@ -16,7 +16,7 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
     }
     if history.setup.settings.is_evaluation() {
         return match outcome {
-            Outcome::Broken => "the scorer failed on over 5% of the trials",
+            Outcome::Broken => "over 5% of the trials were refused, or broke the scorer",
             Outcome::Improved => "the second is better",
             Outcome::Regressed => "the second is worse",
             Outcome::NoMovement => "they are within 0.05 of each other",
@@ -30,7 +30,7 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
             "the baseline is unchanged"
         }
         Outcome::NoMovement => "any change is within 0.05",
-        Outcome::Broken => "an evaluator failed on over 5% of the sealed trials",
+        Outcome::Broken => "over 5% of the sealed trials were refused, or broke an evaluator",
         Outcome::Unresolved if summary.sealed.is_none() => {
             "no budget or no fresh instances were left for a sealed test"
         }
