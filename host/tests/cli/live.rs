@@ -125,11 +125,11 @@ fn the_openai_backend_knows_both_servers() {
 fn no_server_cuts_a_long_prompt_or_hides_a_cut_reply() {
     for server in [ollama(), llamacpp(), anthropic()] {
         let desktop = Desktop::new();
-        desktop.write("long", "1 2 3 4 5 6 7 8 9 0 ".repeat(500));
-        for (flags, finish) in
-            [("--skill long", Finish::Overflow), ("--max-reply-tokens 1", Finish::Truncated)]
-        {
-            let eval = format!("eval {server} --task word-problems --instances 4 {flags}");
+        let long = "1 2 3 4 5 6 7 8 9 0 ".repeat(500);
+        desktop.write("long.csv", format!("input,target\n{long}1,2\n{long}2,3\n"));
+        let cut = "--task word-problems --instances 4 --max-reply-tokens 1";
+        for (flags, finish) in [("--data long.csv", Finish::Overflow), (cut, Finish::Truncated)] {
+            let eval = format!("eval {server} {flags}");
             let finishes =
                 desktop.finish(desktop.command(&eval)).sealed_events().into_iter().filter_map(
                     |event| match event {

@@ -105,7 +105,7 @@ fn each_shape_gets_its_input_and_its_scorer() {
             ["pin, card", "pin"],
         ),
         (
-            json!({"question": "Legs?", "__expected": "icontains:eight"}),
+            json!({"question": "Legs?", "__Expected": "icontains:eight"}),
             "Legs? → eight",
             "contains",
             ["It has Eight.", "Six"],

@@ -277,7 +277,7 @@ impl Layout {
 
     /// Whether the targets are promptfoo's assertions.
     pub fn has_assertions(&self) -> bool {
-        self.target.name.starts_with("__expected")
+        self.target.name.to_lowercase().starts_with("__expected")
     }
 
     pub fn has_labels(&self) -> bool {

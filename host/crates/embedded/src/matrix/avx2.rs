@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use super::{
     Matrix,
     block::{BLOCK, Inputs, Weights, read_q4_k, read_q6_k},
+    q8,
     tile::{QUADS, Quad, ROWS, Tile},
 };
 
@@ -35,6 +36,7 @@ pub(super) fn tiled(weights: &QTensor) -> Result<Option<Matrix>> {
     Ok(match weights.dtype() {
         GgmlDType::Q4K => Some(Box::new(Tiled::<8, 0>::new(simd, weights, read_q4_k)?)),
         GgmlDType::Q6K => Some(Box::new(Tiled::<16, 16>::new(simd, weights, read_q6_k)?)),
+        GgmlDType::Q8_0 => Some(q8::tiled(simd, weights)?),
         _ => None,
     })
 }
@@ -224,13 +226,18 @@ impl<const GROUPS: usize, const HIGH: usize> Module for Tiled<GROUPS, HIGH> {
         work.with_max_len(BANDS_PER_TASK).for_each(|(band, outputs)| {
             simd.vectorize(BandProduct { matrix: self, band, inputs: &inputs, outputs });
         });
-        let mut by_token = vec![[0.0; ROWS]; outputs.len()];
-        by_token.par_chunks_mut(bands).enumerate().for_each(|(token, row)| {
-            let of_token = outputs[token..].iter().step_by(tokens);
-            row.iter_mut().zip(of_token).for_each(|(place, output)| *place = *output);
-        });
-        Tensor::from_vec(by_token.into_flattened(), (tokens, bands * ROWS), &Device::Cpu)
+        from_bands(&outputs, tokens)
     }
+}
+
+/// Makes `[tokens, rows]` of `outputs`, which has each band of `N` rows for all the tokens in turn.
+pub(super) fn from_bands<const N: usize>(outputs: &[[f32; N]], tokens: usize) -> Result<Tensor> {
+    let (bands, mut by_token) = (outputs.len() / tokens, vec![[0.0; N]; outputs.len()]);
+    by_token.par_chunks_mut(bands).enumerate().for_each(|(token, row)| {
+        let of_token = outputs[token..].iter().step_by(tokens);
+        row.iter_mut().zip(of_token).for_each(|(place, output)| *place = *output);
+    });
+    Tensor::from_vec(by_token.into_flattened(), (tokens, bands * N), &Device::Cpu)
 }
 
 #[cfg(test)]
@@ -257,7 +264,7 @@ mod tests {
 
     #[test]
     fn products_are_those_of_the_dequantised_weights() {
-        for format in [GgmlDType::Q4K, GgmlDType::Q6K] {
+        for format in [GgmlDType::Q4K, GgmlDType::Q6K, GgmlDType::Q8_0] {
             for tokens in [1, 4, 7] {
                 let error = error(&random(48, 768), format, &random(tokens, 768));
                 assert!(error < 0.01, "{format:?}, {tokens} tokens: {error}");
@@ -271,7 +278,7 @@ mod tests {
         // Each group has one weight of the opposite sign, which gives the others its extreme value.
         let weights = (0..16 * 256).map(|i| if i % 16 == 0 { -1.03f32 } else { 1.0 });
         let weights = Tensor::from_vec(weights.collect(), (16, 256), &Device::Cpu).unwrap();
-        for format in [GgmlDType::Q4K, GgmlDType::Q6K] {
+        for format in [GgmlDType::Q4K, GgmlDType::Q6K, GgmlDType::Q8_0] {
             assert!(error(&weights, format, &ones) < 1e-4);
             assert!(error(&weights, format, &ones.neg().unwrap()) < 1e-4);
         }
@@ -279,7 +286,7 @@ mod tests {
 
     #[test]
     fn other_formats_and_shapes_are_left_to_candle() {
-        for (rows, format) in [(16, GgmlDType::Q8_0), (17, GgmlDType::Q4K)] {
+        for (rows, format) in [(16, GgmlDType::Q5_0), (17, GgmlDType::Q4K)] {
             let weights = QTensor::quantize(&random(rows, 256), format).unwrap();
             assert!(tiled(&weights).unwrap().is_none());
         }

@@ -16,7 +16,7 @@ pub(super) struct Weights<const GROUPS: usize> {
     pub group_offsets: [i8; GROUPS],
 }
 
-fn half_float(bytes: &[u8]) -> f32 {
+pub(super) fn half_float(bytes: &[u8]) -> f32 {
     f16::from_le_bytes([bytes[0], bytes[1]]).to_f32()
 }
 
@@ -68,16 +68,23 @@ pub(super) struct Inputs<const GROUPS: usize> {
 impl<const GROUPS: usize> Inputs<GROUPS> {
     #[inline(always)]
     pub fn round(inputs: &[f32; BLOCK]) -> Self {
-        // The bits of positive floats sort as the floats do, and integer maxima are vectorised.
-        let largest = f32::from_bits(inputs.iter().fold(0, |max, x| x.abs().to_bits().max(max)));
-        let factor = if largest > 0.0 { 127.0 / largest } else { 0.0 };
-        let (mut values, mut group_sums) = ([0; BLOCK], [0; GROUPS]);
-        for (value, input) in values.iter_mut().zip(inputs) {
-            *value = (input * factor).round_ties_even() as i8;
-        }
+        let ((values, scale), mut group_sums) = (round_to_bytes(inputs), [0; GROUPS]);
         for (sum, group) in group_sums.iter_mut().zip(values.chunks_exact(BLOCK / GROUPS)) {
             *sum = group.iter().map(|&value| i16::from(value)).sum();
         }
-        Self { values, scale: largest / 127.0, group_sums }
+        Self { values, scale, group_sums }
     }
+}
+
+/// Returns bytes and a scale, whose products are about the `inputs`.
+#[inline(always)]
+pub(super) fn round_to_bytes<const N: usize>(inputs: &[f32; N]) -> ([i8; N], f32) {
+    // The bits of positive floats sort as the floats do, and integer maxima are vectorised.
+    let largest = f32::from_bits(inputs.iter().fold(0, |max, x| x.abs().to_bits().max(max)));
+    let factor = if largest > 0.0 { 127.0 / largest } else { 0.0 };
+    let mut values = [0; N];
+    for (value, input) in values.iter_mut().zip(inputs) {
+        *value = (input * factor).round_ties_even() as i8;
+    }
+    (values, largest / 127.0)
 }

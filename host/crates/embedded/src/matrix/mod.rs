@@ -5,6 +5,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod block;
 #[cfg(target_arch = "x86_64")]
+mod q8;
+#[cfg(target_arch = "x86_64")]
 mod tile;
 
 use std::sync::Arc;
