@@ -32,7 +32,7 @@ pub use http::{install_tls, without_credentials};
 pub use ledger::{Admission, Ledger, Left};
 pub use pace::Pace;
 use rase_core::{Call, ModelIdentity, Reply};
-pub use retry::{Answer, RetryPolicy, ask, ask_within};
+pub use retry::{Answer, RetryPolicy, ask, ask_within, harmless_prompt};
 
 /// The default size of the context window, in tokens.
 pub const DEFAULT_CONTEXT: u32 = 8192;

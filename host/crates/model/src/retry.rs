@@ -39,6 +39,17 @@ pub struct Answer {
     pub retries: u32,
 }
 
+impl Answer {
+    fn of(Delivery { reply, served_by, adaptations }: Delivery, retries: u32) -> Self {
+        Self { reply, served_by, adaptations, retries }
+    }
+}
+
+/// A prompt that any working model answers, and no filter refuses.
+pub fn harmless_prompt() -> Vec<Message> {
+    vec![Message::system("Be brief."), Message::user("Say OK.")]
+}
+
 pub async fn ask(
     backend: &dyn Backend,
     call: &Call,
@@ -65,9 +76,7 @@ pub async fn ask_within(
     let (mut retries, mut doubtful_errors) = (0, 0);
     loop {
         let error = match backend.complete(call, seed).await {
-            Ok(Delivery { reply, served_by, adaptations }) => {
-                return Ok(Answer { reply, served_by, adaptations, retries });
-            }
+            Ok(delivery) => return Ok(Answer::of(delivery, retries)),
             Err(error) => error,
         };
         let (max_retries, asked_wait) = match &error {
@@ -92,8 +101,7 @@ pub async fn ask_within(
             if let Some(delivery) =
                 check_against_control(backend, call, seed, &error, retries).await
             {
-                let Delivery { reply, served_by, adaptations } = delivery;
-                return Ok(Answer { reply, served_by, adaptations, retries });
+                return Ok(Answer::of(delivery, retries));
             }
             let attempts = retries + 1;
             let remedy = match error {
@@ -129,8 +137,8 @@ async fn check_against_control(
     if !may_be_refusal || call.role == Role::Probe {
         return None;
     }
-    let messages = vec![Message::system("Be brief."), Message::user("Say OK.")];
-    let control = Call::new(call.role, Request { messages, ..call.request.clone() });
+    let control =
+        Call::new(call.role, Request { messages: harmless_prompt(), ..call.request.clone() });
     let mut cost = Cost::default();
     for _ in 0..CONTROLS {
         cost += backend.complete(&control, seed).await.ok()?.reply.cost();

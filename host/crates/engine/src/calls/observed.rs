@@ -5,7 +5,7 @@ use std::{
     collections::{HashMap, HashSet},
 };
 
-use rase_core::{Call, Message, ModelRole, Request, text::printable};
+use rase_core::{Call, ModelRole, Request, text::printable};
 use rase_model::ModelError;
 
 /// The tokens added to a reply's maximum length when the model may think first.
@@ -13,8 +13,7 @@ pub(crate) const THINKING_TOKENS: u32 = 2048;
 
 /// The call that checks that a role's model answers, and shows whether it thinks unasked.
 pub(crate) fn first_probe(role: ModelRole) -> Call {
-    let messages = vec![Message::system("Be brief."), Message::user("Say OK.")];
-    Call::probe(role, Request::plain(messages, 16))
+    Call::probe(role, Request::plain(rase_model::harmless_prompt(), 16))
 }
 
 /// A reply's maximum length: the `fixed` one that the user set, or else `default` with room to think.
