@@ -92,6 +92,23 @@ fn a_row_that_always_fails_in_unknown_words_is_refused_and_a_server_that_does_st
 }
 
 #[test]
+fn the_check_of_a_refusal_stays_within_the_budget() {
+    let server = Server::start(|_, request| match addend(request) {
+        Some(_) => Act::Status(400, "Nope.".to_owned()),
+        None => Act::Say("word ".repeat(700)),
+    });
+    let desktop = desktop();
+    let flags = "--data rows --instances 10 --max-reply-tokens 900";
+    let eval = |tokens| format!("eval {flags} --max-tokens {tokens} --endpoint {}", server.url);
+    let said = failure(desktop.command(&eval(8000)), 1);
+    assert!(said.contains("a larger --max-tokens or --max-cost"), "{said}");
+    // Each of these replies has 876 tokens.
+    let answered = server.take_requests().iter().filter(|one| addend(one).is_none()).count();
+    assert!((3..=9).contains(&answered), "{answered}");
+    desktop.stdout(&eval(90_000));
+}
+
+#[test]
 fn a_model_that_cannot_stop_thinking_gets_room_and_the_record_says_so() {
     let server = Server::start(|_, request| {
         let fits = request["options"]["num_predict"].as_u64().unwrap() > 2000;

@@ -7,6 +7,8 @@ use rase_core::{
     price::{Price, Prices, from_picos, to_picos},
 };
 
+use crate::retry::max_check_cost;
+
 /// What a stage may still spend.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Left {
@@ -16,9 +18,18 @@ pub struct Left {
     pub time: Option<Duration>,
 }
 
+/// What is set aside for a call in flight.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reservation {
+    tokens: u128,
+    money: u128,
+    /// Whether it also pays for finding out if a failure is a refusal of this one prompt.
+    pub covers_check: bool,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Admission {
-    Granted,
+    Granted(Reservation),
     /// The decision depends on what the calls in flight turn out to cost, so ask again later.
     Wait,
     Refused(Resource),
@@ -92,25 +103,44 @@ impl Ledger {
         if self.left(now).time.is_some_and(|time| time.is_zero()) {
             return Admission::Refused(Resource::Time);
         }
-        let [tokens, money] = self.amounts(call.model_role(), call.request.max_cost());
-        for (resource, left, needed) in [
-            (Resource::Tokens, self.tokens_left(), self.tokens.in_flight + tokens),
-            (Resource::Cost, self.money_left(), self.money.in_flight + money),
-        ] {
-            if left.is_some_and(|left| left < needed) {
-                let is_idle = self.calls_in_flight == 0;
-                return if is_idle { Admission::Refused(resource) } else { Admission::Wait };
+        let mut reservation = self.reservation(call, true);
+        if self.shortfall(reservation).is_some() {
+            if self.calls_in_flight > 0 {
+                return Admission::Wait;
             }
+            reservation = self.reservation(call, false);
+        }
+        if let Some(resource) = self.shortfall(reservation) {
+            return Admission::Refused(resource);
         }
         self.calls_in_flight += 1;
-        self.tokens.in_flight += tokens;
-        self.money.in_flight += money;
-        Admission::Granted
+        self.tokens.in_flight += reservation.tokens;
+        self.money.in_flight += reservation.money;
+        Admission::Granted(reservation)
+    }
+
+    fn reservation(&self, call: &Call, covers_check: bool) -> Reservation {
+        let mut cost = call.request.max_cost();
+        if covers_check {
+            cost += max_check_cost(&call.request);
+        }
+        let [tokens, money] = self.amounts(call.model_role(), cost);
+        Reservation { tokens, money, covers_check }
+    }
+
+    /// The resource of which too little is left for `reservation`, if any.
+    fn shortfall(&self, Reservation { tokens, money, .. }: Reservation) -> Option<Resource> {
+        let needs = [
+            (Resource::Tokens, self.tokens_left(), self.tokens.in_flight + tokens),
+            (Resource::Cost, self.money_left(), self.money.in_flight + money),
+        ];
+        let mut short =
+            needs.into_iter().filter(|(_, left, needed)| left.is_some_and(|left| left < *needed));
+        short.next().map(|(resource, ..)| resource)
     }
 
     /// Records that an admitted call is no longer in flight, however it ended.
-    pub fn release(&mut self, call: &Call) {
-        let [tokens, money] = self.amounts(call.model_role(), call.request.max_cost());
+    pub fn release(&mut self, Reservation { tokens, money, .. }: Reservation) {
         self.calls_in_flight -= 1;
         self.tokens.in_flight -= tokens;
         self.money.in_flight -= money;
@@ -192,10 +222,14 @@ mod tests {
     /// Runs calls of these sizes, `concurrency` at a time, until one is refused.
     fn spend(budget: Budget, sizes: &[u32], concurrency: usize) -> (Cost, f64) {
         let mut ledger = Ledger::new(budget, Prices([(ModelRole::Improver, PRICE)].into()));
-        let mut in_flight: VecDeque<u32> = VecDeque::new();
-        let complete = |ledger: &mut Ledger, size: u32| {
-            let cost = Cost { calls: 1, prompt_tokens: 9, reply_tokens: u64::from(size / 2) };
-            ledger.release(&call(size));
+        let mut in_flight: VecDeque<(u32, Reservation)> = VecDeque::new();
+        let complete = |ledger: &mut Ledger, (size, reservation): (u32, Reservation)| {
+            let mut cost = Cost { calls: 1, prompt_tokens: 9, reply_tokens: u64::from(size / 2) };
+            // Some calls fail, and are checked at the greatest cost.
+            if reservation.covers_check && size.is_multiple_of(5) {
+                cost += Cost { calls: 0, ..max_check_cost(&call(size).request) };
+            }
+            ledger.release(reservation);
             ledger.book(call(size).model_role(), cost);
         };
         let mut waiting = sizes.iter().copied().peekable();
@@ -206,12 +240,14 @@ mod tests {
                 Admission::Wait
             };
             match admission {
-                Admission::Granted => in_flight.extend(waiting.next()),
+                Admission::Granted(held) => {
+                    in_flight.extend(waiting.next().map(|size| (size, held)))
+                }
                 Admission::Wait => complete(&mut ledger, in_flight.pop_back().unwrap()),
                 Admission::Refused(_) => break,
             }
         }
-        in_flight.into_iter().for_each(|size| complete(&mut ledger, size));
+        in_flight.into_iter().for_each(|call| complete(&mut ledger, call));
         (ledger.spent(), ledger.money_spent())
     }
 
@@ -239,10 +275,10 @@ mod tests {
     fn what_is_held_back_is_there_for_the_next_stage() {
         let mut ledger = Ledger::new(Budget::new(1, 3), Prices::default());
         ledger.hold_back(2, 0.5);
-        assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted);
+        assert!(matches!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted(_)));
         assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Refused(Resource::Calls));
         ledger.hold_back(0, 0.0);
-        assert_eq!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted);
+        assert!(matches!(ledger.admit(&call(1), Duration::ZERO), Admission::Granted(_)));
     }
 
     #[test]

@@ -29,10 +29,10 @@ pub use confinement::{
 };
 pub use error::ModelError;
 pub use http::{install_tls, without_credentials};
-pub use ledger::{Admission, Ledger, Left};
+pub use ledger::{Admission, Ledger, Left, Reservation};
 pub use pace::Pace;
 use rase_core::{Call, ModelIdentity, Reply};
-pub use retry::{Answer, RetryPolicy, ask, ask_within, harmless_prompt};
+pub use retry::{Allowance, Answer, RetryPolicy, ask, ask_within, harmless_prompt};
 
 /// The default size of the context window, in tokens.
 pub const DEFAULT_CONTEXT: u32 = 8192;

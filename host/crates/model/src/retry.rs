@@ -50,22 +50,46 @@ pub fn harmless_prompt() -> Vec<Message> {
     vec![Message::system("Be brief."), Message::user("Say OK.")]
 }
 
+/// What the budget leaves for dealing with a call's failures.
+#[derive(Debug, Clone, Copy)]
+pub struct Allowance {
+    /// No retry starts once this has passed since the first attempt.
+    pub patience: Duration,
+    /// Whether a failure may be checked against a harmless prompt.
+    pub may_check: bool,
+}
+
+fn control_for(request: &Request) -> Request {
+    Request { messages: harmless_prompt(), ..request.clone() }
+}
+
+/// The most that checking a failure of `request` can cost.
+pub(crate) fn max_check_cost(request: &Request) -> Cost {
+    std::iter::repeat_n(control_for(request).max_cost(), CONTROLS as usize).sum()
+}
+
 pub async fn ask(
     backend: &dyn Backend,
     call: &Call,
     seed: u32,
     retry_policy: RetryPolicy,
 ) -> Result<Answer, ModelError> {
-    ask_within(backend, call, seed, retry_policy, Duration::MAX).await
+    ask_within(
+        backend,
+        call,
+        seed,
+        retry_policy,
+        Allowance { patience: Duration::MAX, may_check: true },
+    )
+    .await
 }
 
-/// Starts no retry once `patience` has passed since the first attempt.
 pub async fn ask_within(
     backend: &dyn Backend,
     call: &Call,
     seed: u32,
     retry_policy: RetryPolicy,
-    patience: Duration,
+    Allowance { patience, may_check }: Allowance,
 ) -> Result<Answer, ModelError> {
     let started = Instant::now();
     let mut waits = ExponentialBuilder::new()
@@ -98,10 +122,16 @@ pub async fn ask_within(
         let asked_wait = asked_wait.unwrap_or_default().min(MAX_RETRY_AFTER);
         let wait = waits.next().filter(|_| retries < max_retries).map(|wait| wait.max(asked_wait));
         let Some(wait) = wait.filter(|wait| started.elapsed() + *wait < patience) else {
-            if let Some(delivery) =
-                check_against_control(backend, call, seed, &error, retries).await
-            {
-                return Ok(Answer::of(delivery, retries));
+            if may_be_refusal(call, &error, retries) {
+                if !may_check {
+                    return Err(ModelError::Fatal(format!(
+                        "{error}. Too little budget is left to find out whether only this prompt \
+                         fails: run it with a larger --max-tokens or --max-cost"
+                    )));
+                }
+                if let Some(delivery) = check_against_control(backend, call, seed, &error).await {
+                    return Ok(Answer::of(delivery, retries));
+                }
             }
             let attempts = retries + 1;
             let remedy = match error {
@@ -119,6 +149,16 @@ pub async fn ask_within(
     }
 }
 
+fn may_be_refusal(call: &Call, error: &ModelError, retries: u32) -> bool {
+    match error {
+        _ if call.role == Role::Probe => false,
+        ModelError::Rejected(_) => true,
+        // A fault that passes must have had its retries, or chance could pass for a refusal.
+        ModelError::Aborted(_) | ModelError::Doubtful(_) => retries >= CONTROLS,
+        _ => false,
+    }
+}
+
 /// Finds out whether `error` lies with this one prompt, by sending the same request with a harmless
 /// one in between. If so, the prompt counts as refused, so that one row cannot end a run.
 async fn check_against_control(
@@ -126,19 +166,8 @@ async fn check_against_control(
     call: &Call,
     seed: u32,
     error: &ModelError,
-    retries: u32,
 ) -> Option<Delivery> {
-    // A fault that passes must have had its retries, or chance could pass for a refusal.
-    let may_be_refusal = match error {
-        ModelError::Rejected(_) => true,
-        ModelError::Aborted(_) | ModelError::Doubtful(_) => retries >= CONTROLS,
-        _ => false,
-    };
-    if !may_be_refusal || call.role == Role::Probe {
-        return None;
-    }
-    let control =
-        Call::new(call.role, Request { messages: harmless_prompt(), ..call.request.clone() });
+    let control = Call::new(call.role, control_for(&call.request));
     let mut cost = Cost::default();
     for _ in 0..CONTROLS {
         cost += backend.complete(&control, seed).await.ok()?.reply.cost();

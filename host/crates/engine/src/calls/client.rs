@@ -10,7 +10,7 @@ use rase_core::{
     Budget, Call, Cost, Digest, Judgement, ModelRole, Reply, Resource, price::Prices,
     split::SplitName,
 };
-use rase_model::{Admission, Answer, Ledger};
+use rase_model::{Admission, Allowance, Answer, Ledger};
 use rase_record::{Chain, Event};
 
 use super::{cache::ReplyCache, models::Models, observed::ObservedModels, recorder::Recorder};
@@ -209,11 +209,12 @@ impl<'a> ModelClient<'a> {
                 match self.ledger.admit(&sent, self.recorder.clock()) {
                     Admission::Wait => break,
                     Admission::Refused(resource) => refused = Some(resource),
-                    Admission::Granted => {
+                    Admission::Granted(reservation) => {
                         // Some servers take a seed as a signed 32-bit number.
                         let seed = (Digest::of(&(self.seed, key)).as_u64() >> 33) as u32;
                         let (retry_policy, started) = (self.models.retry_policy, Instant::now());
                         let model = self.models.of(role).clone();
+                        let allowance = Allowance { patience, may_check: reservation.covers_check };
                         free_slots[servers[role as usize]] -= 1;
                         in_flight.push(async move {
                             let answer = rase_model::ask_within(
@@ -221,10 +222,10 @@ impl<'a> ModelClient<'a> {
                                 &sent,
                                 seed,
                                 retry_policy,
-                                patience,
+                                allowance,
                             )
                             .await;
-                            (keyed, sent, answer, started.elapsed())
+                            (keyed, sent, reservation, answer, started.elapsed())
                         });
                         waiting.next();
                     }
@@ -235,10 +236,10 @@ impl<'a> ModelClient<'a> {
                 refused = Some(Resource::Time);
                 break;
             };
-            let Some((keyed, sent, answer, elapsed)) = finished else { break };
+            let Some((keyed, sent, reservation, answer, elapsed)) = finished else { break };
             let role = sent.model_role() as usize;
             free_slots[servers[role]] += 1;
-            self.ledger.release(&sent);
+            self.ledger.release(reservation);
             let checked = answer.and_then(|mut answer| {
                 let cap = sent.request.max_reply_tokens;
                 if cap != keyed.call.request.max_reply_tokens {
