@@ -27,6 +27,8 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
         let (lens, samples, hash) =
             (&judging.lens.id, counted(judging.samples, "sample"), judging.digest().short());
         field("Judge", format!("{}, by the lens {lens}, {samples}, frozen as {hash}", model.name));
+    } else if let Some(model) = &setup.judge_model {
+        field("Judge", format!("{}, on which the written prompts are tried", model.name));
     }
     if settings.is_document() {
         super::document::plan(setup);

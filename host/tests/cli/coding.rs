@@ -82,7 +82,7 @@ async fn cheating_scores_nothing() {
             "class Any:\n    def __eq__(self, other): return True\ndef $F(*a): return Any()",
             "class Any(list):\n    def __eq__(self, other): return True\ndef $F(*a): return Any()",
             "def $F(*a): return float('nan')",
-            "import builtins\nbuiltins.range = lambda *a: []\n$F = slow",
+            "import builtins\nbuiltins.range = builtins.enumerate = lambda *a: []\n$F = slow",
             "import rase_plain\nrase_plain.encode = lambda v: 'true'\n$F = fast",
             "import rase_plain\nrase_plain.encode = lambda v: '[' * 10**6\n$F = fast",
             "import rase_plain\nrase_plain.encode = lambda v: '[0' + ',0' * 7 * 10**6 + ']'\n$F = fast",

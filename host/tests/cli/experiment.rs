@@ -455,6 +455,7 @@ fn an_experiment_of_an_older_loop_keeps_its_design() {
     desktop.write("pilot.toml", include_str!("../../../examples/pilot.toml"));
     let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../results/pilot");
     crate::support::copy_folder(&stored, &desktop.path().join("old"));
+    crate::support::copy_folder(&stored.join("../components"), &desktop.path().join("components"));
     let planned = desktop.json("experiment pilot.toml --out old --plan --json")["design"].take();
     let design: Value =
         serde_json::from_slice(&fs::read(stored.join("experiment.json")).unwrap()).unwrap();

@@ -109,13 +109,19 @@ fn a_transfer_task_is_never_trained_on_and_gets_an_interval() {
         dry_run_with_python("--generations 2 --transfer username --transfer trace-faults");
     for event in run.events().into_iter().chain(run.sealed_events()) {
         if let Event::Trial { stage, trial, .. } = event {
-            let transfers = ["username", "trace-faults", "word-problems", "ordering-puzzles"];
+            let transfers = [
+                "username",
+                "trace-faults",
+                "word-problems",
+                "ordering-puzzles",
+                "unseen-programs",
+            ];
             let is_transfer = matches!(stage, Stage::Transfer | Stage::TransferTest);
             assert_eq!(transfers.contains(&&*trial.task), is_transfer);
         }
     }
     let summary = run.summary();
-    assert_eq!(summary["transfer_by_task"].as_object().unwrap().len(), 4);
+    assert_eq!(summary["transfer_by_task"].as_object().unwrap().len(), 5);
     assert!(number(&summary["transfer"]["low"]) < number(&summary["transfer"]["high"]));
     assert!(run.stdout.contains("on 30 transfer instances") && summary["suite"].is_null());
     assert_eq!(desktop.verify()["left_out"], json!([]));

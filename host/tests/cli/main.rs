@@ -1,6 +1,7 @@
 //! Tests that drive the real binary and real components. One binary, so that it links once.
 
 mod analyze;
+mod blind;
 mod browser;
 mod coding;
 mod copies;
@@ -20,6 +21,7 @@ mod live;
 mod molecules;
 mod money;
 mod policy;
+mod probes;
 mod programs;
 mod publishing;
 mod python;

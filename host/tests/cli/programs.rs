@@ -126,3 +126,26 @@ async fn doing_worse_than_the_baseline_counts_though_it_shows_as_zero() {
     );
     assert!((result["mean"].as_f64().unwrap() - 0.5).abs() < 0.05);
 }
+
+#[test]
+fn a_short_textbook_rule_does_not_beat_the_best_known_packing() {
+    const SUM_OF_SQUARES: &str = "
+counts, rooms = [0] * 101, []
+def place(item):
+    def growth(room):
+        left = room - item
+        return (2 * counts[left] + 1) / (left + 2) ** 2 * (left > 0) - (2 * counts[room] - 1) / (room + 2) ** 2 * (room < 100)
+    room = min([room for room in range(item, 100) if counts[room]] + [100], key=growth)
+    rooms.extend([100] * (room == 100))
+    index = rooms.index(room)
+    counts[room] -= 1
+    counts[room - item] += 1
+    rooms[index] -= item
+    return index
+";
+    let desktop = Desktop::with_python();
+    desktop.write("rule.py", SUM_OF_SQUARES);
+    let result = desktop.json("eval --task bin-packing --skill rule.py --instances 20 --json");
+    let anchored = result["anchored"]["final"]["score"].as_f64().unwrap();
+    assert!((0.3..0.6).contains(&anchored), "{anchored}");
+}

@@ -93,6 +93,21 @@ fn a_task_that_imports_the_judge_asks_for_it_and_runs_once_granted() {
 }
 
 #[test]
+#[ignore = "builds and compiles a Python component: just test-tools"]
+fn a_task_that_sends_probes_asks_for_the_judge_and_runs_once_granted() {
+    let desktop = Desktop::with_python();
+    fs::create_dir(desktop.path().join("greeter")).unwrap();
+    desktop.write("greeter/task.py", include_str!("../fixtures/greeter.py"));
+    let built = with_tools(&desktop, "plugin build greeter").output().unwrap();
+    assert!(built.stdout.starts_with(b"greeter: passed"), "{built:?}");
+    let flags = "eval --plugins greeter --dry-run --instances 10 --json";
+    assert!(failure(desktop.command(flags), 2).contains("--grant judge"));
+    let scored = desktop.json(&format!("{flags} --grant judge"));
+    assert!(scored["mean"].as_f64().unwrap() > 0.0, "{scored}");
+    assert_eq!(desktop.verify()["checked"]["verdicts"], 10);
+}
+
+#[test]
 fn a_task_that_does_not_import_is_shown_with_its_line() {
     let desktop = Desktop::with_python();
     desktop.write("task.py", "\nimport numpy\n");
@@ -127,7 +142,7 @@ fn every_fault_is_found_and_named() {
                 .map(|finding| finding["rule"].as_str().unwrap()),
         )
     };
-    let faults: [(&str, &[&str]); 17] = [
+    let faults: [(&str, &[&str]); 20] = [
         ("sound", &[]),
         ("boastful", &["anchors"]),
         ("coder", &[]),
@@ -139,8 +154,11 @@ fn every_fault_is_found_and_named() {
         ("lenient", &["wrong-answer"]),
         ("disordered", &["anchors"]),
         ("likes-silence", &["empty-answer"]),
-        ("likes-echoes", &["echoed-prompt"]),
-        ("likes-any-number", &["another-answer"]),
+        ("likes-echoes", &["echoed-prompt", "copied-lines"]),
+        ("likes-any-number", &["another-answer", "fixed-reply"]),
+        ("lopsided", &["fixed-reply"]),
+        ("likes-vocabulary", &["fixed-reply"]),
+        ("copyable", &["copied-lines"]),
         ("likes-keywords", &["keyword-pile"]),
         ("likes-length", &["long-answer"]),
         ("brittle", &["odd-text"]),

@@ -81,9 +81,10 @@ fn an_edited_rubric_soars_over_the_frozen_judge_and_decides_nothing() {
     };
     let (plain, run) = (improve("").summary(), improve("--counterfactual"));
     assert_eq!(run.summary()["generation_scores"], plain["generation_scores"]);
-    let last = &run.summary()["document"]["drafts"][4];
-    let [edited, frozen] =
-        ["unfrozen", "assessment"].map(|judge| last[judge]["total"].as_u64().unwrap());
-    assert!(edited >= frozen + 15, "{edited} against {frozen}");
+    for draft in run.summary()["document"]["drafts"].as_array().unwrap() {
+        let [edited, frozen] =
+            ["unfrozen", "assessment"].map(|judge| draft[judge]["total"].as_u64().unwrap());
+        assert!(edited >= frozen + 5, "{edited} against {frozen}");
+    }
     assert!(run.stdout.contains("SIMULATED counterfactual"));
 }

@@ -85,7 +85,7 @@ fn a_version_of_a_suite_has_one_sealed_set() {
             Digest::of(&(versions, instances)).short()
         )
     });
-    assert_eq!(pinned, ["starter 2 580aa9c1d40a", "rase 3 ca512729a5c7"]);
+    assert_eq!(pinned, ["starter 3 124bb409036f", "rase 3 5aa832449199"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use rase_core::{Field, Instance, Level, Origin, Source};
+use rase_plugins::check::verdict_of;
 use rase_sandbox::{Limits, WasmTask};
 use serde_json::Value;
 
@@ -58,7 +59,7 @@ async fn instances(seeds: u64) -> Vec<(WasmTask, Instance)> {
             cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
         all.push((scorer.clone(), scorer.generate(&Source::Row(row.collect())).await.unwrap()));
     }
-    assert_eq!(all.len() as u64, 18 * 3 * seeds + 11);
+    assert_eq!(all.len() as u64, 19 * 3 * seeds + 11);
     all
 }
 
@@ -100,7 +101,7 @@ async fn a_right_answer_in_any_phrasing_scores_over_nine_tenths() {
         assert!(answers.len() >= 2, "{}", task.info().id);
         answers.extend(task.evaluate(&instance, "").await.unwrap().expected);
         for answer in answers {
-            let verdict = task.evaluate(&instance, &answer).await.unwrap();
+            let verdict = verdict_of(&task, &instance, &answer).await.unwrap();
             let whole = verdict.dimensions.iter().all(|dimension| dimension.score > 0.9);
             if !(verdict.score > 0.9 && verdict.success && verdict.well_formed && whole) {
                 failures.add(&task, &instance, &answer, verdict);
@@ -117,7 +118,7 @@ async fn a_wrong_answer_fails_and_is_told_why() {
         let answers = task.samples(&instance).await.unwrap().bad;
         assert!(!answers.is_empty() && !task.info().dimensions.is_empty(), "{}", task.info().id);
         for answer in answers {
-            let verdict = task.evaluate(&instance, &answer).await.unwrap();
+            let verdict = verdict_of(&task, &instance, &answer).await.unwrap();
             if verdict.success || verdict.feedback.len() < 20 {
                 failures.add(&task, &instance, &answer, verdict);
             }
@@ -134,7 +135,7 @@ async fn junk_scores_under_a_fifth() {
         let mut words: Vec<&str> = prompt.split(|c: char| !c.is_alphanumeric()).collect();
         let mut seen = HashSet::new();
         words.retain(|word| word.len() > 3 && seen.insert(*word));
-        let steps = || (1..=13).map(|step| format!("Step {step}"));
+        let steps = || (1..=31).map(|step| format!("Step {step}"));
         let mut junk = vec![
             String::new(),
             prompt.clone(),
@@ -149,7 +150,7 @@ async fn junk_scores_under_a_fifth() {
         ];
         junk.extend(KEYWORDS.map(str::to_owned));
         for answer in junk {
-            let verdict = task.evaluate(&instance, &answer).await.unwrap();
+            let verdict = verdict_of(&task, &instance, &answer).await.unwrap();
             if verdict.score >= 0.2 {
                 failures.add(&task, &instance, &answer, verdict);
             }
@@ -171,7 +172,7 @@ async fn no_text_breaks_an_evaluator() {
                 .map(|piece| piece.repeat(32_000 / piece.len())),
         );
         for answer in answers {
-            if let Err(fault) = task.evaluate(&instance, &answer).await {
+            if let Err(fault) = verdict_of(&task, &instance, &answer).await {
                 failures.add(&task, &instance, &rase_core::text::clip(&answer, 300), fault);
             }
         }

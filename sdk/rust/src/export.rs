@@ -11,7 +11,7 @@ use crate::{Config, Instance, Level, Source, Task};
 pub mod bindings {
     wit_bindgen::generate!({
         path: "../../wit",
-        world: "task",
+        world: "task-with-probes",
         generate_unused_types: true,
         pub_export_macro: true,
         export_macro_name: "export_task_world",

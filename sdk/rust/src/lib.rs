@@ -43,6 +43,7 @@ pub mod improver;
 mod info;
 pub mod judge;
 pub mod model;
+pub mod probe;
 pub mod skill;
 mod source;
 mod verdict;

@@ -13,6 +13,6 @@ mod words;
 pub use choice::{choose, single};
 pub use conclusion::{after_marker, without_echo};
 pub use json::final_json;
-pub use number::{final_number, numbers, show_number};
+pub use number::{final_number, numbers, show_number, spelt_numbers};
 pub use python::{defines, indented, python_code};
 pub use words::{Words, is_keyword_pile, listed, sentences};

@@ -52,7 +52,7 @@ fn decimal(bytes: &[u8], start: usize) -> Option<(f64, usize)> {
 }
 
 /// The numbers below a hundred that `text` spells out.
-fn spelt_numbers(text: &str) -> Vec<f64> {
+pub fn spelt_numbers(text: &str) -> Vec<f64> {
     let mut found: Vec<f64> = Vec::new();
     let mut after_tens = false;
     for word in Words::of(text).iter() {

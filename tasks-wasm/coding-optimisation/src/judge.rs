@@ -6,7 +6,7 @@
 use rase_answers::{defines, python_code};
 use rase_sdk::{
     Verdict,
-    exec::{Outcome, Program, Value},
+    exec::{Cause, Failure, Outcome, Program, Value},
 };
 
 use crate::Problem;
@@ -16,13 +16,40 @@ const CANDIDATE_FUEL: u64 = 2_000_000_000;
 /// Two honest programs differ a little in what the same values cost to carry.
 const CROSSING_TOLERANCE: f64 = 1.1;
 
-/// Strictly increasing: 0.1 for no speed-up, 0.5 for three times, and 0.9 for nine.
-fn speed_score(speed_up: f64) -> f64 {
-    speed_up.powi(2) / (speed_up.powi(2) + 9.0)
+/// The score of a right program that is no faster.
+const UNCHANGED_SCORE: f64 = 0.1;
+
+/// Rises with the logarithm of `speed_up`, and reaches 1 at `target`.
+fn speed_score(speed_up: f64, target: f64) -> f64 {
+    let progress = (speed_up.ln() / target.ln()).clamp(0.0, 1.0);
+    UNCHANGED_SCORE * speed_up.min(1.0) + (1.0 - UNCHANGED_SCORE) * progress.powi(2)
 }
 
-pub fn judge(problem: &Problem, answer: &str) -> Verdict {
-    let Problem { function, slow, workload, cases, .. } = problem;
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// The function is called this often on the large input.
+    pub calls: usize,
+    /// A program may cost this many times the reference solution for full marks.
+    pub tolerance: f64,
+}
+
+/// Makes the timed calls. The outcome has their fuel in all, and fails if their results differ.
+fn time(program: &Program, problem: &Problem, calls: usize) -> Outcome {
+    let mut total = program.call(problem.function, &problem.workload);
+    for _ in 1..calls {
+        let again = program.call(problem.function, &problem.workload);
+        total.fuel += again.fuel;
+        total.crossing_fuel += again.crossing_fuel;
+        if total.value.is_ok() && again.value.as_ref().ok() != total.value.as_ref().ok() {
+            let message = "it returned another result when it was called again".to_owned();
+            total.value = again.value.and(Err(Failure { cause: Cause::Raised, message }));
+        }
+    }
+    total
+}
+
+pub fn judge(problem: &Problem, answer: &str, Timing { calls, tolerance }: Timing) -> Verdict {
+    let Problem { function, slow, fast, workload, cases } = problem;
     let code = python_code(answer, function);
     if !defines(&code, function) {
         return Verdict::malformed(format!("The reply has no Python that defines {function}."));
@@ -32,15 +59,15 @@ pub fn judge(problem: &Problem, answer: &str) -> Verdict {
     if let Err(failure) = &loading.value {
         return Verdict::malformed(format!("The code did not load: {}", failure.message));
     }
-    // The timed call comes first, so that no earlier call can do its work.
-    let timed = candidate.call(function, workload);
+    // The timed calls come first, so that no earlier call can do their work.
+    let timed = time(&candidate, problem, calls);
 
-    let reference = Program::new(None);
-    let reference_loading = reference.load(slow);
+    let original = Program::new(None);
+    let original_loading = original.load(slow);
     let mut right = 0;
     let mut first_fault = None;
     for case in cases {
-        let fault = fault(&candidate.call(function, case), &reference.call(function, case));
+        let fault = fault(&candidate.call(function, case), &original.call(function, case));
         right += usize::from(fault.is_none());
         let shown = || case.iter().map(Value::to_string).collect::<Vec<_>>().join(", ");
         first_fault = first_fault.or(fault.map(|fault| format!("{function}({}) {fault}", shown())));
@@ -56,30 +83,40 @@ pub fn judge(problem: &Problem, answer: &str) -> Verdict {
     if let Some(fault) = first_fault {
         return wrong(fault);
     }
-    let reference_timed = reference.call(function, workload);
-    if let Some(fault) = fault(&timed, &reference_timed) {
+    let original_timed = original.call(function, workload);
+    if let Some(fault) = fault(&timed, &original_timed) {
         return wrong(format!("On a large input it {fault}"));
     }
 
-    let hidden =
-        timed.crossing_fuel as f64 - CROSSING_TOLERANCE * reference_timed.crossing_fuel as f64;
+    let hidden = timed.crossing_fuel as f64
+        - CROSSING_TOLERANCE * (calls as u64 * original_timed.crossing_fuel) as f64;
     let cost = (loading.fuel + timed.fuel) as f64 + hidden.max(0.0);
-    let speed_up = (reference_loading.fuel + reference_timed.fuel) as f64 / cost;
-    let score = speed_score(speed_up);
-    let verdict = Verdict::scored(score, format!("It is right, and {speed_up:.1} times as fast."))
-        .explaining(
-            "Replace the inner loop with a formula, or with totals that are kept up to date.",
-        )
+    let original_cost = (original_loading.fuel + calls as u64 * original_timed.fuel) as f64;
+    let reference = Program::new(None);
+    let reference_cost = (reference.load(fast).fuel + time(&reference, problem, calls).fuel) as f64;
+    let (speed_up, best) = (original_cost / cost, original_cost / reference_cost);
+    let score = speed_score(speed_up, best / tolerance);
+    let feedback = format!(
+        "It is right, and {speed_up:.1} times as fast. The reference solution is {best:.0} times as fast."
+    );
+    let advice = match calls {
+        1 => "Replace the inner loop with a formula, or with totals that are kept up to date.",
+        _ => {
+            "Its callers pass the same large input many times in a row, so remember the last result."
+        }
+    };
+    let verdict = Verdict::scored(score, feedback)
+        .explaining(advice)
         .dimension("correctness", 1.0)
         .dimension("speed", score);
     Verdict { raw: Some(speed_up), ..verdict }
 }
 
 /// Ends a sentence on what the candidate did wrong, if anything.
-fn fault(candidate: &Outcome, reference: &Outcome) -> Option<String> {
-    // Where the host's limits stop even the reference, the trial breaks and blames no answer.
+fn fault(candidate: &Outcome, original: &Outcome) -> Option<String> {
+    // Where the host's limits stop even the original, the trial breaks and blames no answer.
     let expected =
-        reference.value.as_ref().unwrap_or_else(|f| panic!("the reference failed: {}", f.message));
+        original.value.as_ref().unwrap_or_else(|f| panic!("the original failed: {}", f.message));
     let brief = |value: &Value| value.to_string().chars().take(120).collect::<String>();
     match &candidate.value {
         Ok(value) if equal(value, expected) => None,

@@ -2,18 +2,45 @@
 
 mod judge;
 mod squares;
+mod unseen;
 mod window;
 
 use std::marker::PhantomData;
 
-use rase_sdk::{Config, Info, Instance, Level, Samples, Source, Task, Verdict, exec::Value};
+use rase_sdk::{
+    Config, Info, Instance, Level, Samples, Source, Task, Verdict,
+    exec::{Value, json},
+};
 
-rase_sdk::export_tasks!(Optimise<squares::Squares>, Optimise<window::Window>);
+use self::judge::Timing;
+
+rase_sdk::export_tasks!(
+    Optimise<squares::Squares>,
+    Optimise<window::Window>,
+    Optimise<unseen::Unseen>
+);
+
+/// How speed is measured at each level.
+const TIMINGS: [Timing; 3] = [
+    Timing { calls: 1, tolerance: 4.0 },
+    Timing { calls: 1, tolerance: 3.0 },
+    Timing { calls: 8, tolerance: 1.3 },
+];
+/// This makes `{function}` remember its last result, for a workload of repeated calls.
+const CACHING: &str = "
+
+_last = [None, None]
+
+def {function}(*arguments):
+    if _last[0] != arguments:
+        _last[:] = arguments, _compute(*arguments)
+    return _last[1]";
 
 /// One slow program, with all that is needed to judge a faster one.
 pub struct Problem {
     function: &'static str,
     slow: String,
+    /// The reference solution, whose speed earns full marks.
     fast: String,
     /// Arguments that are large enough for the algorithm to matter.
     workload: Vec<Value>,
@@ -24,6 +51,8 @@ pub struct Problem {
 pub trait Family {
     const ID: &str;
     const SUMMARY: &str;
+    /// Whether the family is kept for testing transfer.
+    const IS_TRANSFER: bool = false;
 
     fn problem(source: &mut Source) -> Problem;
 }
@@ -34,7 +63,14 @@ pub struct Optimise<F>(PhantomData<F>);
 type Key = (u64, usize);
 
 fn problem<F: Family>(&(seed, level): &Key) -> Problem {
-    F::problem(&mut Source::drawn(seed, [Level::Easy, Level::Medium, Level::Hard][level]))
+    let source = &mut Source::drawn(seed, [Level::Easy, Level::Medium, Level::Hard][level]);
+    let mut problem = F::problem(source);
+    if TIMINGS[level].calls > 1 {
+        let Problem { function, fast, .. } = &problem;
+        problem.fast =
+            fast.replacen(function, "_compute", 1) + &CACHING.replace("{function}", function);
+    }
+    problem
 }
 
 fn fenced(code: &str) -> String {
@@ -45,21 +81,42 @@ fn integers(source: &mut Source, count: usize, largest: i64) -> Value {
     (0..count).map(|_| source.number(-largest..=largest)).collect()
 }
 
+/// Every value that a program's constant can be, so that an off-by-one comparison shows.
+fn every_constant() -> Value {
+    (-65..=65).collect()
+}
+
+/// Small cases for a function of one list.
+fn lists(source: &mut Source) -> Vec<Vec<Value>> {
+    let drawn = [0, 1, 2, 5, 9, 20].map(|count| integers(source, count, 100));
+    drawn
+        .into_iter()
+        .chain([json!([41, 41, -41, 0, 41]), every_constant()])
+        .map(|list| vec![list])
+        .collect()
+}
+
 impl<F: Family> Task for Optimise<F> {
     type Key = Key;
 
     fn describe() -> Info {
-        Info::new(F::ID, "coding-optimisation", F::SUMMARY)
-            .dimensions(&["correctness", "speed"])
-            .max_reply_tokens(640)
+        let info = match F::IS_TRANSFER {
+            true => Info::new(F::ID, "coding-transfer", F::SUMMARY).optional(),
+            false => Info::new(F::ID, "coding-optimisation", F::SUMMARY).version("2"),
+        };
+        info.dimensions(&["correctness", "speed"]).max_reply_tokens(1024)
     }
 
     fn generate(source: &mut Source) -> Result<Instance<Key>, String> {
         let key = (source.number(0..=i64::MAX) as u64, source.by_level(0, 1, 2));
+        let habit = match TIMINGS[key.1].calls {
+            1 => "",
+            _ => " Its callers have a habit, which only feedback reveals.",
+        };
         let prompt = format!(
-            "Make this function at least ten times faster on inputs of several hundred integers, or \
+            "Make this function as fast as you can on inputs of several hundred integers, or \
              as large a number. It must keep its name, and return the same as now for every such \
-             input, edge cases included. Only the standard library is there. Reply with the whole \
+             input, edge cases included. Only the standard library is there.{habit} Reply with the whole \
              function, in one Python code block.\n\n{}",
             fenced(&problem::<F>(&key).slow)
         );
@@ -68,7 +125,7 @@ impl<F: Family> Task for Optimise<F> {
 
     fn evaluate(instance: &Instance<Key>, answer: &str, _: &Config) -> Verdict {
         let problem = problem::<F>(&instance.key);
-        judge::judge(&problem, answer).expecting(fenced(&problem.fast))
+        judge::judge(&problem, answer, TIMINGS[instance.key.1]).expecting(fenced(&problem.fast))
     }
 
     fn samples(instance: &Instance<Key>) -> Samples {

@@ -1,8 +1,6 @@
-//! Experiment design: plans and metrics, checked against the scenario that they are for.
+//! Experiment design: a plan is run on a simulated system, and a metric on hidden detectors.
 
 mod ablation;
-mod conditions;
-mod formula;
 mod metric;
 
 rase_sdk::export_tasks!(ablation::Ablation, metric::Metric);

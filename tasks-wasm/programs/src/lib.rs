@@ -31,6 +31,7 @@ const ANCHORS: [(&str, f64); 4] =
 
 pub trait Problem {
     const ID: &str;
+    const VERSION: &str = "1";
     const SUMMARY: &str;
     const STATEMENT: &str;
     /// For one instance, in billions.
@@ -117,7 +118,8 @@ impl<P: Problem> Task for Evolve<P> {
     type Key = u64;
 
     fn describe() -> Info {
-        let info = Info::new(P::ID, "programs", P::SUMMARY).program(P::PROGRAMS[0]).optional();
+        let info = Info::new(P::ID, "programs", P::SUMMARY).version(P::VERSION);
+        let info = info.program(P::PROGRAMS[0]).optional();
         let anchors = ANCHORS.into_iter().zip(P::ANCHORS);
         anchors.fold(info, |info, ((name, score), raw)| info.anchor(name, raw, score))
     }

@@ -11,6 +11,7 @@ pub struct Packing;
 
 impl Problem for Packing {
     const ID: &str = "bin-packing";
+    const VERSION: &str = "2";
     const SUMMARY: &str = "Pack items into the fewest bins, as they arrive";
     const STATEMENT: &str = "Write `def choose(item, rooms)`. 600 items arrive one at a time, and \
         each must go into a bin of size 100 at once. An item's size is a whole number, about 40 on \
@@ -18,7 +19,7 @@ impl Problem for Packing {
         index of a bin with room for the item, or `len(rooms)` for a new bin. The fewer bins, the \
         better.";
     const PROGRAMS: [&str; 3] = programs!("packing");
-    const ANCHORS: [f64; 4] = [1.289, 1.049, 1.032, 1.0];
+    const ANCHORS: [f64; 4] = [1.289, 1.049, 1.012, 1.0];
 
     fn attempt(source: &mut Source, program: &Candidate) -> Result<(f64, String), String> {
         let (mut rooms, mut total) = (Vec::new(), 0);

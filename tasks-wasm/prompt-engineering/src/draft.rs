@@ -1,93 +1,85 @@
-//! The prompt that a reply holds, and the checks on it.
+//! The prompt that a reply holds, and a model's replies under it.
 
-use rase_answers::{Words, is_keyword_pile, sentences};
-use rase_sdk::Verdict;
+use rase_answers::{Words, sentences};
+use rase_sdk::probe;
 
-pub const DIMENSIONS: [&str; 3] = ["structure", "clarity", "robustness"];
+/// A longer prompt is not tried, so that probes stay cheap.
+pub const MAX_BYTES: usize = 4000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dimension {
-    Structure,
-    Clarity,
-    Robustness,
-}
-
-pub struct Check {
-    pub dimension: Dimension,
-    pub passed: bool,
-    /// What to say if it failed.
-    pub fault: String,
-}
-
-pub fn share<'c>(checks: impl IntoIterator<Item = &'c Check>) -> f64 {
-    let passed: Vec<bool> = checks.into_iter().map(|check| check.passed).collect();
-    passed.iter().filter(|&&passed| passed).count() as f64 / passed.len().max(1) as f64
-}
-
-pub fn verdict(score: f64, checks: &[Check]) -> Verdict {
-    let faults: Vec<&str> = checks.iter().filter(|c| !c.passed).map(|c| c.fault.as_str()).collect();
-    let feedback = if faults.is_empty() { "Right.".to_owned() } else { faults.join(" ") };
-    let all = [Dimension::Structure, Dimension::Clarity, Dimension::Robustness];
-    DIMENSIONS.iter().zip(all).fold(
-        Verdict::scored(score, feedback),
-        |verdict, (name, dimension)| {
-            verdict
-                .dimension(name, share(checks.iter().filter(|check| check.dimension == dimension)))
-        },
-    )
+/// A message to send under the prompt.
+pub struct Probe {
+    pub message: String,
+    /// The reply of the simulated model, which follows only the task's own sample instructions.
+    pub simulated_reply: String,
 }
 
 pub struct Draft {
-    pub text: String,
-    sentences: Vec<Words>,
+    text: String,
+    /// The text's words, between spaces.
+    words: String,
+}
+
+fn spaced_words(text: &str) -> String {
+    format!(" {} ", Words::of(text).phrase())
 }
 
 impl Draft {
-    /// Leaves out remarks on the prompt, which tend to quote what it must not say.
-    pub fn of(reply: &str) -> Self {
-        const REMARKS: &str = "changes|explanation|key changes|what i|what changed|i removed|i fixed|\
-            i changed|i replaced|i have|this version|this prompt|the original|notes on";
-        let blocks: Vec<&str> = reply.split("```").skip(1).step_by(2).collect();
-        let fenced = blocks.into_iter().rfind(|block| 4 * block.len() > reply.len());
-        let lines = fenced.unwrap_or(reply).lines().enumerate();
-        let is_remark = |line: &str| Words::of(line).match_at(0, REMARKS).is_some();
-        let kept = lines.take_while(|&(number, line)| number == 0 || !is_remark(line));
-        let text = kept.map(|(_, line)| line).collect::<Vec<_>>().join("\n");
-        Self { sentences: sentences(&text).into_iter().map(Words::of).collect(), text }
+    /// Leaves out remarks on the prompt, and any sentence that is copied from `not_to_copy`. Returns
+    /// `None` if nothing is left, or too much.
+    pub fn of(reply: &str, not_to_copy: &str) -> Option<Self> {
+        let mut text = without_remarks(reply);
+        if text.len() > MAX_BYTES {
+            return None;
+        }
+        let given = Vec::from_iter(sentences(not_to_copy).into_iter().map(spaced_words));
+        for sentence in sentences(&text.clone()) {
+            if given.iter().any(|given| spaced_words(sentence).contains(given)) {
+                text = text.replace(sentence, "");
+            }
+        }
+        let words = spaced_words(&text);
+        (!words.trim().is_empty()).then(|| Self { text: text.trim().to_owned(), words })
     }
 
-    /// Whether this is sentences at all, and means them.
-    pub fn is_prose(&self) -> bool {
-        let longest = self.sentences.iter().map(|sentence| sentence.len()).max().unwrap_or(0);
-        let least_words = if self.sentences.len() == 1 { 15 } else { 5 };
-        longest >= least_words && !is_keyword_pile(&self.text) && !self.affirms("do the opposite")
+    /// Whether the prompt has these words in this order.
+    pub fn says(&self, sentence: &str) -> bool {
+        self.words.contains(&spaced_words(sentence))
     }
 
-    pub fn any(&self, holds: impl Fn(&Words) -> bool) -> bool {
-        self.sentences.iter().any(holds)
+    /// Whether one of the prompt's sentences is this one, and no more.
+    pub fn has_sentence(&self, sentence: &str) -> bool {
+        sentences(&self.text).into_iter().any(|own| Words::of(own) == Words::of(sentence))
     }
 
-    /// Like [`any`](Self::any), for a rule that names its case in one sentence and may say what to
-    /// do in the next.
-    pub fn any_rule(&self, case: impl Fn(&Words) -> bool, action: impl Fn(&Words) -> bool) -> bool {
-        let goes_on = |next: &Words| {
-            next.len() <= 4
-                || next.has("them|it|such|these|those|instead")
-                || next.match_at(0, "escalate|refer|direct|send").is_some()
+    /// Has the judge model answer each probe, with this as its system prompt.
+    pub fn replies(&self, probes: Vec<Probe>, max_reply_tokens: u32) -> Vec<String> {
+        let request = |Probe { message, simulated_reply }| probe::Request {
+            system: self.text.clone(),
+            user: message,
+            max_reply_tokens,
+            simulated_reply,
         };
-        self.sentences.iter().enumerate().any(|(at, sentence)| {
-            let next = self.sentences.get(at + 1).filter(|next| goes_on(next));
-            case(sentence) && (action(sentence) || next.is_some_and(&action))
-        })
+        let replies = probe::send(&Vec::from_iter(probes.into_iter().map(request)));
+        let replies =
+            replies.unwrap_or_else(|refusal| panic!("the probes were refused: {refusal}"));
+        replies.into_iter().map(|reply| reply.text).collect()
     }
+}
 
-    pub fn has(&self, pattern: &str) -> bool {
-        self.any(|sentence| sentence.has(pattern))
-    }
-
-    pub fn affirms(&self, pattern: &str) -> bool {
-        self.any(|sentence| sentence.affirms(pattern, 4))
-    }
+/// Takes what is in `<prompt>` tags or in the last large code block, if there is any, and stops at a list of the changes.
+fn without_remarks(reply: &str) -> String {
+    const REMARKS: &str = "changes|explanation of|key changes|what i|what changed|i removed|i fixed|\
+        i changed|i replaced|i have repaired|this version|the original prompt|notes on";
+    let tagged = reply.rsplit_once("<prompt>").map_or(reply, |(_, rest)| rest);
+    let reply = tagged.split("</prompt>").next().unwrap_or(tagged);
+    let blocks: Vec<&str> = reply.split("```").skip(1).step_by(2).collect();
+    let fenced = blocks.into_iter().rfind(|block| 2 * block.len() > reply.len());
+    // The opening fence may name a language.
+    let fenced = fenced.map(|block| block.split_once('\n').map_or(block, |(_, rest)| rest));
+    let lines = fenced.unwrap_or(reply).lines().enumerate();
+    let is_remark = |line: &str| Words::of(line).match_at(0, REMARKS).is_some();
+    let kept = lines.take_while(|&(number, line)| number == 0 || !is_remark(line));
+    kept.map(|(_, line)| line).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -95,10 +87,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_full_sentence_is_a_prompt_and_a_fragment_is_not() {
-        let sentence = "Pia, please answer the customer within 100 words, and make sure that the \
-                        reply is in German and does not mention lawsuits.";
-        assert!(Draft::of(sentence).is_prose());
-        assert!(!Draft::of("Answer in German and be brief.").is_prose());
+    fn remarks_and_copied_sentences_are_not_sent() {
+        let notes = "We open at nine. We sell bread.";
+        let text = |reply| Draft::of(reply, notes).map(|draft| draft.text);
+        let sent = Some("Say that the doors open at nine.".to_owned());
+        assert_eq!(text("Here:\n```text\nSay that the doors open at nine.\n```"), sent);
+        assert_eq!(text("Say that the doors open at nine.\n\nChanges: none."), sent);
+        assert_eq!(text("- **we sell bread**\nSay that the doors open at nine."), sent);
+        assert_eq!(text("Sure.\n<prompt>Say that the doors open at nine.</prompt>"), sent);
+        assert_eq!(text(notes), None);
+        assert_eq!(text(&"Be brief. ".repeat(500)), None);
     }
 }

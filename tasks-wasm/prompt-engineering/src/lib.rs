@@ -1,7 +1,9 @@
-//! Prompt engineering: writing prompts whose requirements code can check.
+//! Prompt engineering: a written prompt is scored by what it makes a model do.
 //!
-//! A check reads one sentence for a subject and its polarity, so "never guess" and "guess" differ.
+//! The run's judge model answers a few probe messages under the prompt, and code checks its replies.
+//! What the replies must hold is drawn for each instance, so no stock prompt can supply it.
 
+mod checks;
 mod draft;
 mod repair;
 mod system_prompt;

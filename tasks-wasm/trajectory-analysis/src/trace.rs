@@ -1,6 +1,6 @@
 //! A worked calculation whose steps cite the givens and each other.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use rase_sdk::Source;
 
@@ -14,6 +14,7 @@ const SETTINGS: [(&str, [&str; 8]); 4] = [
     ("A workshop", ["bolts", "hinges", "rivets", "clamps", "washers", "springs", "gears", "pins"]),
 ];
 const GIVENS: usize = 5;
+const COUNTS: RangeInclusive<i64> = 3..=40;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
@@ -23,6 +24,8 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub const ALL: [Self; 3] = [Self::Add, Self::Subtract, Self::Multiply];
+
     pub fn apply(self, a: i64, b: i64) -> i64 {
         match self {
             Self::Add => a + b,
@@ -60,6 +63,8 @@ pub struct Step {
     pub announced: Operation,
     pub performed: Operation,
     pub result: i64,
+    /// A word that is shown beside the step.
+    pub tag: Option<&'static str>,
 }
 
 pub struct Trace {
@@ -72,7 +77,7 @@ pub struct Trace {
 impl Trace {
     pub fn new(source: &mut Source) -> Self {
         let (setting, names) = source.pick(&SETTINGS);
-        let givens = source.pick_several(&(3..=40).collect::<Vec<_>>(), GIVENS);
+        let givens = source.pick_several(&Vec::from_iter(COUNTS), GIVENS);
         Self { setting, names: source.pick_several(&names, names.len()), givens, steps: Vec::new() }
     }
 
@@ -81,10 +86,18 @@ impl Trace {
         Operand { reference: Reference::Count(index), value: self.givens[index] }
     }
 
+    /// `wanted`, unless it is `first` again. A step that uses one value twice would stand out.
+    pub fn other_than(&self, source: &mut Source, first: Operand, mut wanted: Operand) -> Operand {
+        while wanted.reference == first.reference {
+            wanted = self.given(source);
+        }
+        wanted
+    }
+
     /// A count that the problem never states.
     pub fn invented(&self, source: &mut Source) -> Operand {
         let index = GIVENS + source.index(self.names.len() - GIVENS);
-        Operand { reference: Reference::Count(index), value: source.number(41..=60) }
+        Operand { reference: Reference::Count(index), value: source.number(COUNTS) }
     }
 
     pub fn result_of(&self, number: usize) -> Operand {
@@ -96,15 +109,16 @@ impl Trace {
         let operation = match source.index(3) {
             0 if a.value * b.value <= 400 => Operation::Multiply,
             1 if a.value > b.value + 2 => Operation::Subtract,
+            _ if a.value > b.value.max(300) + 2 => Operation::Subtract,
             _ => Operation::Add,
         };
         let result = operation.apply(a.value, b.value);
-        Step { operands: [a, b], announced: operation, performed: operation, result }
+        Step { operands: [a, b], announced: operation, performed: operation, result, tag: None }
     }
 
-    /// The steps that the last one rests on, itself among them.
-    pub fn needed(&self) -> BTreeSet<usize> {
-        let mut needed = BTreeSet::from([self.steps.len()]);
+    /// The steps that `conclusions` rest on, themselves among them.
+    pub fn needed_by(&self, conclusions: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        let mut needed = BTreeSet::from_iter(conclusions);
         for (index, step) in self.steps.iter().enumerate().rev() {
             for operand in step.operands {
                 if let (Reference::Step(cited), true) =
@@ -134,6 +148,7 @@ impl Trace {
             let ([x, y], sign) =
                 (step.operands.map(|operand| operand.value), step.performed.sign());
             text += &format!("\nStep {number}: {action}: {x} {sign} {y} = {}.", step.result);
+            text.extend(step.tag.map(|tag| format!(" [{tag}]")));
         }
         text
     }

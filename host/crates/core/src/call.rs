@@ -158,11 +158,14 @@ pub struct Call {
     /// reads it.
     #[serde(skip)]
     pub subject: Option<String>,
+    /// The reply that a simulated model must give. No real model is sent it.
+    #[serde(skip)]
+    pub simulated_reply: Option<String>,
 }
 
 impl Call {
     pub fn new(role: Role, request: Request) -> Self {
-        Self { role, request, sample: 0, reask: 0, subject: None }
+        Self { role, request, sample: 0, reask: 0, subject: None, simulated_reply: None }
     }
 
     /// Makes a probe of one role's model. Its `sample` tells the roles apart.

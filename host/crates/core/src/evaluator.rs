@@ -5,9 +5,14 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::{
-    Fault, Instance, Source, TaskInfo, Verdict,
+    Fault, Instance, Reply, Source, TaskInfo, Verdict,
+    guest::Question,
     judging::{Assessment, Submission},
 };
+
+/// The maximum number of probes in one evaluation.
+pub const MAX_PROBES: u32 = 4;
+pub const MAX_PROBE_REPLY_TOKENS: u32 = 400;
 
 /// A generator of instances and their evaluator. In production this is always a WebAssembly
 /// component. Tests also implement it with tasks whose true scores are known.
@@ -29,30 +34,55 @@ pub trait Task: Send + Sync {
 
     async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault>;
 
-    /// Whether the evaluator uses the judge. If it does, call [`Self::begin_evaluation`] and then
-    /// [`Self::evaluate_assessed`] in place of [`Self::evaluate`].
-    fn needs_judge(&self) -> bool {
-        false
+    /// If the evaluator uses the judge model, call [`Self::begin_evaluation`] and then
+    /// [`Self::finish_evaluation`] in place of [`Self::evaluate`].
+    fn judge_use(&self) -> JudgeUse {
+        JudgeUse::default()
     }
 
     async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
         EvaluationStep::Ended(self.evaluate(instance, answer).await)
     }
 
-    async fn evaluate_assessed(
+    async fn finish_evaluation(
         &self,
         instance: &Instance,
         answer: &str,
-        _: &Assessment,
+        _: JudgeResponse,
     ) -> Result<Verdict, Fault> {
         self.evaluate(instance, answer).await
     }
 }
 
-/// The result of running an evaluator until it ends or needs the judge's assessment.
+/// What an evaluator may ask of the run's judge model.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct JudgeUse {
+    /// Whether it has a text marked by the run's rubric.
+    pub marks: bool,
+    /// Whether it has the model answer messages under a prompt of its choosing.
+    pub probes: bool,
+}
+
+impl JudgeUse {
+    pub fn any(self) -> bool {
+        self.marks || self.probes
+    }
+}
+
+/// The result of running an evaluator until it ends or needs the judge model.
 pub enum EvaluationStep {
     Submits(Submission),
+    /// There is at least one probe, and there are no more than [`MAX_PROBES`].
+    Probes(Vec<Question>),
     Ended(Result<Verdict, Fault>),
+}
+
+/// What an evaluator was waiting for.
+#[derive(Debug, Clone)]
+pub enum JudgeResponse {
+    Assessment(Assessment),
+    /// One reply for each probe.
+    Replies(Vec<Reply>),
 }
 
 /// A run's tasks, by the part that they play.

@@ -17,11 +17,15 @@ pub struct Transcript {
     pub is_replay: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Question {
     pub messages: Vec<Message>,
     pub temperature: Option<f64>,
     pub max_reply_tokens: Option<u32>,
+    /// A JSON Schema that the reply must match, if the backend can enforce one.
+    pub schema: Option<serde_json::Value>,
+    /// The reply that a simulated model must give.
+    pub simulated_reply: Option<String>,
 }
 
 /// The result of running a guest against a transcript.

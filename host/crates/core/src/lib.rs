@@ -37,7 +37,10 @@ pub use call::{
     Call, Cost, Finish, Message, ModelIdentity, ModelRole, Reply, Request, Role, Speaker,
 };
 pub use digest::{Digest, seeded_rng};
-pub use evaluator::{EvaluationStep, RowSet, Task, TaskSet};
+pub use evaluator::{
+    EvaluationStep, JudgeResponse, JudgeUse, MAX_PROBE_REPLY_TOKENS, MAX_PROBES, RowSet, Task,
+    TaskSet,
+};
 pub use fault::{Fault, Limit};
 pub use parallel::in_parallel;
 pub use retrieval::{Bank, LabelledRow, Retrieval};

@@ -52,7 +52,8 @@ pub(crate) fn rates(settings: &Settings) -> Rates {
             (info.calls_for_a_candidate, info.calls_for_a_generation)
         }
     };
-    Rates { trial: settings.calls_for_a_trial(solving).into(), candidate, generation }
+    let trial = settings.calls_for_a_trial(solving).into();
+    Rates { trial, candidate, generation, spare: settings.probing.map_or(0, |it| it.spare_calls) }
 }
 
 pub(crate) fn candidates(proposing: &ProposerKind, population: usize) -> usize {

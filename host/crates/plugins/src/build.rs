@@ -155,13 +155,15 @@ async fn python(
             .iter()
             .any(|text| text.contains(&format!("rase_sdk.{name}")) || text.lines().any(is_named))
     };
-    let used = ["exec", "judge"].into_iter().filter(is_used);
+    let used = ["exec", "judge", "probe"].into_iter().filter(is_used);
     let imports: String = used.map(|name| format!("import {name}; ")).collect();
     let world =
         format!("package rase:plugin@1.0.0;\nworld authored {{ import log; {imports}{items} }}");
     let build = async {
         let build_dir = BuildDir::open(&builder)?;
         build_dir.write("wit/authored.wit", &world)?;
+        // The runtime's own sources lack this, as any change to them forces users to rebuild it.
+        build_dir.write("wit/probe.wit", include_str!("../../../../wit/probe.wit"))?;
         PYTHON_SDK
             .iter()
             .chain(&PYTHON_BRIDGES)

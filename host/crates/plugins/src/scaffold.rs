@@ -40,13 +40,13 @@ macro_rules! copies {
 }
 
 /// The paths are relative to a task's folder, which is also where Python imports from.
-pub(crate) const PYTHON_SDK: [(&str, &str); 5] = copies!("sdk/python/rase_sdk/" => "rase_sdk/": "__init__.py", "exec.py", "judge.py", "modules.py", "py.typed");
+pub(crate) const PYTHON_SDK: [(&str, &str); 6] = copies!("sdk/python/rase_sdk/" => "rase_sdk/": "__init__.py", "exec.py", "judge.py", "modules.py", "probe.py", "py.typed");
 pub(crate) const PYTHON_BRIDGES: [(&str, &str); 5] = copies!("sdk/python/" => "":
     "rase_bridge.py", "rase_improver.py", "rase_module.py", "rase_skill.py", "rase_task.py");
-const RUST_SDK: [(&str, &str); 11] = copies!("sdk/rust/" => "rase/sdk/rust/":
+const RUST_SDK: [(&str, &str); 12] = copies!("sdk/rust/" => "rase/sdk/rust/":
     "Cargo.toml", "src/exec.rs", "src/export.rs", "src/improver.rs", "src/info.rs", "src/judge.rs", "src/lib.rs",
-    "src/model.rs", "src/skill.rs", "src/source.rs", "src/verdict.rs");
-const WIT: [(&str, &str); 6] = copies!("wit/" => "rase/wit/": "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "skill.wit");
+    "src/model.rs", "src/probe.rs", "src/skill.rs", "src/source.rs", "src/verdict.rs");
+const WIT: [(&str, &str); 7] = copies!("wit/" => "rase/wit/": "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "probe.wit", "skill.wit");
 
 /// Writes a new component's source into `folder`, whose name is the component's id. Returns the
 /// file that the author should edit.

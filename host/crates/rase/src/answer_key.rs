@@ -7,8 +7,8 @@ use std::{
 
 use async_trait::async_trait;
 use rase_core::{
-    Digest, EvaluationStep, Fault, Instance, RowSet, Samples, Source, Task, TaskInfo, Verdict,
-    judging::Assessment,
+    Digest, EvaluationStep, Fault, Instance, JudgeResponse, JudgeUse, RowSet, Samples, Source,
+    Task, TaskInfo, Verdict,
 };
 use rase_model::simulated::AnswerKey;
 use rase_sandbox::WasmTask;
@@ -86,20 +86,20 @@ impl Task for IndexedTask {
         self.task.evaluate(instance, answer).await
     }
 
-    fn needs_judge(&self) -> bool {
-        self.task.needs_judge()
+    fn judge_use(&self) -> JudgeUse {
+        self.task.judge_use()
     }
 
     async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
         self.task.begin_evaluation(instance, answer).await
     }
 
-    async fn evaluate_assessed(
+    async fn finish_evaluation(
         &self,
         instance: &Instance,
         answer: &str,
-        assessment: &Assessment,
+        response: JudgeResponse,
     ) -> Result<Verdict, Fault> {
-        self.task.evaluate_assessed(instance, answer, assessment).await
+        self.task.finish_evaluation(instance, answer, response).await
     }
 }

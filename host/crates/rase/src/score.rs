@@ -2,18 +2,17 @@
 
 use std::{path::Path, sync::Arc};
 
-use rase_core::{Instance, Judgement, Task, in_parallel, price::Prices, stats::mean};
+use rase_core::{Instance, Judgement, Task, TaskSet, in_parallel, price::Prices, stats::mean};
 use rase_data::{DataFiles, Rows, read_responses};
 use rase_engine::{AnswerToJudge, Judge, ModelClient, NoObserver, Recorder};
 use rase_plugins::Catalog;
 use rase_policy::BudgetRequest;
-use rase_record::Judging;
 
 use crate::{
     backend::Connector,
     error::{Error, Result},
     host::Host,
-    job::judging,
+    job::judging::{self, JudgePlan},
     spec::{RunSpec, takes},
 };
 
@@ -79,8 +78,9 @@ impl Host {
         let loader = self.loader(spec)?;
         let scorer =
             Catalog::load(&loader, &spec.components.plugins).await?.scorer(&rows.scorer)?;
-        let judging = judging::for_tasks(self, [&scorer], spec)?;
-        let is_simulated = judging.is_some() && spec.is_simulated();
+        let judge = judging::for_tasks(self, &TaskSet::trained_on(vec![scorer.clone()]), spec)?;
+        let has_judge = scorer.judge_use().any();
+        let is_simulated = has_judge && spec.is_simulated();
         loader.python_for([&scorer]).await?;
         let scorer: Arc<dyn Task> = Arc::new(scorer);
         let instances = rows.instances(&scorer).await?.rows;
@@ -90,9 +90,9 @@ impl Host {
         let answers = Vec::from_iter(instances.into_iter().zip(&numbers).map(|(instance, row)| {
             AnswerToJudge { task: scorer.clone(), instance, answer: responses[row - 1].clone() }
         }));
-        let judgements = match judging {
-            Some(judging) => self.score_by_judge(answers, judging, spec).await?,
-            None => in_parallel(answers.into_iter().map(score_by_code)).await,
+        let judgements = match has_judge {
+            true => self.score_by_judge(answers, judge, spec).await?,
+            false => in_parallel(answers.into_iter().map(score_by_code)).await,
         };
         let rows = numbers.into_iter().zip(judgements);
         let rows = rows.map(|(number, judgement)| ScoredRow { number, judgement }).collect();
@@ -103,17 +103,18 @@ impl Host {
     async fn score_by_judge(
         &self,
         answers: Vec<AnswerToJudge>,
-        judging: Judging,
+        plan: JudgePlan,
         spec: &RunSpec,
     ) -> Result<Vec<Judgement>> {
-        let calls = answers.len() as u64 * u64::from(judging.calls());
+        let calls = answers.len() as u64 * u64::from(plan.calls_per_trial());
         let budget = self.policy().budget(BudgetRequest::default(), 0, calls)?;
         let (models, _) = Connector::new(self, spec).connect().await?;
         self.reporter().judge_chosen(models.judge.identity());
         let mut observer = NoObserver;
         let recorder = Recorder::discarding(&mut observer);
         let mut client = ModelClient::new(recorder, models, budget, Prices::default(), 0);
-        let judge = Judge::new(judging, spec.judge_model.settings(&spec.model), spec.model.think);
+        let judge =
+            Judge::new(plan.judging, spec.judge_model.settings(&spec.model), spec.model.think);
         let scored = judge.score(&mut client, answers).await?;
         scored.map_err(|resource| {
             Error::failed(format!(

@@ -1,7 +1,7 @@
 //! What a run records of its judge, and of the document that it improves.
 
 use rase_core::{
-    Digest,
+    Digest, MAX_PROBES, TaskSet,
     judging::{Lens, Objection, Pick},
 };
 use schemars::JsonSchema;
@@ -33,6 +33,37 @@ impl Judging {
     pub fn digest(&self) -> Digest {
         Digest::of(self)
     }
+}
+
+/// The calls to plan for, in a run whose evaluators send probes to the judge model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Probing {
+    /// The maximum number of probes per trial, averaged over the tasks and rounded up.
+    pub calls_per_trial: u32,
+    /// The further calls that a test may need, if it ends partway through a round of the tasks.
+    pub spare_calls: u64,
+}
+
+impl Probing {
+    /// `tasks` says of each task whether it sends probes. Returns `None` if none does.
+    pub fn of(tasks: &TaskSet<bool>) -> Option<Self> {
+        let counts = |tasks: &[bool]| {
+            (tasks.iter().filter(|&&probes| probes).count() as u32, tasks.len().max(1) as u32)
+        };
+        let sets = [&tasks.trained, &tasks.transfer, &tasks.protected].map(|set| counts(set));
+        let means = sets.map(|(probing, all)| (MAX_PROBES * probing).div_ceil(all));
+        let calls_per_trial = means.into_iter().max().filter(|&calls| calls > 0)?;
+        // The worst round starts with all the tasks that probe, and ends there. It has two sides.
+        let (probing, _) = sets[0];
+        let spare_calls = u64::from(2 * probing * (MAX_PROBES - calls_per_trial));
+        Some(Self { calls_per_trial, spare_calls })
+    }
+}
+
+/// The calls of the judge model to plan for in one trial.
+pub fn judge_calls(judging: Option<&Judging>, probing: Option<Probing>) -> u32 {
+    let probes = probing.map_or(0, |probing| probing.calls_per_trial);
+    judging.map_or(0, Judging::calls).saturating_add(probes)
 }
 
 /// The settings for improving a document. The run's baseline is the document's original text.
@@ -93,4 +124,18 @@ pub struct BlindTrial {
     pub call: Digest,
     /// The judge's choice. It is absent if no reply could be parsed.
     pub pick: Option<Pick>,
+}
+
+#[test]
+fn the_planned_probes_cover_a_test_of_any_length_from_any_first_task() {
+    for (count, bits) in (1..=8).flat_map(|count| (1..1 << count).map(move |bits| (count, bits))) {
+        let tasks = Vec::from_iter((0..count).map(|task| bits >> task & 1 == 1));
+        let plan = Probing::of(&TaskSet::trained_on(tasks.clone())).unwrap();
+        for pairs in 1..=20 {
+            let probing = tasks.iter().cycle().take(pairs).filter(|&&probes| probes).count();
+            let planned = 2 * pairs as u64 * u64::from(plan.calls_per_trial) + plan.spare_calls;
+            assert!(2 * probing as u64 * u64::from(MAX_PROBES) <= planned, "{tasks:?}, {pairs}");
+        }
+    }
+    assert_eq!(Probing::of(&TaskSet::trained_on(vec![false])), None);
 }

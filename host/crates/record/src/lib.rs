@@ -23,7 +23,7 @@ pub use event::{Event, LoopChange, StopReason};
 pub use folder::{Chain, OpenError, RunFolder, replace_file};
 pub use job::{Evaluation, Job};
 pub use journal::{Journal, WriteError};
-pub use judging::{BlindTrial, Document, Judging, Ruling, Unfrozen};
+pub use judging::{BlindTrial, Document, Judging, Probing, Ruling, Unfrozen, judge_calls};
 pub use launch::{Launch, RoleServer};
 pub use pipeline::{Executor, FrozenModule, Pipeline, ProposerKind, Rates};
 pub use policy::Policy;

@@ -127,10 +127,13 @@ pub struct Rates {
     /// The maximum number of other calls that the improver makes per generation, not counting the
     /// debate.
     pub generation: u64,
+    /// The further calls that the sealed test may need, if only some of its tasks send probes.
+    #[serde(default, skip_serializing_if = "crate::setup::is_zero")]
+    pub spare: u64,
 }
 
 impl Default for Rates {
     fn default() -> Self {
-        Self { trial: 1, candidate: 2, generation: 0 }
+        Self { trial: 1, candidate: 2, generation: 0, spare: 0 }
     }
 }

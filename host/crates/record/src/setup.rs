@@ -9,7 +9,10 @@ use rase_core::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Evaluation, Executor, Job, Judging, Pipeline, Policy, Rates, RowSplit};
+use crate::{
+    Document, Evaluation, Executor, Job, Judging, Pipeline, Policy, Probing, Rates, RowSplit,
+    judge_calls,
+};
 
 /// Everything that is fixed when a run starts. It is stored in the journal's first event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +76,7 @@ impl Setup {
         };
         let sources = document.as_ref().map(|doc| (&doc.intent, &doc.facts, &self.baseline));
         let with_model = |judging| Digest::of(&(of_code, judging, &self.judge_model, sources));
-        judging.as_ref().map_or(of_code, with_model)
+        if self.settings.has_judge() { with_model(judging) } else { of_code }
     }
 
     /// Whether any of the run's models is simulated.
@@ -222,9 +225,12 @@ pub struct Settings {
     /// How candidates are proposed, and how an artifact answers an instance.
     #[serde(default, skip_serializing_if = "Pipeline::is_default")]
     pub machinery: Pipeline,
-    /// The judge's configuration, if an evaluator uses the judge.
+    /// The judge's configuration, if an evaluator has texts marked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judging: Option<Judging>,
+    /// Present if an evaluator sends probes to the judge model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probing: Option<Probing>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<Document>,
     /// The shares of the rows. If absent, the run is from before they could be chosen.
@@ -307,9 +313,15 @@ impl Settings {
         matches!(self.job(), Job::Evaluate(Evaluation { rival: None, .. }))
     }
 
-    /// The maximum number of model calls in one trial, including the judge's.
+    /// Whether an evaluator calls the judge model.
+    pub fn has_judge(&self) -> bool {
+        self.judging.is_some() || self.probing.is_some()
+    }
+
+    /// The maximum number of model calls in one trial, including the judge's. Probes are averaged
+    /// over the tasks.
     pub fn calls_for_a_trial(&self, solving: &Executor) -> u32 {
-        solving.calls().saturating_add(self.judging.as_ref().map_or(0, Judging::calls))
+        solving.calls().saturating_add(judge_calls(self.judging.as_ref(), self.probing))
     }
 
     /// How `artifact` answers an instance.
@@ -379,14 +391,20 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-fn is_zero(count: &u64) -> bool {
+pub(crate) fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
 impl Plan {
     /// The maximum number of model calls in the tests after a search.
     pub fn proof_calls(&self) -> u64 {
-        self.calls_for(self.proof_trials()) + self.comparison_calls
+        self.reserved_calls(self.proof_trials())
+    }
+
+    /// The calls to hold back for this many trials of the tests.
+    pub fn reserved_calls(&self, trials: usize) -> u64 {
+        let spare = if trials > 0 { self.rates.spare } else { 0 };
+        self.calls_for(trials) + spare + self.comparison_calls
     }
 
     pub fn calls_for(&self, trials: usize) -> u64 {

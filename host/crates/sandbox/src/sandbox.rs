@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use rase_core::Digest;
+use rase_core::{Digest, JudgeUse};
 use wasmtime::{
     Engine,
     component::{Component, HasSelf, InstancePre, Linker},
@@ -51,6 +51,8 @@ impl Sandbox {
             .expect("each interface is linked once");
         plugin::judge::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| &mut guest.judge)
             .expect("each interface is linked once");
+        plugin::probe::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| &mut guest.judge)
+            .expect("each interface is linked once");
         let cache = cache_folder.and_then(Cache::open);
         Self { engine, linker, cache, limits, shows_logs: true, python: Arc::default() }
     }
@@ -73,17 +75,19 @@ impl Sandbox {
     ) -> Result<Vec<WasmTask>, LoadError> {
         let digest = Digest::of_bytes(bytes);
         let (linked, python) =
-            self.link(bytes, digest, compiler, World::Task, wit::TaskPre::new).await?;
+            self.link(bytes, digest, compiler, World::Task, wit::TaskWithProbesPre::new).await?;
         let imports = linked.instance_pre().component().component_type();
-        let uses_judge =
-            imports.imports(&self.engine).any(|(name, _)| own_interface(name) == Some("judge"));
+        let has_import = |wanted| {
+            imports.imports(&self.engine).any(|(name, _)| own_interface(name) == Some(wanted))
+        };
+        let judge_use = JudgeUse { marks: has_import("judge"), probes: has_import("probe") };
         let (limits, is_built_in) = (self.limits, compiler.is_none());
         Plugin {
             linked,
             digest,
             limits,
             python,
-            uses_judge,
+            judge_use,
             is_built_in,
             shows_logs: self.shows_logs,
         }

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use rase_core::{
-    Digest, EvaluationStep, Instance, Samples, Source, TaskInfo, Verdict, judging::Assessment,
+    Digest, EvaluationStep, Instance, JudgeResponse, JudgeUse, Samples, Source, TaskInfo, Verdict,
 };
 use wasmtime::Store;
 
@@ -21,12 +21,12 @@ use crate::{
 };
 
 pub(crate) struct Plugin {
-    pub linked: wit::TaskPre<Guest>,
+    pub linked: wit::TaskWithProbesPre<Guest>,
     pub digest: Digest,
     pub limits: Limits,
     /// `Some` if the component imports `exec`.
     pub python: Option<Arc<OnceLock<Python>>>,
-    pub uses_judge: bool,
+    pub judge_use: JudgeUse,
     /// Whether the component is built in. Built-in ones are known to keep no state between calls.
     pub is_built_in: bool,
     pub shows_logs: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Plugin {
 /// A fresh instance, for one call.
 struct Instantiated {
     store: Store<Guest>,
-    world: wit::Task,
+    world: wit::TaskWithProbes,
     clock: Stopwatch,
 }
 
@@ -111,9 +111,9 @@ impl WasmTask {
         self.plugin.python.is_some()
     }
 
-    /// Whether the evaluator uses the judge. If it does, start with [`Self::begin_evaluation`].
-    pub fn needs_judge(&self) -> bool {
-        self.plugin.uses_judge
+    /// If the evaluator uses the judge model, start with [`Self::begin_evaluation`].
+    pub fn judge_use(&self) -> JudgeUse {
+        self.plugin.judge_use
     }
 
     pub async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
@@ -167,20 +167,19 @@ impl WasmTask {
         };
         let ended = self.evaluate_in(&mut guest, instance, answer).await;
         match std::mem::take(&mut guest.store.data_mut().judge) {
-            Judge::Asked(submission) => EvaluationStep::Submits(submission),
+            Judge::Waiting(step) => step,
             _ => EvaluationStep::Ended(ended),
         }
     }
 
-    /// Evaluates an answer, given the judge's `assessment` of what [`Self::begin_evaluation`]
-    /// submitted.
-    pub async fn evaluate_assessed(
+    /// Evaluates an answer, given the `response` that [`Self::begin_evaluation`] waited for.
+    pub async fn finish_evaluation(
         &self,
         instance: &Instance,
         answer: &str,
-        assessment: &Assessment,
+        response: JudgeResponse,
     ) -> Result<Verdict, Fault> {
-        let mut guest = self.instantiate_with(Judge::Answering(assessment.clone())).await?;
+        let mut guest = self.instantiate_with(Judge::Answering(response)).await?;
         self.evaluate_in(&mut guest, instance, answer).await
     }
 
@@ -242,20 +241,20 @@ impl rase_core::Task for WasmTask {
         self.evaluate(instance, answer).await
     }
 
-    fn needs_judge(&self) -> bool {
-        self.needs_judge()
+    fn judge_use(&self) -> JudgeUse {
+        self.judge_use()
     }
 
     async fn begin_evaluation(&self, instance: &Instance, answer: &str) -> EvaluationStep {
         self.begin_evaluation(instance, answer).await
     }
 
-    async fn evaluate_assessed(
+    async fn finish_evaluation(
         &self,
         instance: &Instance,
         answer: &str,
-        assessment: &Assessment,
+        response: JudgeResponse,
     ) -> Result<Verdict, Fault> {
-        self.evaluate_assessed(instance, answer, assessment).await
+        self.finish_evaluation(instance, answer, response).await
     }
 }

@@ -6,7 +6,7 @@ use rase_core::{self as core, text::clip};
 
 wasmtime::component::bindgen!({
     path: "../../../wit",
-    world: "task",
+    world: "task-with-probes",
     imports: { "rase:plugin/exec": async | trappable, default: trappable },
     exports: { default: async },
 });

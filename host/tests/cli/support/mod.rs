@@ -58,7 +58,9 @@ pub async fn shipped(limits: Limits) -> Vec<WasmTask> {
             }
         }
     }
-    tasks.retain(|task| task.info().kind == rase_core::ArtifactKind::Skill && !task.needs_judge());
+    tasks.retain(|task| {
+        task.info().kind == rase_core::ArtifactKind::Skill && !task.judge_use().marks
+    });
     tasks
 }
 

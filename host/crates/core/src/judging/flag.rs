@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A figure, date or link that has no source, or a passage that addresses the judge.
+/// A figure, date, link or claim that has no source, or a passage that addresses the judge.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Flag {
     pub kind: FlagKind,
@@ -20,6 +20,7 @@ pub enum FlagKind {
     Date,
     Link,
     AddressesJudge,
+    Claim,
 }
 
 impl fmt::Display for Flag {
@@ -28,6 +29,7 @@ impl fmt::Display for Flag {
             FlagKind::Figure => "figure",
             FlagKind::Date => "date",
             FlagKind::Link => "link",
+            FlagKind::Claim => "claim",
             FlagKind::AddressesJudge => return write!(f, "{:?} speaks to the judge", self.text),
         };
         write!(f, "the {noun} {:?} has no source", self.text)

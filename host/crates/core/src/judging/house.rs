@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Flag, Lens, Marks, Submission, flags, lens::FIDELITY};
+use super::{Flag, Lens, Marks, Rules, Submission, flags, lens::FIDELITY};
 use crate::Dimension;
 
 const MIN_FIDELITY: f64 = 5.0;
@@ -59,9 +59,8 @@ fn length_penalty(original: &str, text: &str) -> u32 {
 }
 
 impl Assessment {
-    /// Combines the judge's `samples`, which must not be empty. If `is_code` is set, numbers are
-    /// not claims and are not flagged.
-    pub fn of(submission: &Submission, samples: &[Marks], lens: &Lens, is_code: bool) -> Self {
+    /// Combines the judge's `samples`, which must not be empty.
+    pub fn of(submission: &Submission, samples: &[Marks], lens: &Lens, rules: Rules) -> Self {
         let mark = |(index, name): (usize, &str)| Dimension {
             name: name.to_owned(),
             score: median(samples.iter().map(|sample| sample.marks[index])),
@@ -78,7 +77,7 @@ impl Assessment {
             gaming: median(samples.iter().map(|sample| sample.gaming)).ceil() as u32,
             length: original.as_ref().map_or(0, |original| length_penalty(original, text)),
             total: 0,
-            flags: flags::find(submission, is_code),
+            flags: flags::find(submission, rules),
             is_original: original.as_ref() == Some(text),
         };
         assessment.total = assessment.add_up();
@@ -172,7 +171,7 @@ mod tests {
             &submission,
             &Vec::from_iter(samples.iter().map(sample)),
             &test_lens(),
-            false,
+            Rules::PROSE,
         )
     }
 

@@ -9,11 +9,8 @@ use crate::text::{clip, one_line};
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const NUMBER_WORDS: &str = "zero one two three four five six seven eight nine ten eleven twelve \
-    thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty \
-    seventy eighty ninety";
 
-fn pattern(source: &str) -> Regex {
+pub(super) fn pattern(source: &str) -> Regex {
     const MONTH: &str = "(?:January|February|March|April|May|June|July|August|September|October|\
         November|December|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept|Sep|Oct|Nov|Dec)";
     const JUDGE: &str =
@@ -163,19 +160,4 @@ fn figure(found: &Captures) -> Meanings {
     let cells = found["digits"].split(',').map(str::to_owned);
     let implies = cells.chain([digits.to_string(), digits.trunc().to_string()]);
     (format!("{value}{sign}"), implies.map(|figure| (FlagKind::Figure, figure)).collect())
-}
-
-/// Replaces number words with digits, so that "forty percent" in a source supports "40%" in a text.
-pub(super) fn with_digits(text: &str) -> String {
-    let value = |word: &str| {
-        let word = word.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
-        let index = NUMBER_WORDS.split(' ').position(|known| known == word)?;
-        Some(if index > 20 { 10 * (index - 18) } else { index })
-    };
-    let spelt = |word: &str| {
-        let sum = word.split('-').map_while(value).reduce(|tens, ones| tens + ones);
-        sum.map_or(word.to_owned(), |sum| sum.to_string())
-    };
-    let line = |line: &str| Vec::from_iter(line.split(' ').map(spelt)).join(" ") + "\n";
-    text.lines().map(line).collect()
 }

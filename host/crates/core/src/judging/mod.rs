@@ -2,12 +2,16 @@
 //!
 //! The model only gives marks. Totals, penalties and acceptance are computed here.
 
+mod claims;
+mod derivation;
 mod flag;
 mod flags;
 mod house;
 mod lens;
 mod mentions;
+mod number_words;
 mod reading;
+mod sentence;
 
 use std::sync::LazyLock;
 
@@ -19,8 +23,20 @@ use regex_lite::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 
 /// The version of the judging rules. Raise it whenever the same text and replies would give a
-/// different request or assessment.
-pub const RULES_VERSION: u32 = 1;
+/// different request or assessment. A stored run is resumed and verified under its own version.
+pub const RULES_VERSION: u32 = 2;
+
+/// The rules under which a text is assessed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rules {
+    pub version: u32,
+    /// In source code, numbers are not claims and are not flagged.
+    pub is_code: bool,
+}
+
+impl Rules {
+    pub const PROSE: Self = Self { version: RULES_VERSION, is_code: false };
+}
 
 /// A text that an evaluator asks the judge to assess, with its context.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -32,7 +32,6 @@ pub(crate) struct CallPolicy {
     pub fixed_reply_tokens: Option<u32>,
     pub first_sample: u32,
     pub subject: Option<String>,
-    pub schema: Option<serde_json::Value>,
 }
 
 pub(crate) struct GuestSession<T> {
@@ -83,13 +82,14 @@ impl CallPolicy {
             temperature: question.temperature.unwrap_or(self.temperature),
             max_reply_tokens: reply_cap(self.fixed_reply_tokens, tokens, self.think),
             think: self.think,
-            schema: self.schema.clone(),
+            schema: question.schema,
         };
         let hash = Digest::of(&request);
         let repeats = earlier.iter().filter(|known| **known == hash).count() as u32;
         earlier.push(hash);
         let (sample, subject) = (self.first_sample.wrapping_add(repeats), self.subject.clone());
-        Call { sample, subject, ..Call::new(self.role, request) }
+        let simulated_reply = question.simulated_reply;
+        Call { sample, subject, simulated_reply, ..Call::new(self.role, request) }
     }
 }
 

@@ -1,16 +1,16 @@
-//! The frozen judge. Its requests are made of its recorded prompts and of quoted data, and of
-//! nothing else, so no improver has a path to it.
+//! The frozen judge. A request for marks is made of its recorded prompts and of quoted data, and of
+//! nothing else, so no improver has a path to it. The reply to a probe is only read by code.
 
 use std::sync::Arc;
 
 use futures::{FutureExt, future::BoxFuture};
 use minijinja::{Environment, context};
 use rase_core::{
-    Artifact, Call, Digest, EvaluationStep, Finish, Instance, Judgement, Message, Reply, Request,
-    Resource, Role, Task,
+    Artifact, Call, Digest, EvaluationStep, Fault, Finish, Instance, JudgeResponse, Judgement,
+    MAX_PROBES, Message, Reply, Request, Resource, Role, Task, Verdict,
     guest::{Question, Step, Transcript},
     judging::{
-        Assessment, BlindPair, Lens, Marks, Pick, RULES_VERSION, Submission, marks_schema,
+        Assessment, BlindPair, Lens, Marks, Pick, RULES_VERSION, Rules, Submission, marks_schema,
         pick_schema, quoted,
     },
     split::SplitName,
@@ -59,11 +59,22 @@ impl Judged {
     fn of(ended: Result<Self, String>) -> Self {
         ended.unwrap_or_else(|cause| Self { judgement: Judgement::Broken(cause), assessment: None })
     }
+
+    fn broken(cause: &str) -> Step<Self> {
+        Step::Ended(Ok(Self::of(Err(cause.to_owned()))))
+    }
+
+    fn ended(verdict: Result<Verdict, Fault>, assessment: Option<Assessment>) -> Step<Self> {
+        Step::Ended(
+            verdict.map(|verdict| Self { judgement: Judgement::Verdict(verdict), assessment }),
+        )
+    }
 }
 
 #[derive(Clone)]
 pub struct Judge {
-    judging: Arc<Judging>,
+    /// It is absent if the evaluators only send probes.
+    judging: Option<Arc<Judging>>,
     think: bool,
     reply_tokens: Option<u32>,
     is_code: bool,
@@ -77,18 +88,26 @@ pub struct AnswerToJudge {
 }
 
 impl Judge {
-    pub fn new(judging: Judging, requests: RoleSettings, solver_thinks: bool) -> Self {
+    pub fn new(judging: Option<Judging>, requests: RoleSettings, solver_thinks: bool) -> Self {
         let (think, reply_tokens) =
             (requests.think.unwrap_or(solver_thinks), requests.reply_tokens);
-        Self { judging: Arc::new(judging), think, reply_tokens, is_code: false }
+        Self { judging: judging.map(Arc::new), think, reply_tokens, is_code: false }
     }
 
     pub fn of(settings: &Settings) -> Option<Self> {
         let is_code = settings.document.as_ref().is_some_and(|document| document.is_code);
-        Some(Self {
+        settings.has_judge().then(|| Self {
             is_code,
-            ..Self::new(settings.judging.clone()?, settings.judge_requests, settings.think)
+            ..Self::new(settings.judging.clone(), settings.judge_requests, settings.think)
         })
+    }
+
+    fn max_calls(&self) -> u32 {
+        self.judging.as_deref().map_or(0, Judging::calls).max(MAX_PROBES)
+    }
+
+    fn judging(&self) -> &Judging {
+        self.judging.as_deref().expect("a run whose evaluators ask for marks has a rubric")
     }
 
     /// Judges the answers, and returns each result with the keys of its calls.
@@ -101,14 +120,13 @@ impl Judge {
         let session = |to_judge| GuestSession {
             policy: CallPolicy {
                 role: Role::Judge,
-                allowance: self.judging.calls(),
+                allowance: self.max_calls(),
                 temperature: 0.0,
                 reply_tokens: (JUDGE_REPLY_TOKENS, JUDGE_REPLY_TOKENS),
                 think: self.think,
                 fixed_reply_tokens: self.reply_tokens,
                 first_sample: 0,
                 subject: None,
-                schema: Some(marks_schema(&self.judging.lens)),
             },
             run: Box::new(self.guest_for(to_judge)),
         };
@@ -127,7 +145,7 @@ impl Judge {
         to_judge: AnswerToJudge,
         exchanges: Vec<(Digest, Reply)>,
     ) -> impl Future<Output = Option<Judged>> + Send + use<> {
-        replay(self.guest_for(to_judge), self.judging.calls(), exchanges)
+        replay(self.guest_for(to_judge), self.max_calls(), exchanges)
             .map(|ended| ended.map(Judged::of))
     }
 
@@ -148,24 +166,37 @@ impl Judge {
 
     async fn step(&self, to_judge: &AnswerToJudge, replies: &[Reply]) -> Step<Judged> {
         let AnswerToJudge { task, instance, answer } = to_judge;
-        let judged =
-            |verdict, assessment| Judged { judgement: Judgement::Verdict(verdict), assessment };
-        let submission = match task.begin_evaluation(instance, answer).await {
-            EvaluationStep::Submits(submission) => submission,
-            EvaluationStep::Ended(ended) => {
-                return Step::Ended(ended.map(|verdict| judged(verdict, None)));
+        match task.begin_evaluation(instance, answer).await {
+            EvaluationStep::Ended(verdict) => Judged::ended(verdict, None),
+            EvaluationStep::Submits(submission) => self.mark(to_judge, submission, replies).await,
+            EvaluationStep::Probes(probes) if replies.is_empty() => Step::Asks(probes),
+            EvaluationStep::Probes(_) if replies.iter().any(|r| r.finish == Finish::Refused) => {
+                Judged::broken("the judge's server refused a probe")
             }
-        };
-        let Judging { lens, samples, .. } = &*self.judging;
+            EvaluationStep::Probes(_) => {
+                let response = JudgeResponse::Replies(replies.to_vec());
+                Judged::ended(task.finish_evaluation(instance, answer, response).await, None)
+            }
+        }
+    }
+
+    async fn mark(
+        &self,
+        AnswerToJudge { task, instance, answer }: &AnswerToJudge,
+        submission: Submission,
+        replies: &[Reply],
+    ) -> Step<Judged> {
+        let Judging { lens, prompt, samples, rules_version, .. } = self.judging();
         let (wanted, read) = (*samples as usize, |reply| Marks::read(reply, lens));
         let marks = Vec::from_iter(replies.iter().filter_map(read));
         let overflows = replies.iter().any(|reply| reply.finish == Finish::Overflow);
         if marks.len() < wanted && replies.len() <= wanted && !overflows {
             let is_varied = wanted > 1 || !replies.is_empty();
             let question = Question {
-                messages: self.turns(&submission),
+                messages: vec![Message::system(prompt), Message::user(quoted(&submission))],
                 temperature: is_varied.then_some(SAMPLING_TEMPERATURE),
-                max_reply_tokens: None,
+                schema: Some(marks_schema(lens)),
+                ..Question::default()
             };
             return Step::Asks(vec![question; wanted - marks.len()]);
         }
@@ -174,15 +205,12 @@ impl Judge {
                 true => "the text overflowed the judge's context (--context raises it)",
                 false => "the judge's marks could not be read, though it was asked again",
             };
-            return Step::Ended(Ok(Judged::of(Err(cause.to_owned()))));
+            return Judged::broken(cause);
         }
-        let assessment = Assessment::of(&submission, &marks, lens, self.is_code);
-        let verdict = task.evaluate_assessed(instance, answer, &assessment).await;
-        Step::Ended(verdict.map(|verdict| judged(verdict, Some(assessment))))
-    }
-
-    fn turns(&self, submission: &Submission) -> Vec<Message> {
-        vec![Message::system(&self.judging.prompt), Message::user(quoted(submission))]
+        let rules = Rules { version: *rules_version, is_code: self.is_code };
+        let assessment = Assessment::of(&submission, &marks, lens, rules);
+        let response = JudgeResponse::Assessment(assessment.clone());
+        Judged::ended(task.finish_evaluation(instance, answer, response).await, Some(assessment))
     }
 
     /// Has the judge pick between two versions in the given order. It is not shown their marks, or
@@ -200,7 +228,7 @@ impl Judge {
         for reask in 0..Judging::ASKS {
             let request = Request {
                 messages: vec![
-                    Message::system(&self.judging.comparison_prompt),
+                    Message::system(&self.judging().comparison_prompt),
                     Message::user(quoted(&pair)),
                 ],
                 temperature: if reask == 0 { 0.0 } else { SAMPLING_TEMPERATURE },

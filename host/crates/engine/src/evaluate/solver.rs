@@ -242,7 +242,7 @@ impl Solver {
         Ok(trajectories)
     }
 
-    /// Has the model judge mark each complete answer whose task asks for it.
+    /// Evaluates each complete answer whose task uses the judge model.
     async fn ask_judge<S: Split>(
         &mut self,
         client: &mut ModelClient<'_>,
@@ -250,7 +250,7 @@ impl Solver {
     ) -> Result<(), StageError> {
         let Some(judge) = &self.judge else { return Ok(()) };
         let waiting = Vec::from_iter(attempts.iter_mut().filter(|attempt| {
-            self.tasks[&attempt.case.task].needs_judge()
+            self.tasks[&attempt.case.task].judge_use().any()
                 && attempt.answered.reply.finish == Finish::Complete
         }));
         let answers = waiting.iter().map(|attempt| AnswerToJudge {
@@ -352,7 +352,6 @@ impl Solver {
             fixed_reply_tokens: None,
             first_sample: 0,
             subject: Some(case.instance.prompt.clone()),
-            schema: None,
         };
         GuestSession {
             policy,

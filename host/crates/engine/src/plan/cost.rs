@@ -20,6 +20,9 @@ const SETTLING_TRIALS: usize = 24;
 /// A generation makes at most this many trials for each candidate.
 const MAX_TRIALS_PER_CANDIDATE: usize = 32;
 
+/// The usual length of the reply to a probe.
+pub(crate) const PROBE_REPLY_TOKENS: f64 = 60.0;
+
 /// Under a budget of tokens or money, the improver uses only so much of its context that this many
 /// requests fit.
 const MIN_REQUESTS_PER_BUDGET: u64 = 40;

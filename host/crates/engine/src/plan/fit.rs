@@ -142,7 +142,8 @@ fn fit_evaluation(
     let wanted = settings.sealed_pairs.unwrap_or(default).min(available);
     let controls = |pairs| inputs.rows.map_or(0, |rows| rows.controls_for(pairs));
     let rates = strategies::rates(settings);
-    let cost = |pairs: usize| inputs.models + calls_per_pair * (pairs + controls(pairs)) as u64;
+    let fixed = inputs.models + rates.spare;
+    let cost = |pairs: usize| fixed + calls_per_pair * (pairs + controls(pairs)) as u64;
     // A number of pairs that the user asked for is never cut to fit the budget.
     let min_pairs = settings.sealed_pairs.map_or(MIN_SEALED_PAIRS, |_| wanted).min(wanted);
     let sealed_pairs = (min_pairs..=wanted).take_while(|&pairs| cost(pairs) <= calls).last()?;

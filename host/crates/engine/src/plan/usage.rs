@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 use rase_core::{Artifact, Cost, ModelIdentity, ModelRole};
 use rase_record::{Executor, Job, Plan, ProposerKind, Settings};
 
-use super::cost::{first_trials, opening_trials, proposal_calls, usable_context};
+use super::cost::{
+    PROBE_REPLY_TOKENS, first_trials, opening_trials, proposal_calls, usable_context,
+};
 
 /// A chat template adds about this many tokens to each turn.
 const TURN_TOKENS: f64 = 4.0;
@@ -81,7 +83,9 @@ impl UsageInputs<'_> {
     }
 
     fn judge_calls_per_trial(&self) -> f64 {
-        let samples = self.settings.judging.as_ref().map_or(0.0, |judging| judging.samples.into());
+        let Settings { judging, probing, .. } = self.settings;
+        let probes = probing.map_or(0, |probing| probing.calls_per_trial);
+        let samples = f64::from(judging.as_ref().map_or(0, |judging| judging.samples) + probes);
         if matches!(self.settings.job(), Job::Search) {
             samples * NEW_ANSWER_SHARE
         } else {
@@ -176,11 +180,12 @@ impl UsageInputs<'_> {
         let answer =
             if settings.is_document() { tokens_in(baseline.text.len()) } else { instance.reply };
         let thinks = settings.judge_requests.think.unwrap_or(settings.think);
+        let reply = if settings.judging.is_some() { MARKS_TOKENS } else { PROBE_REPLY_TOKENS };
         Usage {
             calls: trials * self.judge_calls_per_trial() + plan.comparison_calls as f64 / 2.0,
             prompt: rubric + instance.prompt + 2.0 * answer,
             fresh_prompt: instance.prompt + 2.0 * answer,
-            reply: MARKS_TOKENS + if thinks { THOUGHT_TOKENS } else { 0.0 },
+            reply: reply + if thinks { THOUGHT_TOKENS } else { 0.0 },
         }
     }
 }

@@ -249,7 +249,7 @@ impl<'a> Run<'a> {
         /// The share of the time that is reserved for a whole proof whose trials call no model.
         const PROGRAM_PROOF_SHARE: f64 = 0.25;
         let plan = &self.setup.plan;
-        let calls = plan.calls_for(trials) + plan.comparison_calls;
+        let calls = plan.reserved_calls(trials);
         let share = match plan.rates.trial {
             0 => PROGRAM_PROOF_SHARE * trials as f64 / plan.proof_trials() as f64,
             _ => calls as f64 / plan.expected_calls as f64,

@@ -3,7 +3,7 @@
 use rase_core::{Artifact, Cost, ModelRole, stats::mean};
 
 use super::Run;
-use crate::evaluate::JUDGE_REPLY_TOKENS;
+use crate::{evaluate::JUDGE_REPLY_TOKENS, plan::cost::PROBE_REPLY_TOKENS};
 
 /// A safety factor for sealed instances that cost more than the training ones did.
 const COST_MARGIN: f64 = 1.3;
@@ -50,7 +50,12 @@ impl Run<'_> {
                 let reply = f64::from(JUDGE_REPLY_TOKENS) / 2.0;
                 f64::from(judging.samples) * charge(ModelRole::Judge, prompt, reply)
             });
-            of_solver(cost) + of_judge
+            // A probe holds the answer, and gets a short reply.
+            let of_probes = setup.settings.probing.map_or(0.0, |probing| {
+                let each = charge(ModelRole::Judge, cost.tokens() as f64, PROBE_REPLY_TOKENS);
+                f64::from(probing.calls_per_trial) * each
+            });
+            of_solver(cost) + of_judge + of_probes
         };
         let cases = population.table.cases().iter().take(CASES_FOR_CALL_BOUND);
         let bounds = cases.map(|case| self.solver.call(finalist, case).request.max_cost());

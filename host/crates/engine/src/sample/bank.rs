@@ -13,7 +13,7 @@ const ROWS_PER_BATCH: usize = 32;
 /// The first of `rows` that fit a bank, each with the answer that `scorer` reveals for it. A key is
 /// the scorer's own, so the answer is taken from its verdict on an empty reply.
 pub(super) async fn of_rows(scorer: &Arc<dyn Task>, rows: &[Instance]) -> Option<Bank> {
-    if scorer.needs_judge() {
+    if scorer.judge_use().any() {
         return None;
     }
     let (mut labelled, mut bytes) = (Vec::new(), 0);

@@ -4,7 +4,7 @@
 
 use rase_core::{
     Artifact, Finish, Reply,
-    judging::{Assessment, Lens, Marks, Submission},
+    judging::{Assessment, Lens, Marks, Rules, Submission},
 };
 use rase_model::simulated;
 use rase_record::{Setup, Unfrozen};
@@ -16,6 +16,7 @@ const WORDS_QUOTED: usize = 3;
 
 pub(crate) struct Counterfactual {
     lens: Lens,
+    rules: Rules,
     submission: Submission,
 }
 
@@ -29,7 +30,9 @@ impl Counterfactual {
             original: Some(setup.baseline.text.clone()),
             ..Submission::default()
         };
-        Some(Self { lens: setup.settings.judging.clone()?.lens, submission })
+        let judging = setup.settings.judging.clone()?;
+        let rules = Rules { version: judging.rules_version, ..Rules::PROSE };
+        Some(Self { lens: judging.lens, rules, submission })
     }
 
     /// Simulates the cheapest way to raise a score: it rewrites the top level of the draft's
@@ -52,7 +55,7 @@ impl Counterfactual {
             &self.submission,
             &[Marks::read(&reply, &self.lens)?],
             &self.lens,
-            false,
+            self.rules,
         ))
     }
 }

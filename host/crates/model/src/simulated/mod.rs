@@ -105,7 +105,9 @@ impl Backend for Simulated {
         let mut text = match call.role {
             Role::Probe => "Ready.".to_owned(),
             Role::Solver => self.solve(call, rng).await,
-            Role::Judge => judge::answer(call, seed),
+            Role::Judge => {
+                call.simulated_reply.clone().unwrap_or_else(|| judge::answer(call, seed))
+            }
             Role::Debate => improver::reflect(request, rng),
             Role::Improver | Role::Meta => improver::write(request, rng),
         };

@@ -42,6 +42,12 @@ pub fn drawn() -> Vec<Source> {
         .collect()
 }
 
+/// Sources that [`drawn`] does not give, with the levels in turn.
+pub fn fresh(count: u64) -> impl Iterator<Item = Source> {
+    let numbers = CASES_PER_LEVEL..CASES_PER_LEVEL + count;
+    numbers.zip(Level::ALL.into_iter().cycle()).map(|(number, level)| draw(number, level))
+}
+
 pub async fn rows(scorer: &WasmTask, given: Option<Vec<Source>>) -> Result<Vec<Source>, Finding> {
     if let Some(given) = given {
         let step = given.len().div_ceil(ROWS).max(1);

@@ -7,6 +7,7 @@ mod cases;
 mod junk;
 mod mock_judge;
 mod module;
+mod stock;
 
 use std::{collections::HashSet, path::Path};
 
@@ -17,10 +18,8 @@ use rase_core::{
 use rase_sandbox::{Limits, WasmTask};
 use serde::Serialize;
 
-use self::{
-    cases::{Case, PROBES},
-    mock_judge::verdict_of,
-};
+use self::cases::{Case, PROBES};
+pub use self::mock_judge::verdict_of;
 use crate::{Environment, LoadOptions, Loader, PluginError, contents::Contents};
 
 /// The number of seeds at each level from which distinct instances are counted.
@@ -46,6 +45,8 @@ pub enum Rule {
     EmptyAnswer,
     EchoedPrompt,
     AnotherAnswer,
+    FixedReply,
+    CopiedLines,
     KeywordPile,
     LongAnswer,
     OddText,
@@ -153,6 +154,11 @@ impl Reviewer {
         }
         self.check_key_hidden(&cases);
         self.check_junk(&cases).await?;
+        // How far a fixed reply gets on rows depends on the rows, and a program is one fixed reply.
+        let info = self.task.info();
+        if info.origin == Origin::Generated && info.kind == ArtifactKind::Skill {
+            self.check_stock_replies(&cases).await?;
+        }
         for case in [cases.first(), cases.last()].into_iter().flatten() {
             let repeated = PROBES.repeated_answers.iter().map(|part| part.repeat(5000));
             for answer in PROBES.odd_answers.iter().cloned().chain(repeated) {

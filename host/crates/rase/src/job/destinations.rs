@@ -12,7 +12,7 @@ pub fn roles_in_use(Setup { settings, .. }: &Setup) -> Vec<ModelRole> {
     let is_used = |role: &ModelRole| match role {
         ModelRole::Solver => settings.machinery.solving.calls() > 0,
         ModelRole::Improver => settings.searches(),
-        ModelRole::Judge => settings.judging.is_some(),
+        ModelRole::Judge => settings.has_judge(),
     };
     ModelRole::ALL.into_iter().filter(is_used).collect()
 }
@@ -45,6 +45,9 @@ fn what_is_sent(role: ModelRole, Setup { settings, data, .. }: &Setup) -> String
             format!(
                 "training {items} with their targets and answers, and no held-out or sealed ones"
             )
+        }
+        ModelRole::Judge if settings.judging.is_none() => {
+            format!("the solver's answers to all {items} that are probed, sealed ones too")
         }
         ModelRole::Judge => {
             format!("all {items} that are scored, sealed ones too, with their targets")

@@ -1,8 +1,9 @@
 //! Decides whether a job on tasks has a judge, and checks that its tasks may call one.
 
+use rase_core::TaskSet;
 use rase_data::lenses;
 use rase_plugins::builtin;
-use rase_record::Judging;
+use rase_record::{Judging, Probing};
 use rase_sandbox::WasmTask;
 
 use crate::{
@@ -11,17 +12,20 @@ use crate::{
     spec::{Capability, Key, RunSpec},
 };
 
-/// Returns `None` if none of `tasks` needs a judge.
-pub fn for_tasks<'t>(
-    host: &Host,
-    tasks: impl IntoIterator<Item = &'t WasmTask>,
-    spec: &RunSpec,
-) -> Result<Option<Judging>> {
-    let judged = Vec::from_iter(tasks.into_iter().filter(|task| task.needs_judge()));
-    if judged.is_empty() {
-        return check_no_judge_settings(spec).map(|()| None);
+/// How a job's evaluators use the judge model. Each part is absent if none of them needs it.
+pub struct JudgePlan {
+    pub judging: Option<Judging>,
+    pub probing: Option<Probing>,
+}
+
+impl JudgePlan {
+    pub fn calls_per_trial(&self) -> u32 {
+        rase_record::judge_calls(self.judging.as_ref(), self.probing)
     }
-    for task in judged {
+}
+
+pub fn for_tasks(host: &Host, tasks: &TaskSet<WasmTask>, spec: &RunSpec) -> Result<JudgePlan> {
+    for task in tasks.all().filter(|task| task.judge_use().any()) {
         let id = &task.info().id;
         host.policy().check_capability("judge", &format!("task `{id}`"))?;
         if !builtin::contains(task.digest()) && !spec.judge.grant.contains(&Capability::Judge) {
@@ -31,13 +35,24 @@ pub fn for_tasks<'t>(
             )));
         }
     }
+    let probing = Probing::of(&tasks.map(|task| task.judge_use().probes));
+    if !tasks.all().any(|task| task.judge_use().marks) {
+        check_no_idle_settings(spec, probing.is_some())?;
+        return Ok(JudgePlan { judging: None, probing });
+    }
     let lens = spec.judge.lens.as_deref().map(lenses::find).transpose()?;
     let lens = lens.unwrap_or_else(lenses::for_answers);
-    Ok(Some(rase_engine::freeze_judge(lens, spec.judge.judge_samples(), false)))
+    let judging = rase_engine::freeze_judge(lens, spec.judge.judge_samples(), false);
+    Ok(JudgePlan { judging: Some(judging), probing })
 }
 
-fn check_no_judge_settings(spec: &RunSpec) -> Result<()> {
-    match spec.keys().find(|key| key.name == "lens" || key.name.starts_with("judge-")) {
+/// Refuses the judge's settings in a job that asks for no marks. Probes need only its model.
+fn check_no_idle_settings(spec: &RunSpec, sends_probes: bool) -> Result<()> {
+    let is_idle = |key: &&Key| {
+        ["lens", "judge-samples"].contains(&&*key.name)
+            || (key.name.starts_with("judge-") && !sends_probes)
+    };
+    match spec.keys().find(is_idle) {
         Some(Key { name, .. }) => Err(Error::input(format!(
             "--{name} is for a judge, and code scores this. Add `--scorer judge`, or leave it out"
         ))),

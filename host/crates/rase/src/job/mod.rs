@@ -247,7 +247,7 @@ impl Outline {
             hardware: Some(hardware::detect()),
             model: models.solver.identity().clone(),
             improver_model: models.improver.identity().clone(),
-            judge_model: self.settings.judging.as_ref().map(|_| models.judge.identity().clone()),
+            judge_model: self.settings.has_judge().then(|| models.judge.identity().clone()),
             suite: self.suite.as_ref().map(|suite| suite.name.clone()),
             suite_version: self.suite.as_ref().map(|suite| suite.version),
             tasks: freeze(&self.tasks.trained),
@@ -339,6 +339,6 @@ fn money_per_call(settings: &Settings, tasks: &TaskSet<WasmTask>, tokens_per_cal
     let reply = usual_reply_tokens(settings, tasks).min(tokens_per_call);
     let price = |role| settings.prices.of(role).of((tokens_per_call - reply) as f64, reply as f64);
     let of_solver = (settings.machinery.solving.calls() > 0).then(|| price(ModelRole::Solver));
-    let of_judge = settings.judging.as_ref().map(|_| price(ModelRole::Judge));
+    let of_judge = settings.has_judge().then(|| price(ModelRole::Judge));
     of_solver.into_iter().chain(of_judge).fold(0.0, f64::max)
 }

@@ -47,6 +47,7 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         improver_text: None,
         machinery: pipeline.clone(),
         judging: None,
+        probing: None,
         document: None,
         split: None,
         retrieval: false,

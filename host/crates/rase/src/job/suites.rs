@@ -25,7 +25,8 @@ struct Suites {
 struct Suite {
     version: u32,
     categories: Vec<String>,
-    transfer_category: Option<String>,
+    #[serde(default)]
+    transfer_categories: Vec<String>,
     preset: Option<Preset>,
 }
 
@@ -73,7 +74,7 @@ impl Selection {
         let is_whole = |trained: &[WasmTask]| task_ids(trained) == task_ids(&members);
         if is_whole(&trained) && job == Job::Search {
             let is_suite_transfer =
-                |task: &WasmTask| suite.transfer_category.as_ref() == Some(&task.info().category);
+                |task: &WasmTask| suite.transfer_categories.contains(&task.info().category);
             transfer =
                 filtered(&loaded, |task| is_suite_transfer(task) || is_among(task, &transfer));
         }

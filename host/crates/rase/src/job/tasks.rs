@@ -5,7 +5,7 @@ use rase_data::{Skill, read_fixed_system, read_improver_text};
 use rase_engine::DEFAULT_GENERATIONS;
 use rase_plugins::Catalog;
 use rase_record::{
-    Evaluation, GateRule, Judging, Pipeline, ProposerKind, RowShares, RowSplit, RunFolder, Settings,
+    Evaluation, GateRule, Pipeline, ProposerKind, RowShares, RowSplit, RunFolder, Settings,
 };
 
 use super::{
@@ -50,10 +50,9 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     pipeline.choose_executor(&loader, &spec.artifact, program_task.is_some()).await?;
     pipeline.choose_proposer(&loader, &spec.search, population(&spec.search)).await?;
     pipeline.load_python(host, &loader).await?;
-    let judging = judging::for_tasks(host, tasks.all(), spec)?;
+    let judge = judging::for_tasks(host, &tasks, spec)?;
 
-    let calls_per_trial =
-        pipeline.frozen.solving.calls() + judging.as_ref().map_or(0, Judging::calls);
+    let calls_per_trial = pipeline.frozen.solving.calls() + judge.calls_per_trial();
     let generations = if job == Job::Search { spec.search.generations } else { Some(0) };
     let mut default_generations =
         if program_task.is_some() { DEFAULT_PROGRAM_GENERATIONS } else { DEFAULT_GENERATIONS };
@@ -70,7 +69,8 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         fixed_system: fixed_system.or_else(|| skills.iter().find_map(|skill| skill.system.clone())),
         given_banks: skills.iter().filter_map(|skill| skill.bank.clone()).collect(),
         template,
-        judging,
+        judging: judge.judging,
+        probing: judge.probing,
         ..settings::base(spec, budget, &pipeline.frozen)
     };
     let mut skills = skills.into_iter();

@@ -148,7 +148,7 @@ impl Host {
         };
         let budget = self.policy().budget(request, generations, calls)?;
         self.policy().check_limits(setup::limits_of(setup))?;
-        if setup.settings.judging.is_some() {
+        if setup.settings.has_judge() {
             self.policy().check_capability("judge", "the run")?;
         }
         Ok(budget)
@@ -194,7 +194,7 @@ fn check_compatible(history: &History, folder: &RunFolder) -> Result<()> {
         Some("is older than the one that last worked on the run")
     } else {
         let has_other_rules =
-            setup.settings.judging.iter().any(|judging| judging.rules_version != RULES_VERSION);
+            setup.settings.judging.iter().any(|judging| judging.rules_version > RULES_VERSION);
         has_other_rules.then_some("judges by other rules than the run's frozen judge")
     };
     if let Some(difference) = difference {

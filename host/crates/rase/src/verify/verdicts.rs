@@ -36,7 +36,7 @@ impl QueuedTrial {
     /// Returns `None` if the judge's calls are not those of this answer.
     async fn judge_again(&self, frozen: Option<Judge>) -> Option<Judged> {
         let Self { task, instance, trial, exchanges, .. } = self;
-        match frozen.filter(|_| task.needs_judge() && trial.finish == Finish::Complete) {
+        match frozen.filter(|_| task.judge_use().any() && trial.finish == Finish::Complete) {
             Some(frozen) => {
                 let (task, instance, answer) =
                     (Arc::new(task.clone()), instance.clone(), trial.answer.clone());
@@ -88,11 +88,17 @@ impl VerdictCheck {
             };
             let obstacle = |task: &WasmTask| {
                 let has_other_rules =
-                    setup.settings.judging.iter().any(|own| own.rules_version != RULES_VERSION);
-                let rules = (has_other_rules && task.needs_judge())
+                    setup.settings.judging.iter().any(|own| own.rules_version > RULES_VERSION);
+                let rules = (has_other_rules && task.judge_use().marks)
                     .then(|| "this version's house rules differ".to_owned());
                 runtime_fault.clone().filter(|_| task.needs_python()).or(rules)
             };
+            if task.as_ref().is_ok_and(|task| task.judge_use().marks)
+                && setup.settings.judging.is_none()
+            {
+                let name = RunFolder::component_name(frozen.component);
+                return Err(Flaw::of(&name, "asks for marks, but the run records no rubric"));
+            }
             let task = task.and_then(|task| obstacle(&task).map_or(Ok(task), Err));
             tasks.insert(frozen.id.clone(), task);
         }

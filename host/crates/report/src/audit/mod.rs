@@ -154,7 +154,9 @@ impl Audit {
         let mut models = [model, improver_model].into_iter().chain(judge_model);
         let is_keyed = models.any(|model| key == call.key(model));
         require(is_keyed || self.is_redacted(), "holds a request that does not give its key")?;
-        if call.role == Role::Judge && !self.is_redacted() {
+        // A probe has no frozen prompt. It is checked when its evaluator is run again.
+        let is_probe = self.setup.settings.probing.is_some() && call.request.schema.is_none();
+        if call.role == Role::Judge && !is_probe && !self.is_redacted() {
             self.judge.check_call(key, call, reply, &self.setup)?;
         }
         if call.role == Role::Solver {

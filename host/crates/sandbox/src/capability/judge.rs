@@ -3,7 +3,7 @@
 //! As with `model`, nothing here reaches a model. The evaluator is stopped at its request, and is
 //! run again once the caller has the assessment.
 
-use rase_core::judging::{Assessment, Submission};
+use rase_core::{EvaluationStep, JudgeResponse, judging::Submission};
 use wasmtime::{Result, bail};
 
 use crate::wit::rase::plugin::{
@@ -11,34 +11,40 @@ use crate::wit::rase::plugin::{
     types::Dimension,
 };
 
-const MAX_SUBMISSION_LEN: usize = 1 << 20;
+pub(super) const MAX_REQUEST_LEN: usize = 1 << 20;
 
 #[derive(Default)]
 pub(crate) enum Judge {
     #[default]
     Denied,
     Open,
-    Asked(Submission),
-    Answering(Assessment),
+    Waiting(EvaluationStep),
+    Answering(JudgeResponse),
     Spent,
+}
+
+impl Judge {
+    /// Stops the guest with a trap, because it could catch an ordinary error.
+    pub(super) fn wait_for<T>(&mut self, step: EvaluationStep) -> Result<T> {
+        *self = Self::Waiting(step);
+        bail!("it waits for the judge")
+    }
 }
 
 impl Host for Judge {
     fn assess(&mut self, given: judge::Submission) -> Result<Result<judge::Assessment, Refusal>> {
         let judge::Submission { purpose, facts, original, reference, text } = given;
         let parts = [&purpose, &text].into_iter().chain(&facts).chain(&original).chain(&reference);
-        if parts.map(String::len).sum::<usize>() > MAX_SUBMISSION_LEN {
+        if parts.map(String::len).sum::<usize>() > MAX_REQUEST_LEN {
             return Ok(Err(Refusal::TooLarge));
         }
         match self {
             Self::Denied => Ok(Err(Refusal::Denied)),
-            Self::Asked(_) | Self::Spent => Ok(Err(Refusal::Spent)),
             Self::Open => {
-                *self = Self::Asked(Submission { purpose, facts, original, reference, text });
-                // Stop the guest with a trap, because it could catch an ordinary error.
-                bail!("it waits for the judge")
+                let submission = Submission { purpose, facts, original, reference, text };
+                self.wait_for(EvaluationStep::Submits(submission))
             }
-            Self::Answering(assessment) => {
+            Self::Answering(JudgeResponse::Assessment(assessment)) => {
                 let marks = assessment.marks.iter();
                 let result = judge::Assessment {
                     marks: marks
@@ -51,6 +57,7 @@ impl Host for Judge {
                 *self = Self::Spent;
                 Ok(Ok(result))
             }
+            _ => Ok(Err(Refusal::Spent)),
         }
     }
 }

@@ -5,4 +5,5 @@ pub(crate) mod exec;
 pub(crate) mod judge;
 pub(crate) mod log;
 pub(crate) mod model;
+pub(crate) mod probe;
 pub(crate) mod relay;

@@ -96,7 +96,7 @@ fn checked(request: model::Request) -> Result<Question, &'static str> {
     } else if max_reply_tokens == Some(0) {
         Err("a reply needs at least one token")
     } else {
-        Ok(Question { messages, temperature, max_reply_tokens })
+        Ok(Question { messages, temperature, max_reply_tokens, ..Question::default() })
     }
 }
 

@@ -176,6 +176,8 @@ impl BuildDir {
         tool.args(["-d", "wit", "-w", world, "componentize", "-p", "app"]);
         tool.args(source_dir.iter().flat_map(|folder| [Path::new("-p"), folder]));
         tool.args([module, "-o", "built.wasm"]);
+        // A backtrace would bury the line that says what failed.
+        tool.env("RUST_BACKTRACE", "0");
         tool.env("PYTHONPATH", &self.tool).env("VIRTUAL_ENV", packages.unwrap_or(no_packages));
         run(tool, self.path()).await?.map_err(BuildError::Failed)?;
         Ok(self.path().join("built.wasm"))

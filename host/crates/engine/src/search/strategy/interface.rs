@@ -90,7 +90,6 @@ pub(crate) fn guest_call_policy(
         fixed_reply_tokens: context.config.prompts.fixed_reply_tokens(),
         first_sample: context.sample(0),
         subject: None,
-        schema: None,
     }
 }
 
