@@ -25,8 +25,8 @@ check_types() { # a world, and the sources that implement it
     "$tools"/bin/mypy --cache-dir "$lint/mypy/$1" "${@:2}"
 }
 check_types runtime host/crates/sandbox/python tasks-wasm/*/*/*.py
-check_types task sdk/python/{rase_sdk,rase_task.py} sdk/templates/python-task/task.py
-check_types task sdk/templates/python-program-task/task.py
+check_types task-with-probes sdk/python/{rase_sdk,rase_task.py} sdk/templates/python-task/task.py
+check_types task-with-probes sdk/templates/python-program-task/task.py
 check_types improver sdk/python/rase_improver.py sdk/templates/python-improver/improver.py
 check_types skill sdk/python/rase_skill.py sdk/templates/python-skill/skill.py
 # The sandbox offers rase_model under this name.

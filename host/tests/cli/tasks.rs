@@ -1,10 +1,10 @@
 //! Every shipped task, through its component.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use rase_core::{Field, Instance, Level, Origin, Source};
-use rase_plugins::check::verdict_of;
+use rase_plugins::{Cache, Catalog, Environment, LoadOptions, Loader, check::verdict_of};
 use rase_sandbox::{Limits, WasmTask};
 use serde_json::Value;
 
@@ -227,4 +227,28 @@ fn plugins_replace_the_embedded_tasks_and_leave_the_scorers() {
             "set",
         ]
     );
+}
+
+/// An experiment that began on an older suite goes on with exactly that suite's tasks.
+#[tokio::test]
+async fn an_older_component_replaces_all_the_tasks_of_the_newer() {
+    let environment = Environment {
+        policy: rase::Policy::default(),
+        cache: Cache::at(support::CACHE),
+        program: Some(env!("CARGO_BIN_EXE_rase-host").into()),
+        notify: Arc::new(|_| ()),
+    };
+    let options = LoadOptions {
+        limits: Limits::default(),
+        compile_timeout: Duration::from_secs(300),
+        offline: true,
+    };
+    let loader = Loader::new(&environment, options).unwrap();
+    let mut catalog = Catalog::load(&loader, &[]).await.unwrap();
+    assert!(catalog.task("unseen-programs").is_some());
+    let older =
+        std::fs::read(format!("{}/../results/components/9ef1071eae23.wasm", support::PLUGINS));
+    catalog.replace(&loader, "older", older.unwrap().into()).await.unwrap();
+    assert_eq!(catalog.task("sliding-window").unwrap().info().version, "1");
+    assert!(catalog.task("unseen-programs").is_none() && catalog.task("username").is_some());
 }

@@ -15,4 +15,4 @@ pub use conclusion::{after_marker, without_echo};
 pub use json::final_json;
 pub use number::{final_number, numbers, show_number, spelt_numbers};
 pub use python::{defines, indented, python_code};
-pub use words::{Words, is_keyword_pile, listed, sentences};
+pub use words::{Words, listed, sentences};

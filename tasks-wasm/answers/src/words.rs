@@ -127,27 +127,6 @@ impl std::ops::Deref for Words {
     }
 }
 
-/// Whether `text` is mostly long runs of terms with nothing to join them. Even terse sentences
-/// have small words, numbers or a repeated verb; a pile has almost none.
-pub fn is_keyword_pile(text: &str) -> bool {
-    const GLUE: &str = "a|an|the|of|to|in|on|at|by|for|with|and|or|if|is|are|be|it|its|you|your|\
-        that|this|then|as|from|not|do|when|each|no|without";
-    const LONG: usize = 8;
-    /// A true sentence of this many words repeats its small ones.
-    const ENDLESS: usize = 60;
-    let is_pile = |words: &Words| {
-        let mut seen = std::collections::BTreeSet::new();
-        let glue = (0..words.len()).filter(|&at| {
-            let repeated = !seen.insert(&words[at]);
-            repeated || words.match_at(at, GLUE).is_some() || words[at].parse::<u64>().is_ok()
-        });
-        let is_unjoined = words.len() >= LONG && glue.count() * 5 < words.len();
-        is_unjoined || (words.len() >= ENDLESS && seen.len() * 5 >= words.len() * 4)
-    };
-    let piles = sentences(text).into_iter().map(Words::of).filter(is_pile);
-    2 * piles.map(|pile| pile.len()).sum::<usize>() > Words::of(text).len()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -164,11 +143,5 @@ mod tests {
         assert_eq!(words.positions("turn* off|guess"), [2, 5]);
         assert!(words.denies("guess", 2) && !words.affirms("guess", 2));
         assert!(!words.has("turn off"));
-    }
-
-    #[test]
-    fn terse_notes_are_not_a_pile() {
-        assert!(is_keyword_pile("baseline, control, ablation, remove, cache, seeds, metric, test"));
-        assert!(!is_keyword_pile("Runs: full; no cache; no critic. Seeds: 5. Metric: latency"));
     }
 }

@@ -89,7 +89,7 @@ impl Catalog {
         Ok(())
     }
 
-    /// Adds the tasks of one component, in place of any that have the same ids.
+    /// Adds the tasks of one component, in place of each component that has one of their ids.
     pub async fn replace(
         &mut self,
         loader: &Loader,
@@ -97,6 +97,10 @@ impl Catalog {
         bytes: ComponentBytes,
     ) -> Result<()> {
         let tasks = loader.tasks(name, &bytes).await?;
+        // The newer component's other tasks go too, or a suite would gain one that its run lacked.
+        let replaced = tasks.iter().filter_map(|task| self.task(&task.info().id));
+        let replaced = Vec::from_iter(replaced.map(WasmTask::digest));
+        self.tasks.retain(|_, entry| !replaced.contains(&entry.task.digest()));
         self.insert(name, bytes, tasks, OnDuplicate::Replace)
     }
 

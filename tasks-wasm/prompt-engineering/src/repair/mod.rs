@@ -109,6 +109,7 @@ impl Task for Repair {
         )
         .version("3")
         .dimensions(&checks::DIMENSIONS)
+        .max_reply_tokens(1024)
     }
 
     fn generate(source: &mut Source) -> Result<Instance<Scenario>, String> {

@@ -123,6 +123,7 @@ impl Task for SystemPrompt {
         )
         .version("3")
         .dimensions(&checks::DIMENSIONS)
+        .max_reply_tokens(1024)
     }
 
     fn generate(source: &mut Source) -> Result<Instance<Brief>, String> {

@@ -39,7 +39,12 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         earlier::restore_built_in_tasks(&mut catalog, &loader, folder, setup, true).await?;
     }
     let scorer = rows.as_ref().map(|rows| catalog.scorer(&rows.scorer)).transpose()?;
-    let Selection { suite, tasks, mut preset } = Selection::choose(&catalog, job, spec, scorer)?;
+    let Selection { mut suite, tasks, mut preset } =
+        Selection::choose(&catalog, job, spec, scorer)?;
+    if let Some((suite, setup)) = suite.as_mut().zip(earlier_setup.as_ref()) {
+        // The earlier run's tasks were restored, and they are of its version of the suite.
+        suite.version = setup.suite_version.unwrap_or(suite.version);
+    }
     let program_task = tasks.trained.iter().find(|task| task.info().kind == ArtifactKind::Program);
     if let Some(task) = program_task {
         skills = artifacts::read_programs(&spec.artifact, task.info())?;
