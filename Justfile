@@ -9,6 +9,14 @@ run *flags:
 test:
     cargo test --workspace
 
+# The Python package, against the binary that `just test` has built
+test-python *flags:
+    scripts/test-python.sh "$@"
+
+# The release wheel in a clean environment, on the first example. It needs an OpenAI-compatible server
+test-wheel endpoint="http://127.0.0.1:11434/v1" model="qwen2.5:7b" max_calls="300":
+    scripts/test-wheel.sh "$@"
+
 # Short runs on a real Ollama and a real llama-server
 test-live:
     scripts/test-live.sh

@@ -8,27 +8,23 @@ cargo clippy --locked --workspace --all-targets -- -D warnings
 cargo xtask check
 
 lint=${CARGO_TARGET_DIR:-target}/lint
-# The tools are installed again when their pins change.
-tools=$lint/tools-$(cat scripts/lint.sh host/crates/sandbox/python/builder.txt | cksum | cut -d" " -f1)
-if [ ! -x "$tools"/bin/mypy ]; then
-  python3 -m venv "$tools"
-  "$tools"/bin/pip install --quiet --require-hashes --requirement host/crates/sandbox/python/builder.txt
-  "$tools"/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
-fi
-"$tools"/bin/ruff format --check --no-cache
-"$tools"/bin/ruff check --no-cache
+tools=$(scripts/python-tools.sh)
+"$tools"/ruff format --check --no-cache
+"$tools"/ruff check --no-cache
 rm -rf "$lint/bindings"
 check_types() { # a world, and the sources that implement it
   [ -d "$lint/bindings/$1" ] ||
-    "$tools"/bin/componentize-py --wit-path wit --world "$1" bindings "$lint/bindings/$1"
+    "$tools"/componentize-py --wit-path wit --world "$1" bindings "$lint/bindings/$1"
   MYPYPATH=$lint/bindings/$1:host/crates/sandbox/python:sdk/python \
-    "$tools"/bin/mypy --cache-dir "$lint/mypy/$1" "${@:2}"
+    "$tools"/mypy --cache-dir "$lint/mypy/$1" "${@:2}"
 }
-check_types runtime host/crates/sandbox/python tasks-wasm/*/*/*.py
+check_types runtime host/crates/sandbox/{python,script} tasks-wasm/*/*/*.py
 check_types task-with-probes sdk/python/{rase_sdk,rase_task.py} sdk/templates/python-task/task.py
 check_types task-with-probes sdk/templates/python-program-task/task.py
+check_types task-with-probes sdk/templates/python-scorer/metric.py
 check_types improver sdk/python/rase_improver.py sdk/templates/python-improver/improver.py
 check_types skill sdk/python/rase_skill.py sdk/templates/python-skill/skill.py
 # The sandbox offers rase_model under this name.
 cp host/crates/sandbox/python/rase_model.py "$lint/bindings/runtime/model.py"
 check_types runtime examples/*.py host/crates/report/templates/export/retrieve.py host/benches/calibrate/run_gepa.py
+MYPYPATH=python "$tools"/mypy --cache-dir "$lint/mypy/package" python/rase examples/applications

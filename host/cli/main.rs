@@ -18,7 +18,10 @@ use rase::{
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::args::Cli;
+use crate::{
+    args::Cli,
+    display::events::{self, Event, Kind},
+};
 
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
@@ -36,8 +39,9 @@ fn main() -> ExitCode {
 }
 
 fn report(error: &Error) -> ExitCode {
-    display::status(format!("error: {error}"));
+    display::message(Kind::Error, error);
     if let Error::Stopped { folder, .. } = error {
+        events::emit(&Event::Stopped { folder: &folder.to_string_lossy() });
         let folder = shell_word(folder);
         display::status(format!("No work is lost. To go on: rase-host resume {folder}"));
     }

@@ -14,11 +14,12 @@ use rase::plugins::COMPILE_SUBCOMMAND;
 
 pub use self::{
     experiment::ExperimentArgs,
+    job::EvalArgs,
     plugin::{BuildArgs, CheckArgs, InspectArgs, PluginCommand, PullArgs, PushArgs},
-    stored::{AnalyzeArgs, ExportArgs, ReplayArgs, ReportArgs, ResumeArgs, VerifyArgs},
+    stored::{AnalyzeArgs, ExportArgs, ReplayArgs, ReportArgs, ResumeArgs, ShowArgs, VerifyArgs},
 };
 use self::{
-    job::{ImproveArgs, JobArgs, RunArgs},
+    job::{ImproveArgs, RunArgs},
     settings::Settings,
 };
 
@@ -46,6 +47,8 @@ pub enum Command {
     Resume(ResumeArgs),
     /// Check a run's journal, and compute its verdicts and tests again, with no model
     Verify(VerifyArgs),
+    /// Print a stored run's verdict again
+    Show(ShowArgs),
     /// Report on one run, or compare several
     Analyze(AnalyzeArgs),
     /// Write a run's report, summary and skills again from its journal
@@ -55,7 +58,7 @@ pub enum Command {
     /// Step through a recorded run, event by event, with no model
     Replay(ReplayArgs),
     /// Score one skill, or compare two on the same instances
-    Eval(JobArgs<selections::Eval>),
+    Eval(EvalArgs),
     /// Write a run's skill, or its record, for use elsewhere
     Export(ExportArgs),
     /// Score answers that you already have

@@ -9,7 +9,7 @@ use super::{selections, settings::Settings};
 
 #[derive(Subcommand)]
 pub enum PluginCommand {
-    /// Start a task, an improver or a skill module in a new folder
+    /// Start a task, a scorer, an improver or a skill module in a new folder
     New {
         /// The folder, whose name is its id
         name: PathBuf,
@@ -48,6 +48,8 @@ pub enum Kind {
     Improver,
     /// A skill module, for --skill-module
     Skill,
+    /// A Python function for --scorer, which needs no build
+    Scorer,
 }
 
 impl From<Language> for scaffold::Language {
@@ -66,6 +68,7 @@ impl From<Kind> for scaffold::Kind {
             Kind::ProgramTask => Self::ProgramTask,
             Kind::Improver => Self::Improver,
             Kind::Skill => Self::Skill,
+            Kind::Scorer => Self::Scorer,
         }
     }
 }

@@ -14,7 +14,7 @@ impl Selection for Run {
 
     fn adjust(key: &Key, flag: Arg) -> Arg {
         match key.name.as_str() {
-            "skill" | "harness" => flag.action(ArgAction::Set),
+            "skill" | "harness" | "prompts" => flag.action(ArgAction::Set),
             _ => with_data_aliases(key, flag),
         }
     }
@@ -29,7 +29,7 @@ impl Selection for Eval {
 
     fn adjust(key: &Key, flag: Arg) -> Arg {
         match key.name.as_str() {
-            "skill" | "harness" => flag.num_args(1..=2),
+            "skill" | "harness" | "prompts" => flag.num_args(1..=2),
             _ => with_data_aliases(key, flag),
         }
     }
@@ -70,6 +70,9 @@ impl Selection for Resume {
         match key.group {
             "search" => flag.help_heading(larger).visible_alias("loops"),
             "budget" => flag.help_heading(larger),
+            "artifact" => {
+                flag.help_heading(None).help("The command that starts the run's application")
+            }
             "tasks" => {
                 let help = format!("The run's --{} file, if it has moved", key.name);
                 flag.help_heading(moved).value_name("FILE").help(help)

@@ -28,6 +28,18 @@ pub struct ReportArgs {
 }
 
 #[derive(Args)]
+pub struct ShowArgs {
+    /// The run's folder
+    pub run: PathBuf,
+    /// Print the summary as one JSON value
+    #[arg(long)]
+    pub json: bool,
+    /// Print the result as JSON Lines, for a program to read
+    #[arg(long, conflicts_with = "json")]
+    pub jsonl: bool,
+}
+
+#[derive(Args)]
 pub struct VerifyArgs {
     /// The run's folder
     pub run: PathBuf,
@@ -101,6 +113,8 @@ pub enum ExportFormat {
     Csv,
     /// The run's record, without its sealed material
     Run,
+    /// An application's prompts, as JSON or, with --out, as a folder
+    Prompts,
 }
 
 impl From<ExportFormat> for rase::ExportFormat {
@@ -112,6 +126,7 @@ impl From<ExportFormat> for rase::ExportFormat {
             ExportFormat::Okf => Self::Okf,
             ExportFormat::Csv => Self::Csv,
             ExportFormat::Run => Self::Run,
+            ExportFormat::Prompts => Self::Prompts,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `run`, `eval`, `improve` and `resume`.
+//! `run`, `improve` and `resume`.
 
 use std::path::Path;
 
@@ -8,9 +8,12 @@ use rase::{
 };
 
 use super::stoppable_host;
-use crate::{args::ResumeArgs, display};
+use crate::{
+    args::ResumeArgs,
+    display::{self, RunResult},
+};
 
-pub async fn run(config: Config) -> Result<()> {
+pub async fn run(config: Config, resumed: Option<&Path>) -> Result<()> {
     let host = stoppable_host(config.policy.as_deref())?;
     let SearchSpec { gate, alpha, protect, protect_margin, transfer, sealed_pairs, .. } =
         config.spec.search.clone();
@@ -26,7 +29,10 @@ pub async fn run(config: Config) -> Result<()> {
     if config.spec.artifact.challenger.is_some() && config.spec.search != of_proof {
         tracing::warn!("--challenger runs no search, so the search's own flags have no effect");
     }
-    print(host.run(&config.spec).await, config.json)
+    match resumed {
+        Some(folder) => print(host.resume_with(folder, &config.spec).await, config.json),
+        None => print(host.run(&config.spec).await, config.json),
+    }
 }
 
 pub async fn plan(config: Config) -> Result<()> {
@@ -38,31 +44,23 @@ pub async fn plan(config: Config) -> Result<()> {
     }
 }
 
-pub async fn evaluate(config: Config) -> Result<()> {
-    let host = stoppable_host(config.policy.as_deref())?;
-    print(host.evaluate(&config.spec).await, config.json)
-}
-
 pub async fn improve(file: &Path, config: Config) -> Result<()> {
     let host = stoppable_host(config.policy.as_deref())?;
     print(host.improve(file, &config.spec).await, config.json)
 }
 
 pub async fn resume(host: &Host, args: &ResumeArgs) -> Result<()> {
+    display::events::enable_if(false, &args.settings.spec);
     print(host.resume(&args.run, &args.settings.spec).await, args.json)
 }
 
 /// A run that is incomplete still has a verdict, which is printed before its error.
-fn print(result: Result<FinishedRun>, json: bool) -> Result<()> {
+pub(super) fn print(result: Result<FinishedRun>, json: bool) -> Result<()> {
     let run = match &result {
         Ok(run) => run,
         Err(Error::Incomplete { run, .. }) => run,
         Err(_) => return result.map(drop),
     };
-    if json {
-        display::json(&display::run_json(&run.history, &run.folder))?;
-    } else {
-        display::result(&display::run_verdict(&run.history, &run.folder, run.output.as_deref()))?;
-    }
+    RunResult::of(&run.history, &run.folder, run.output.as_deref()).print(json)?;
     result.map(drop)
 }

@@ -1,6 +1,7 @@
 //! Calls the library for each command, and prints the result.
 
 mod doctor;
+mod evaluate;
 mod exec;
 mod experiment;
 mod job;
@@ -26,14 +27,19 @@ pub async fn dispatch(Cli { command, policy, .. }: Cli) -> Result<ExitCode> {
     let host = || stoppable_host(policy.as_deref());
     match command {
         Command::Run(args) if args.plan => job::plan(args.job.resolve(Mode::Run, policy)?).await,
-        Command::Run(args) => job::run(args.job.resolve(Mode::Run, policy)?).await,
-        Command::Eval(args) => job::evaluate(args.resolve(Mode::Eval, policy)?).await,
+        Command::Run(args) => {
+            job::run(args.job.resolve(Mode::Run, policy)?, args.resume.as_deref()).await
+        }
+        Command::Eval(args) => {
+            evaluate::evaluate(args.job.resolve(Mode::Eval, policy)?, &args).await
+        }
         Command::Improve(args) => {
             job::improve(&args.file, args.job.resolve(Mode::Improve, policy)?).await
         }
         Command::Resume(args) => job::resume(&host()?, &args).await,
         Command::Experiment(args) => experiment::experiment(&host()?, &args).await,
         Command::Verify(args) => stored::verify(&host()?, &args).await,
+        Command::Show(args) => check_policy().and_then(|()| stored::show(&args)),
         Command::Analyze(args) => check_policy().and_then(|()| stored::analyze(&args)),
         Command::Report(args) => check_policy().and_then(|()| stored::report(&args)),
         Command::Export(args) => check_policy().and_then(|()| stored::export(args)),

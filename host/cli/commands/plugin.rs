@@ -14,7 +14,7 @@ use rase::{
         check::{self, Finding, Review},
         inspect::{self, Description, Inspection},
         publish::{self, PullOptions},
-        scaffold,
+        scaffold::{self, Kind, Language},
     },
 };
 use serde_json::{Value, json};
@@ -27,12 +27,20 @@ use crate::{
 pub async fn plugin(host: &Host, command: PluginCommand) -> Result<()> {
     match command {
         PluginCommand::New { name, lang, kind } => {
-            let source = scaffold::create(&name, lang.into(), kind.into())?;
-            display::result(&format!(
-                "Wrote {}. Edit it, and then:\n  rase-host plugin build {}",
-                source.display(),
-                shell_word(&name)
-            ))
+            let (language, kind) = (lang.into(), kind.into());
+            let source = scaffold::create(&name, language, kind)?;
+            let (file, build) =
+                (shell_word(&source), format!("plugin build {}", shell_word(&name)));
+            let commands = match (language, kind) {
+                (_, Kind::Scorer) => vec![format!("eval --data FILE --scorer {file}")],
+                (Language::Python, Kind::Task | Kind::ProgramTask) => {
+                    vec![format!("run --dry-run --plugins {file}"), build + "    # to publish it"]
+                }
+                _ => vec![build],
+            };
+            let commands =
+                String::from_iter(commands.iter().map(|one| format!("\n  rase-host {one}")));
+            display::result(&format!("Wrote {}. Edit it, and then:{commands}", source.display()))
         }
         PluginCommand::Build(args) => build(host, &args).await,
         PluginCommand::Check(args) => check(host, &args).await,

@@ -33,7 +33,7 @@ pub fn replay(args: &ReplayArgs) -> Result<()> {
         }
     }
     match history.phase.outcome {
-        Some(_) => display::result(&display::run_verdict(&history, folder.path(), None)),
+        Some(_) => display::result(&display::RunResult::of(&history, folder.path(), None).text),
         None => display::result("\nThe run has not finished."),
     }
 }

@@ -1,15 +1,15 @@
-//! `verify`, `analyze`, `report` and `export`, which read stored runs and need no model.
+//! `verify`, `show`, `analyze`, `report` and `export`, which read stored runs and need no model.
 
 use rase::{
-    Error, ExportOptions, ExportOutput, Host, Result, Verification,
-    core::text::{counted, is_obeyed, labelled},
+    Error, ExportOptions, ExportOutput, Host, Result, RunSpec, Verification,
+    core::text::{counted, is_obeyed, labelled, shell_word},
 };
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
-    args::{AnalyzeArgs, ExportArgs, ReportArgs, VerifyArgs},
-    display,
+    args::{AnalyzeArgs, ExportArgs, ReportArgs, ShowArgs, VerifyArgs},
+    display::{self, RunResult},
 };
 
 #[derive(Serialize)]
@@ -38,8 +38,8 @@ fn describe(verified: &Verification, has_expected_hash: bool) -> Vec<String> {
         counted(checked.audited.calls, "call"),
         counted(checked.verdicts, "verdict"),
         counted(checked.audited.races, "race"),
-        counted(checked.audited.gate_tests, "gate test"),
-        counted(checked.audited.sealed_tests, "sealed test"),
+        counted(checked.audited.gate_tests, "validation"),
+        counted(checked.audited.sealed_tests, "final test"),
     ];
     let mut lines = vec![labelled("Verified", counts.join(", "))];
     lines.extend(verified.left_out.iter().map(|what| labelled("Left out", what)));
@@ -66,10 +66,22 @@ pub fn analyze(args: &AnalyzeArgs) -> Result<()> {
     display::result(&Vec::from_iter(each.chain(table)).join("\n\n"))
 }
 
+pub fn show(ShowArgs { run, json, jsonl }: &ShowArgs) -> Result<()> {
+    display::events::enable_if(*jsonl, &RunSpec::default());
+    let history = rase::read_history(run)?;
+    if history.phase.outcome.is_none() {
+        let folder = shell_word(run);
+        return Err(Error::input(format!(
+            "the run has no verdict yet. Continue it with `rase-host resume {folder}`"
+        )));
+    }
+    RunResult::of(&history, run, None).print(*json)
+}
+
 pub fn report(ReportArgs { run, json }: &ReportArgs) -> Result<()> {
     let history = rase::write_report(run)?;
     if *json {
-        return display::json(&display::run_json(&history, run));
+        return RunResult::of(&history, run, None).print(true);
     }
     display::result(&labelled("Report", run.join("report.html").display()))
 }

@@ -2,7 +2,7 @@
 
 use rase::{
     core::text::{self, clip, one_line},
-    report::analysis::{Analyses, Analysis, Candidate, Details, Figure, Point},
+    report::analysis::{Analyses, Analysis, Candidate, Details, ExperimentArms, Figure, Point},
 };
 use serde_json::json;
 
@@ -36,11 +36,14 @@ pub fn comparison(all: &Analyses) -> String {
         ]
     };
     let headings = "Run|Model|Hardware|Evaluators|Generations|Time|Tokens|Training gain|\
-                    Sealed gain (95%)|Outcome";
+                    Test gain (95%)|Outcome";
     let table = grid(headings, 3, all.runs.iter().zip(all.groups()).map(row));
     let warnings =
         all.warnings.iter().map(|warning| format!("\n\n{}", labelled("Warning", warning)));
-    table + &String::from_iter(warnings)
+    let arms = all.experiments.iter().map(|ExperimentArms { experiment, arms }| {
+        format!("{}, by arm:\n{}\n\n", one_line(experiment), super::experiment::arms(arms))
+    });
+    String::from_iter(arms.chain([table]).chain(warnings))
 }
 
 fn overview(run: &Analysis) -> String {
@@ -48,7 +51,7 @@ fn overview(run: &Analysis) -> String {
         run.seconds_per_generation.map(|time| format!("; {} a generation", rough_time(time)));
     let time = rough_time(run.duration_seconds) + &each.unwrap_or_default();
     let rates = [
-        run.sealed_gain_per_10k_tokens.map(|rate| format!("sealed {}", gain(Some(rate), 3))),
+        run.sealed_gain_per_10k_tokens.map(|rate| format!("test {}", gain(Some(rate), 3))),
         run.training_gain_per_10k_tokens.map(|rate| format!("training {rate:+.3}")),
     ];
     let rates = Vec::from_iter(rates.into_iter().flatten()).join(", ");
@@ -57,7 +60,7 @@ fn overview(run: &Analysis) -> String {
         ("Model", Some(run.model_name.clone())),
         ("Hardware", run.hardware.as_ref().map(ToString::to_string)),
         ("Outcome", Some(outcome(run))),
-        ("Gain", run.sealed.map(|result| verdict::gain(result, "sealed"))),
+        ("Gain", run.sealed.map(|result| verdict::gain(result, "test"))),
         ("Transfer", run.transfer.map(|result| verdict::gain(result, "transfer"))),
         ("Training", run.training_gain.map(|gain| format!("{gain:+.2}, which proves nothing"))),
         ("Cost", Some(format!("{} tokens, {time}", run.total_tokens))),
@@ -66,7 +69,7 @@ fn overview(run: &Analysis) -> String {
     ];
     let phases = (1..).zip(&run.earlier_phases).map(|(number, phase)| {
         let (last, outcome) = (phase.last_generation, or_none(phase.outcome));
-        let gain = phase.sealed.map(|result| format!(", {}", verdict::gain(result, "sealed")));
+        let gain = phase.sealed.map(|result| format!(", {}", verdict::gain(result, "test")));
         let gain = gain.unwrap_or_default();
         ("Earlier", Some(format!("phase {number}, to generation {last}: {outcome}{gain}")))
     });
@@ -101,7 +104,7 @@ fn splits(run: &Analysis) -> String {
         vec![split.to_owned(), level(Some(score)), or_none(score.n), gain(gap, 2)]
     };
     grid(
-        "The result on|Score|Instances|Below training by",
+        "The result on|Score|Instances|Training score minus this",
         1,
         run.splits.rows().into_iter().map(row),
     )
@@ -113,7 +116,7 @@ fn proposals(run: &Analysis) -> String {
         let counts = counts.map(|count| count.to_string());
         [own.origin.to_string()].into_iter().chain(counts).chain([level(own.share)]).collect()
     });
-    grid("Proposals|Made|Usable|Met their parent|Beat it|Share", 1, rows)
+    grid("Proposals|Made|Usable|Compared with their parent|Better than it|Share", 1, rows)
 }
 
 fn tasks(run: &Analysis, details: &Details) -> String {
@@ -128,7 +131,7 @@ fn tasks(run: &Analysis, details: &Details) -> String {
     });
     let last = run.generations.last().map_or(0, |point| point.generation);
     let headings =
-        format!("Task|Generation 0|Generation {last}|Sealed baseline|Sealed result|Instances");
+        format!("Task|Generation 0|Generation {last}|Test baseline|Test result|Instances");
     grid(&headings, 1, rows)
 }
 

@@ -32,7 +32,6 @@ pub fn document_verdict(history: &History, folder: &Path, out: Option<&Path>) ->
         return String::new();
     };
     if let Some((original, result)) = document.original.as_ref().zip(document.result.as_ref()) {
-        lines.extend(verdict::skill(history));
         lines.extend(table(original, result));
         lines.extend(counterfactual(document));
         let accepted =
@@ -66,6 +65,8 @@ pub fn document_verdict(history: &History, folder: &Path, out: Option<&Path>) ->
     lines.push(labelled("Result", out.unwrap_or(&kept).display()));
     lines.push(labelled("Folder", folder.display()));
     lines.push(labelled("Hash", summary.journal_hash));
+    lines.push(format!("\n{}\n", rase::report::narration::difference(history)));
+    lines.push(super::next_step::after_document(history));
     lines.join("\n")
 }
 

@@ -7,13 +7,16 @@ use rase::{
     core::price::format_amount,
     core::text::{clip, one_line},
     experiment::{ASSUMED_SPREAD, Experiment},
-    report::experiment::{Answers, ArmFindings, CellRecord, Ending, Findings, limits},
+    report::{
+        experiment::{Answers, ArmFindings, CellRecord, Ending, Findings, limits},
+        narration::difference,
+    },
 };
 
 use super::{
     counted,
     grid::{NONE, grid, or_none, plain},
-    labelled, rough_time, status,
+    labelled, next_step, rough_time, status,
     verdict::SIMULATED,
 };
 
@@ -39,7 +42,7 @@ pub fn experiment_plan(experiment: &Experiment, waiting: usize) -> String {
     let (limits, sealed) = (limits(terms.budget), terms.sealed_pairs);
     lines.push(labelled(
         "Budget",
-        format!("for each run, at most {limits}, with {sealed} sealed instances"),
+        format!("for each run, at most {limits}, with {sealed} test instances"),
     ));
     let recursion = Some(forecast.recursion_calls).filter(|calls| *calls > 0);
     let recursion =
@@ -57,13 +60,13 @@ pub fn experiment_plan(experiment: &Experiment, waiting: usize) -> String {
         .smallest_difference
         .map(|least| format!(", or a difference of {least:.2} between arms"));
     lines.push(labelled(
-        "Detects",
+        "Power",
         match forecast.smallest_gain {
             Some(least) => format!(
-                "a gain of {least:.2}{}, four times in five, if runs vary by {ASSUMED_SPREAD}",
+                "it can show a gain of {least:.2}{}, four times in five, if runs vary by {ASSUMED_SPREAD}",
                 difference.unwrap_or_default()
             ),
-            None => format!("nothing, with {}", counted(design.seeds.len(), "seed")),
+            None => format!("it can show no gain, with {}", counted(design.seeds.len(), "seed")),
         },
     ));
     lines.extend(forecast.notes.iter().map(|note| labelled("Note", note)));
@@ -99,11 +102,7 @@ pub fn findings(findings: &Findings, folder: &Path) -> String {
         .contrasts
         .iter()
         .map(|own| vec![own.label(), own.finding.outcome.to_string(), own.finding.to_string()]);
-    parts.push(grid(
-        "Arm|Outcome|Baseline|Result|Gain (95%)|Transfer (95%)|Tokens a run|Failed|Missing",
-        2,
-        findings.arms.iter().map(arm),
-    ));
+    parts.push(arms(&findings.arms));
     parts.push(grid("Paired by seed|Outcome|Difference (95%)", 2, contrasts));
     parts.extend(findings.answers.iter().map(|own| answers(own, findings.seeds.len())));
     let (calls, tokens, time) =
@@ -122,8 +121,28 @@ pub fn findings(findings: &Findings, folder: &Path) -> String {
         format!("{}, with a methods paragraph", folder.join("report.html").display()),
     ));
     parts.push(last.join("\n"));
+    parts.extend(best_change(findings, folder));
     parts.retain(|part| !part.is_empty());
     format!("\n{}", parts.join("\n\n"))
+}
+
+/// What the arm with the highest mean gain changed, and what to do next. The run that is shown is
+/// that of the first seed, since the best of several would flatter the arm.
+fn best_change(findings: &Findings, folder: &Path) -> Option<String> {
+    let gain = |arm: &ArmFindings| arm.performance.mean.unwrap_or(f64::MIN);
+    let best = findings.arms.iter().rev().max_by(|a, b| gain(a).total_cmp(&gain(b)))?;
+    let name = format!("{}.seed-{}", best.name, findings.seeds.first()?);
+    let run = rase::experiment::run_folder(folder, &name);
+    let change = rase::read_history(&run).ok().map(|history| {
+        format!("The arm with the highest gain, in its run {name}:\n{}\n\n", difference(&history))
+    });
+    Some(change.unwrap_or_default() + &next_step::after_experiment(findings, best, &run))
+}
+
+pub(super) fn arms(arms: &[ArmFindings]) -> String {
+    let headings =
+        "Arm|Outcome|Baseline|Result|Gain (95%)|Transfer (95%)|Tokens a run|Failed|Missing";
+    grid(headings, 2, arms.iter().map(arm))
 }
 
 fn arm(own: &ArmFindings) -> Vec<String> {
@@ -155,6 +174,6 @@ fn answers(own: &Answers, seeds: usize) -> String {
             cost.unwrap_or_default()
         ));
     }
-    lines.push(format!("  {:13}{}", "Returns:", own.returns.finding));
+    lines.push(format!("  {:13}the gain per token is {}", "Trend:", own.returns.finding));
     lines.join("\n")
 }

@@ -4,11 +4,14 @@ mod analysis;
 mod data;
 mod document;
 mod evaluation;
+pub mod events;
 mod experiment;
 mod forecast;
 mod grid;
+mod next_step;
 mod plan;
 mod progress;
+mod run_result;
 mod tables;
 mod terminal;
 mod transfer;
@@ -17,44 +20,22 @@ mod verdict;
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::Path,
 };
 
 use rase::{
     Error, Result,
     core::text::{counted, labelled, printable, printable_json, rough_time, score},
-    report::{History, Summary},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use self::events::{Event, Kind};
 pub use self::{
     analysis::{analysis, comparison},
     experiment::{cell_ended, cells, experiment_plan, findings},
     forecast::{forecast, forecast_json},
+    run_result::RunResult,
     terminal::Terminal,
 };
-
-/// Describes how a run of any kind ended. `output` is where an improved document was written.
-pub fn run_verdict(history: &History, folder: &Path, output: Option<&Path>) -> String {
-    if history.drafts.is_some() {
-        document::document_verdict(history, folder, output)
-    } else if history.setup.settings.is_evaluation() {
-        evaluation::evaluation(history, folder)
-    } else {
-        verdict::verdict(history, folder)
-    }
-}
-
-/// What `--json` prints for a run.
-pub fn run_json(history: &History, folder: &Path) -> Value {
-    let mut summary = if history.setup.settings.is_evaluation() {
-        evaluation::evaluation_json(history)
-    } else {
-        json!(Summary::of(history))
-    };
-    summary["run_folder"] = folder.to_string_lossy().into();
-    summary
-}
 
 pub fn simulated_label(is_simulated: bool) -> &'static str {
     if is_simulated { " (SIMULATED)" } else { "" }
@@ -62,7 +43,17 @@ pub fn simulated_label(is_simulated: bool) -> &'static str {
 
 /// Writes a line to standard error. A failure is ignored, as a run may outlive its terminal.
 pub fn status(line: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+    message(Kind::Log, line);
+}
+
+/// Like [`status`]. A program that reads events is also told the `kind` of the message.
+pub fn message(kind: Kind, text: impl Display) {
+    let text = printable(&text.to_string());
+    if events::are_enabled() {
+        return events::emit(&Event::Message { kind, text });
+    }
+    let prefix = if kind == Kind::Error { "error: " } else { "" };
+    let _ = writeln!(io::stderr(), "{prefix}{text}");
 }
 
 pub fn field(name: &str, value: impl Display) {

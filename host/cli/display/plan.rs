@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rase::{
     RowCounts,
-    core::template::Template,
+    core::{parts, template::Template},
     describe_policy,
     record::{Executor, FrozenTask, Pipeline, ProposerKind, Setup},
     report::History,
@@ -16,10 +16,13 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
     let ids =
         |tasks: &[FrozenTask]| tasks.iter().map(|t| t.id.as_str()).collect::<Vec<_>>().join(", ");
     let Setup { plan, settings, .. } = setup;
-    if settings.needs_model() {
+    if settings.application_answers() {
+        let names = parts::split(&setup.baseline.text).into_iter().map(|part| part.name);
+        field("Prompts", Vec::from_iter(names).join(", "));
+    } else if settings.needs_model() {
         field("Model", &setup.model);
     }
-    if setup.improver_model != setup.model {
+    if setup.improver_model != setup.model && settings.needs_model() {
         field("Improver", &setup.improver_model);
     }
     let is_evaluation = settings.is_evaluation();
@@ -34,7 +37,12 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
         super::document::plan(setup);
     } else if let Some(RowCounts { training, held_out, sealed, .. }) = rows {
         if !is_evaluation {
-            field("Splits", format!("{training} training, {held_out} held out, {sealed} sealed"));
+            field(
+                "Rows",
+                format!(
+                    "{training} for training, {held_out} for validation, {sealed} for the final test"
+                ),
+            );
         }
     } else {
         let suite = setup.suite.as_ref().zip(setup.suite_version);
@@ -56,7 +64,7 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
     }
     let allowance = counted(solving.calls(), "call");
     match solving {
-        Executor::Model | Executor::Program | Executor::Document => {}
+        Executor::Model | Executor::Program | Executor::Document | Executor::Application => {}
         Executor::Module { module, .. } => {
             field("Module", format!("{}, on {allowance} an instance", module.id))
         }
@@ -96,7 +104,7 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
         match is_evaluation {
             true => format!("{calls}, for {}", counted(plan.sealed_pairs, "instance")),
             false if settings.challenger.is_some() => {
-                format!("{calls}: no search, {sealed} sealed")
+                format!("{calls}: no search, {sealed} for the final test")
             }
             false if *solving == Executor::Document => {
                 format!(
@@ -110,9 +118,11 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
             false => {
                 let checked = match (plan.gate_pairs, plan.protected_pairs) {
                     (0, 1..) => "protected tasks",
-                    _ => "the gate",
+                    _ => "validation",
                 };
-                format!("about {calls}: {generations}, {gate} for {checked}, {sealed} sealed")
+                format!(
+                    "about {calls}: {generations}, {gate} for {checked}, {sealed} for the final test"
+                )
             }
         },
     );
@@ -130,7 +140,7 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
 
 pub fn resumption(history: &History, endpoint: Option<&str>, folder: &Path) {
     let at = endpoint.map(|endpoint| format!(", at {endpoint}"));
-    field("Model", format!("{}{}", history.setup.model, at.unwrap_or_default()));
+    field("Model", format!("{}{}", history.setup.named_model(), at.unwrap_or_default()));
     let (calls, generation) = (history.total_cost().calls, history.phase.last_generation);
     field("Resuming", format!("after {}, at generation {generation}", counted(calls, "call")));
     field("Folder", folder.display());

@@ -8,7 +8,7 @@ use rase::{
     report::{History, narration::narrate},
 };
 
-use super::{rough_time, status};
+use super::{events, rough_time, status};
 
 const PLAIN_LINE_EVERY_MS: u64 = 30_000;
 /// The forecast counts for as much as this many timed calls.
@@ -58,6 +58,11 @@ impl RunProgress {
                 self.advance(calls, entry.elapsed_ms, history);
             }
             _ => {}
+        }
+        if let Event::Call { .. } | Event::SealedCall { .. } = entry.event {
+            let (expected_calls, generation) =
+                (self.expected_calls.max(calls), history.phase.last_generation);
+            events::emit(&events::Event::Progress { calls, expected_calls, generation });
         }
     }
 

@@ -104,13 +104,13 @@ pub(super) fn anchored(phase: &PhaseSummary, sides: &[&str]) -> Vec<String> {
         let raw = raw.map_or("none".to_owned(), |raw| format!("{raw:.4}"));
         let (side, feasible) = (side.to_lowercase(), 100.0 * feasible);
         labelled(
-            "Anchored",
-            format!("{side} {score:.2}, at a raw {raw}, feasible on {feasible:.0}%"),
+            "Scaled",
+            format!("{side} {score:.2}, from a raw value of {raw}, feasible on {feasible:.0}%"),
         )
     };
     let anchor = |Anchor { name, raw, score }: &Anchor| {
         format!("{} {score} at {raw}", clip(&one_line(name), 40))
     };
-    let scale = labelled("Anchors", Vec::from_iter(anchors.iter().map(anchor)).join(", "));
+    let scale = labelled("Scale", Vec::from_iter(anchors.iter().map(anchor)).join(", "));
     sides.iter().zip([baseline, r#final]).map(line).chain([scale]).collect()
 }

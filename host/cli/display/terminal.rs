@@ -14,7 +14,14 @@ use rase::{
     spec::BackendName,
 };
 
-use super::{data, field, plan, progress::RunProgress, status, transfer::TransferProgress};
+use super::{
+    RunResult, data,
+    events::{self, Event, Kind},
+    field, plan,
+    progress::RunProgress,
+    status,
+    transfer::TransferProgress,
+};
 
 #[derive(Default)]
 pub struct Terminal {
@@ -24,7 +31,7 @@ pub struct Terminal {
 
 impl Reporter for Terminal {
     fn notice(&self, message: &str) {
-        status(message);
+        super::message(Kind::Notice, message);
     }
 
     fn backend_chosen(&self, backend: BackendName, reason: &str) {
@@ -46,6 +53,7 @@ impl Reporter for Terminal {
     fn run_started(&self, history: &History, rows: Option<RowCounts>, folder: &Path) {
         plan::plan(&history.setup, rows);
         field("Folder", folder.display());
+        events::emit(&Event::Started { folder: &folder.to_string_lossy() });
         *lock(&self.run) = Some(RunProgress::new(history, history.budget));
     }
 
@@ -57,6 +65,7 @@ impl Reporter for Terminal {
         folder: &Path,
     ) {
         plan::resumption(history, endpoint, folder);
+        events::emit(&Event::Started { folder: &folder.to_string_lossy() });
         *lock(&self.run) = Some(RunProgress::new(history, budget));
     }
 
@@ -76,7 +85,7 @@ impl Reporter for Terminal {
 
     fn cell_run_finished(&self, history: &History, folder: &Path) {
         // The cell's result is in its journal, so a log that cannot be written does not stop it.
-        let _ = super::result(&super::run_verdict(history, folder, None));
+        let _ = super::result(&RunResult::of(history, folder, None).text);
     }
 
     fn transfer_began(&self, description: &str, total_bytes: u64) {

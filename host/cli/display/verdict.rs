@@ -6,31 +6,29 @@ use rase::{
     core::{
         price::format_amount,
         stats::{Outcome, SealedResult},
-        text::{clip, one_line},
     },
     report::{
-        History, JudgeSummary, PhaseSummary, Summary, TrainingRows,
-        narration::{gate_finding, meaning},
+        Confusion, History, JudgeSummary, PhaseSummary, Summary, TrainingRows,
+        narration::{difference, gate_finding, meaning},
     },
 };
 
-use super::{counted, labelled, rough_time, score, tables};
+use super::{counted, labelled, next_step, rough_time, score, tables};
 
 const SIDES: [&str; 2] = ["Baseline", "Result"];
 pub(super) const SIMULATED: &str =
     "SIMULATED: no real model was used, so these figures say nothing of one.\n";
-const EXAMPLES_SHOWN: usize = 2;
+const CONFUSIONS_SHOWN: usize = 3;
 
 pub fn verdict(history: &History, folder: &Path) -> String {
     let summary = Summary::of(history);
     let mut lines = opening(&summary);
-    lines.extend(skill(history));
     let (latest, noun) = (&summary.latest, summary.machinery.solving.noun());
     lines.extend(tables::scores(latest, &SIDES));
     lines.extend(tables::controls(latest, &SIDES));
     lines.extend(tables::operators(&summary.operators));
     for (number, earlier) in (1..summary.phases.len()).zip(&summary.phases) {
-        let found = earlier.sealed.map_or("no result".to_owned(), |s| gain(s, "sealed"));
+        let found = earlier.sealed.map_or("no result".to_owned(), |s| gain(s, "test"));
         let outcome = earlier.outcome.unwrap_or(Outcome::Unresolved);
         lines.push(labelled(&format!("Phase {number}"), format!("{outcome}, {found}")));
     }
@@ -40,18 +38,22 @@ pub fn verdict(history: &History, folder: &Path) -> String {
     lines.extend(latest.nearest_row.map(|control| labelled("Control", control)));
     lines.extend(tables::anchored(latest, &SIDES));
     lines.extend(summary.judging.as_ref().map(judge));
-    lines.push(labelled("Gate", gate_finding(history, latest)));
+    lines.extend(confusions(history));
+    lines.push(labelled("Check", format!("validation: {}", gate_finding(history, latest))));
     if let Some(reason) = latest.stop_reason.filter(|_| history.setup.settings.searches()) {
         let generations = counted(summary.generation_scores.len().saturating_sub(1), "generation");
         lines.push(labelled("Stopped", format!("at {reason}, after {generations}")));
     }
     lines.push(cost(&summary));
-    lines.push(labelled(
-        &(noun[..1].to_uppercase() + &noun[1..]),
-        folder.join(&latest.best_artifact).display(),
-    ));
+    let label = match history.setup.settings.application_answers() {
+        true => "Prompts".to_owned(),
+        false => noun[..1].to_uppercase() + &noun[1..],
+    };
+    lines.push(labelled(&label, folder.join(&latest.best_artifact).display()));
     lines.push(labelled("Folder", folder.display()));
     lines.push(labelled("Hash", summary.journal_hash));
+    lines.push(format!("\n{}\n", difference(history)));
+    lines.push(next_step::after_run(history, latest, folder));
     lines.join("\n")
 }
 
@@ -79,7 +81,7 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
     if let Some(sealed) = phase.sealed {
         lines.push(labelled("Baseline", score(Some(sealed.baseline))));
         lines.push(labelled("Result", score(Some(sealed.r#final))));
-        lines.push(labelled("Gain", gain(sealed, "sealed")));
+        lines.push(labelled("Gain", gain(sealed, "test")));
         if let Some(more) = phase.more_instances_needed {
             let flag = format!("--sealed-pairs {}", sealed.n + more);
             let advice = format!("about {more} more instances would settle it (a run with {flag})");
@@ -92,10 +94,11 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
         {
             let (form, better) = (split.from_form, split.from_better_answers);
             let broken = Some(split.from_broken_trials).filter(|loss| *loss < 0.0);
-            let broken = broken.map(|loss| format!(", {loss:+.2} from broken trials"));
-            let parts =
-                format!("{form:+.2} from well-formed answers, {better:+.2} from better ones");
-            lines.push(labelled("Split", parts + &broken.unwrap_or_default()));
+            let broken = broken.map(|loss| format!(", {loss:+.2} from trials with no score"));
+            let parts = format!(
+                "{form:+.2} from answers that now have the right format, {better:+.2} from better ones"
+            );
+            lines.push(labelled("Of which", parts + &broken.unwrap_or_default()));
             let [before, after] =
                 [split.tokens.baseline, split.tokens.r#final].map(Option::unwrap_or_default);
             lines.push(labelled(
@@ -106,7 +109,8 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
     }
     if let Some(TrainingRows { n, mended, broken, always_failed }) = &phase.training_rows {
         let [mended, broken, failed] = [mended, broken, always_failed].map(Vec::len);
-        let fates = format!("{mended} mended, {broken} broken, {failed} always failed");
+        let fates =
+            format!("{mended} are now right, {broken} now wrong, and {failed} always wrong");
         lines.push(labelled("Rows", format!("of {n} in training, {fates} (see report.html)")));
     }
     lines.extend(phase.transfer.map(|result| labelled("Transfer", gain(result, "transfer"))));
@@ -120,27 +124,11 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
     lines
 }
 
-pub(super) fn skill(history: &History) -> Vec<String> {
-    let best = history.best();
-    // The margin keeps a model's lines from passing for the run's own.
-    let mut lines = vec![format!("The {}:", history.setup.settings.machinery.solving.noun())];
-    lines.extend(best.text.lines().map(|line| format!("  | {line}")));
-    if !best.examples.is_empty() {
-        lines.push(format!("  with {}, such as", counted(best.examples.len(), "worked example")));
-    }
-    for example in best.examples.iter().take(EXAMPLES_SHOWN) {
-        lines.push(format!("  | User: {}", clip(&one_line(&example.prompt), 160)));
-        lines.push(format!("  | Assistant: {}", clip(&one_line(&example.answer), 160)));
-    }
-    if let Some((retrieval, bank)) = best.retrieval.zip(history.setup.settings.bank_of(best)) {
-        let (nearest, rows) = (retrieval.nearest, counted(bank.rows().len(), "row"));
-        lines.push(format!(
-            "  with the {nearest} of {rows} that are nearest to each input, as examples"
-        ));
-    }
-    if best.schema.is_some() {
-        lines.push("  with a schema for its replies, where the backend can enforce one".to_owned());
-    }
-    lines.push(String::new());
-    lines
+fn confusions(history: &History) -> Option<String> {
+    let describe = |Confusion { expected, answered, count }: &Confusion| {
+        format!("`{answered}` for `{expected}` ({count})")
+    };
+    let all = history.commonest_confusions();
+    let shown = Vec::from_iter(all.iter().take(CONFUSIONS_SHOWN).map(describe)).join(", ");
+    (!all.is_empty()).then(|| labelled("Mistakes", format!("in training, most often {shown}")))
 }

@@ -1,8 +1,10 @@
 //! Tests that drive the real binary and real components. One binary, so that it links once.
 
 mod analyze;
+mod application;
 mod blind;
 mod browser;
+mod checks;
 mod coding;
 mod copies;
 mod data;
@@ -20,6 +22,7 @@ mod judged_rows;
 mod live;
 mod molecules;
 mod money;
+mod output;
 mod policy;
 mod probes;
 mod programs;
@@ -37,6 +40,7 @@ mod roles;
 mod run_folder;
 mod rust_author;
 mod sandbox;
+mod scripts;
 mod seal;
 mod search;
 mod server_faults;

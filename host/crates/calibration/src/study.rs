@@ -64,6 +64,7 @@ impl Design {
             improver_text: None,
             machinery: Default::default(),
             judging: None,
+            application_scores: false,
             probing: None,
             document: None,
             split: Some(RowSplit::Auto),

@@ -14,8 +14,11 @@ use crate::{
 pub const MAX_PROBES: u32 = 4;
 pub const MAX_PROBE_REPLY_TOKENS: u32 = 400;
 
-/// A generator of instances and their evaluator. In production this is always a WebAssembly
-/// component. Tests also implement it with tasks whose true scores are known.
+/// The id of a scorer that is a `score` function in a Python file.
+pub const SCRIPT_SCORER_ID: &str = "python-scorer";
+
+/// A generator of instances and their evaluator. In production it runs as WebAssembly, unless it
+/// is the metric of the user's own application. Tests also implement it with tasks whose true scores are known.
 #[async_trait]
 pub trait Task: Send + Sync {
     fn info(&self) -> &TaskInfo;
@@ -33,6 +36,12 @@ pub trait Task: Send + Sync {
     }
 
     async fn evaluate(&self, instance: &Instance, answer: &str) -> Result<Verdict, Fault>;
+
+    /// The full-marks answer that the task reveals, if any. A key is the task's own, so by default
+    /// this is taken from the verdict on an empty answer.
+    async fn expected(&self, instance: &Instance) -> Option<String> {
+        self.evaluate(instance, "").await.ok()?.expected
+    }
 
     /// If the evaluator uses the judge model, call [`Self::begin_evaluation`] and then
     /// [`Self::finish_evaluation`] in place of [`Self::evaluate`].

@@ -2,6 +2,7 @@
 //!
 //! - An [`Artifact`] is the text that evolves. [`template`] and [`program`] define which parts of
 //!   it a candidate must keep. A skill may retrieve its worked examples from a [`Bank`].
+//! - [`parts`] holds an application's prompts in one artifact, and [`application`] its replies.
 //! - A [`Task`] generates an [`Instance`] and gives an answer a [`Verdict`]. A [`Trial`] records
 //!   one artifact on one instance, and [`split`] keeps test instances out of the search.
 //! - A [`Call`] and its [`Reply`] are one exchange with a model, which counts against a [`Budget`]
@@ -11,6 +12,7 @@
 //! - [`guest`] and [`fault`] describe sandboxed code and how it can fail.
 //! - A [`Digest`] names content, and [`seeded_rng`] derives repeatable randomness from it.
 
+pub mod application;
 mod artifact;
 mod budget;
 mod call;
@@ -21,6 +23,7 @@ pub mod guest;
 pub mod judging;
 pub mod near_copy;
 mod parallel;
+pub mod parts;
 pub mod price;
 pub mod program;
 mod retrieval;
@@ -38,8 +41,8 @@ pub use call::{
 };
 pub use digest::{Digest, seeded_rng};
 pub use evaluator::{
-    EvaluationStep, JudgeResponse, JudgeUse, MAX_PROBE_REPLY_TOKENS, MAX_PROBES, RowSet, Task,
-    TaskSet,
+    EvaluationStep, JudgeResponse, JudgeUse, MAX_PROBE_REPLY_TOKENS, MAX_PROBES, RowSet,
+    SCRIPT_SCORER_ID, Task, TaskSet,
 };
 pub use fault::{Fault, Limit};
 pub use parallel::in_parallel;

@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Fault, text::clip};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ArtifactKind {
@@ -44,6 +46,25 @@ pub struct TaskInfo {
     pub max_reply_tokens: u32,
     pub baseline: Option<String>,
     pub anchors: Vec<Anchor>,
+}
+
+impl TaskInfo {
+    /// The description of a user's metric, which has only an id.
+    pub fn of_metric(id: &str, summary: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            version: "1".to_owned(),
+            category: "scorers".to_owned(),
+            summary: summary.to_owned(),
+            kind: ArtifactKind::Skill,
+            origin: Origin::Rows,
+            optional: true,
+            dimensions: Vec::new(),
+            max_reply_tokens: 1024,
+            baseline: None,
+            anchors: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -91,6 +112,14 @@ pub enum Source {
     Row(Vec<Field>),
 }
 
+impl Source {
+    /// The first cell of this name in a row, or else the empty text.
+    pub fn cell(&self, name: &str) -> &str {
+        let Self::Row(cells) = self else { return "" };
+        cells.iter().find(|cell| cell.name == name).map_or("", |cell| &cell.value)
+    }
+}
+
 /// One problem: a prompt for the model, and a key for the evaluator.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Instance {
@@ -113,11 +142,18 @@ pub struct Row {
     /// The values that fill the skill's placeholders.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cells: Vec<Field>,
+    /// The whole row as it was saved, if an application is to be sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<serde_json::Value>,
 }
 
 impl Instance {
     pub fn row_number(&self) -> Option<usize> {
         self.row.as_ref().map(|row| row.number)
+    }
+
+    pub fn saved_row(&self) -> &serde_json::Value {
+        self.row.as_ref().and_then(|row| row.saved.as_ref()).unwrap_or(&serde_json::Value::Null)
     }
 }
 
@@ -144,9 +180,45 @@ pub struct Verdict {
     pub raw: Option<f64>,
 }
 
+impl Verdict {
+    pub const MAX_FEEDBACK_LEN: usize = 4000;
+
+    /// The verdict of a user's metric, which gives only a score and perhaps feedback. The row's
+    /// `target` may be empty.
+    pub fn of_metric(score: f64, feedback: Option<&str>, target: &str) -> Result<Self, Fault> {
+        const PASS_MARK: f64 = 0.9;
+        if !(0.0..=1.0).contains(&score) {
+            return Err(Fault::Invalid(format!("the score {score}. Scale it to lie from 0 to 1")));
+        }
+        let (success, expected) = (score > PASS_MARK, Some(target).filter(|t| !t.is_empty()));
+        let feedback = match (feedback.filter(|text| !text.trim().is_empty()), expected) {
+            (Some(text), _) => text.to_owned(),
+            (None, _) if success => "Right.".to_owned(),
+            (None, Some(target)) => format!("The expected answer is: {target}"),
+            (None, None) => format!("It scored {score:.2}."),
+        };
+        Ok(Self {
+            score,
+            success,
+            well_formed: true,
+            dimensions: Vec::new(),
+            feedback: clip(&feedback, Self::MAX_FEEDBACK_LEN),
+            expected: expected.map(str::to_owned),
+            raw: None,
+        })
+    }
+}
+
 /// Answers of known quality to one instance.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Samples {
     pub good: Vec<String>,
     pub bad: Vec<String>,
+}
+
+impl Samples {
+    /// The samples of a row for a user's metric, of which only the target is known.
+    pub fn of_target(target: Option<String>) -> Self {
+        Self { good: Vec::from_iter(target), bad: vec!["I do not know.".to_owned()] }
+    }
 }

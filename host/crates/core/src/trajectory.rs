@@ -26,6 +26,7 @@ pub struct Trial {
     pub artifact: Digest,
     pub task: String,
     pub prompt: String,
+    /// What the model thought before it answered, or the trace of an application.
     pub reasoning: String,
     pub answer: String,
     pub finish: Finish,
@@ -81,6 +82,8 @@ pub struct Trajectory<S> {
     trial: Trial,
     /// The calls that a skill module or a harness made for its answer.
     pub inner_calls: Vec<InnerCall>,
+    /// The trace that an application gave with its answer.
+    pub steps: String,
     split: PhantomData<S>,
 }
 
@@ -88,7 +91,7 @@ impl<S: Split> Trajectory<S> {
     /// Takes the split from `case`, so that a caller cannot choose another.
     pub fn new(case: &Case<S>, trial: Trial) -> Self {
         debug_assert_eq!(case.instance.prompt, trial.prompt);
-        Self { trial, inner_calls: Vec::new(), split: PhantomData }
+        Self { trial, inner_calls: Vec::new(), steps: String::new(), split: PhantomData }
     }
 }
 

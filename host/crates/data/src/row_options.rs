@@ -1,5 +1,8 @@
 //! How to read the user's rows.
 
+use std::path::Path;
+
+use rase_core::SCRIPT_SCORER_ID;
 use serde::{Deserialize, Serialize};
 
 /// The options for reading rows. Any that is unset is detected from the file. A run keeps these in
@@ -7,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RowOptions {
-    /// The id of the scorer, such as `exact` or `number`.
+    /// The id of the scorer, such as `exact` or `number`, or a Python file.
     pub scorer: Option<String>,
     pub input_field: Option<String>,
     pub target_field: Option<String>,
@@ -34,6 +37,37 @@ pub struct RowOptions {
     #[doc(hidden)]
     #[serde(skip)]
     pub is_literal: bool,
+    /// What the user's application does with the rows, if the job has one.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub application: Option<ApplicationRole>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ApplicationRole {
+    pub answers: bool,
+    pub scores: bool,
+}
+
+/// Whether a scorer or a plugin is named by a file of Python source.
+pub fn is_script(name: impl AsRef<Path>) -> bool {
+    name.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("py"))
+}
+
+impl RowOptions {
+    pub(crate) fn application_answers(&self) -> bool {
+        self.application.is_some_and(|role| role.answers)
+    }
+
+    pub(crate) fn application_scores(&self) -> bool {
+        self.application.is_some_and(|role| role.scores)
+    }
+
+    /// Whether a row may lack a target. A judge has its rubric, and the user's code has any column.
+    pub(crate) fn is_target_optional(&self) -> bool {
+        let needs_none = |id: &str| ["judge", SCRIPT_SCORER_ID].contains(&id) || is_script(id);
+        self.application_scores() || self.scorer.as_deref().is_some_and(needs_none)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

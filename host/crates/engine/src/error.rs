@@ -21,6 +21,12 @@ pub enum RunError {
     /// Only other settings can help, so the run cannot be resumed.
     #[error("the baseline mostly gave no whole answer, so the search did not start: {0}")]
     Unanswered(String),
+    /// The errors are in the journal, so the run cannot be resumed.
+    #[error(
+        "your code failed on all {trials} of the first trials, so the search did not start. Fix \
+         it, and start a new run. The first error was:\n{first}"
+    )]
+    OwnCode { trials: usize, first: String },
     #[error("{0} cannot pay for the few calls that a forecast times. Raise it")]
     CannotForecast(Resource),
     #[error("task `{task}` {fault}. Tell its author, or leave it out with --task")]

@@ -1,14 +1,15 @@
 //! The model backends, and the ledger that meters them.
 //!
 //! A [`Backend`] makes one attempt at a call, and [`ask`] adds retries. [`server`] has the backends
-//! that use HTTP, and [`simulated`] has the model of `--dry-run`. The [`Ledger`] checks each call
-//! against the run's budget.
+//! that use HTTP, and [`simulated`] has the model of `--dry-run`. [`application`] lets the user's
+//! own program take the solver's place. The [`Ledger`] checks each call against the run's budget.
 //!
 //! Every backend follows four rules. A prompt is never truncated: one that does not fit comes back
 //! as [`Finish::Overflow`](rase_core::Finish). A truncated reply is marked as such. Reasoning is
 //! kept separate from the answer. A failure of the server is an error, and never a reply.
 
 mod absent;
+pub mod application;
 mod confinement;
 mod error;
 pub mod http;

@@ -14,7 +14,7 @@ use rase_sandbox::{WasmTask, World};
 use crate::{
     ComponentBytes, Loader, builtin,
     error::{PluginError, Result},
-    lock::{Lock, read_component},
+    lock::{Lock, read_component, read_pinned},
     outline,
 };
 
@@ -138,14 +138,31 @@ impl Catalog {
         self.tasks.get(id).map(|entry| &entry.task)
     }
 
+    /// Finds the scorer with the id `name`, or loads the one in the Python file of that name.
+    pub async fn load_scorer(&mut self, loader: &Loader, name: &str) -> Result<WasmTask> {
+        if !rase_data::is_script(name) {
+            return self.scorer(name);
+        }
+        let bytes = read_pinned(Path::new(name), "--scorer")?;
+        let mut scorers = loader.tasks(name, &bytes).await?;
+        scorers.retain(|task| is_scorer(task.info()));
+        let [scorer] = &scorers[..] else {
+            return Err(PluginError::input(format!(
+                "{name} must have one scorer. Give it to --plugins, and choose with --task or --scorer"
+            )));
+        };
+        self.insert(name, bytes.into(), vec![scorer.clone()], OnDuplicate::Replace)?;
+        Ok(scorer.clone())
+    }
+
     /// Finds a task that scores the user's rows.
     pub fn scorer(&self, id: &str) -> Result<WasmTask> {
-        let is_scorer =
-            |info: &TaskInfo| info.origin == Origin::Rows && info.kind != ArtifactKind::Document;
         let scorers = || self.tasks().filter(|task| is_scorer(task.info()));
         scorers().find(|task| task.info().id == id).cloned().ok_or_else(|| {
             let known = task_ids(scorers());
-            PluginError::input(format!("there is no scorer `{id}`. Choose from {known}"))
+            PluginError::input(format!(
+                "there is no scorer `{id}`. Choose from {known}, or give a .py file"
+            ))
         })
     }
 
@@ -156,6 +173,10 @@ impl Catalog {
     ) -> BTreeMap<Digest, ComponentBytes> {
         tasks.filter_map(|task| self.components.remove_entry(&task.digest())).collect()
     }
+}
+
+fn is_scorer(info: &TaskInfo) -> bool {
+    info.origin == Origin::Rows && info.kind != ArtifactKind::Document
 }
 
 /// Lists the ids of `tasks`, for a message.

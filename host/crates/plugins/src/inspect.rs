@@ -23,6 +23,12 @@ pub struct Inspection {
 
 pub fn inspect(file: &Path) -> Result<Inspection> {
     let bytes = read_component(file)?;
+    if rase_data::is_script(file) {
+        // Source shows its other needs only when it is run.
+        let (capabilities, (imports, exports)) = (vec!["exec".to_owned()], Default::default());
+        let (digest, bytes, world) = (Digest::of_bytes(&bytes), bytes.len(), Some(World::Task));
+        return Ok(Inspection { digest, bytes, capabilities, world, imports, exports });
+    }
     let outline = Outline::of(&bytes).map_err(unusable(file.display()))?;
     Ok(Inspection {
         digest: Digest::of_bytes(&bytes),

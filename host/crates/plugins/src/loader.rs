@@ -45,8 +45,13 @@ impl Loader {
         self.options.limits
     }
 
-    /// Loads the tasks of a component from a file. Errors call it `name`.
+    /// Loads the tasks of the file `name`, which is a component or, by its extension, Python source.
     pub async fn tasks(&self, name: &str, bytes: &[u8]) -> Result<Vec<WasmTask>> {
+        if rase_data::is_script(name) {
+            self.environment.check_component(name, Digest::of_bytes(bytes))?;
+            let python = self.python(name).await?;
+            return self.sandbox.load_script(bytes, python).await.map_err(unusable(name));
+        }
         let compiler = self.compiler_for(name, bytes)?;
         self.sandbox.load(bytes, compiler.as_ref()).await.map_err(unusable(name))
     }

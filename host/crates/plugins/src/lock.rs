@@ -119,7 +119,12 @@ impl Lock {
 
 /// Reads a component, and refuses it if the lock file in its folder pins another digest.
 pub fn read_component(file: &Path) -> Result<Vec<u8>> {
-    let bytes = rase_data::read_bytes(file, MAX_COMPONENT_BYTES, "--plugins")?;
+    read_pinned(file, "--plugins")
+}
+
+/// Like [`read_component`], for a file that was given to `flag`.
+pub(crate) fn read_pinned(file: &Path, flag: &str) -> Result<Vec<u8>> {
+    let bytes = rase_data::read_bytes(file, MAX_COMPONENT_BYTES, flag)?;
     let bytes = bytes.ok_or(LoadError::TooLarge).map_err(unusable(file.display()))?;
     let digest = Digest::of_bytes(&bytes);
     // A link to a pinned file is pinned too.

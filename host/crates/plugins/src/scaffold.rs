@@ -25,6 +25,8 @@ pub enum Kind {
     Improver,
     /// A skill module.
     Skill,
+    /// A Python function that scores the user's rows, and needs no build.
+    Scorer,
 }
 
 macro_rules! source {
@@ -58,6 +60,11 @@ pub fn create(folder: &Path, language: Language, kind: Kind) -> Result<PathBuf> 
              letter, and keep to 64"
         )));
     }
+    if (language, kind) == (Language::Rust, Kind::Scorer) {
+        return Err(PluginError::input(
+            "the scorer's template is Python. Give `--lang python`, or in Rust start from `--kind task`",
+        ));
+    }
     let files = files(&name, language, kind);
     if let Some(taken) = files.iter().map(|(path, _)| folder.join(path)).find(|path| path.exists())
     {
@@ -84,6 +91,9 @@ fn files(name: &str, language: Language, kind: Kind) -> Vec<(&'static str, Strin
     // The suffix keeps the class's name apart from the SDK's own names.
     let (suffix, world) = match kind {
         Kind::Task | Kind::ProgramTask => ("Task", World::Task),
+        Kind::Scorer => {
+            return templates(language, kind).map(|(path, text)| (path, text.into())).into();
+        }
         Kind::Improver => ("Improver", World::Improver),
         Kind::Skill => ("Module", World::Skill),
     };
@@ -125,6 +135,9 @@ fn templates(language: Language, kind: Kind) -> [(&'static str, &'static str); 2
             rust(source!("tasks-wasm/one-fault-at-a-time/src/lib.rs"))
         }
         (Language::Rust, Kind::Skill) => rust(source!("sdk/templates/rust-skill/lib.rs")),
+        (_, Kind::Scorer) => {
+            copies!("sdk/templates/python-scorer/" => "": "metric.py", "test_metric.py")
+        }
         (_, Kind::Task) => copies!("sdk/templates/python-task/" => "": "task.py", "test_task.py"),
         (_, Kind::ProgramTask) => {
             copies!("sdk/templates/python-program-task/" => "": "task.py", "test_task.py")

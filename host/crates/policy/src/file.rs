@@ -10,7 +10,7 @@ use toml::{Spanned, Value};
 
 use crate::ceilings::{self, CEILINGS};
 
-const CAPABILITIES: [&str; 4] = ["exec", "judge", "log", "model"];
+const CAPABILITIES: [&str; 5] = ["application", "exec", "judge", "log", "model"];
 
 type List = Option<Vec<Spanned<String>>>;
 

@@ -1,13 +1,17 @@
 //! Analyses stored runs. It needs no model, writes nothing, and never opens `sealed/`.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
-use rase_report::analysis::{Analyses, Analysis, Details};
+use rase_report::analysis::{Analyses, Analysis, Details, ExperimentArms};
 
 use crate::{
     error::Result,
     stored::{
         find::{StoredRun, find_runs},
+        layout::is_experiment,
         reuse,
     },
 };
@@ -34,10 +38,13 @@ pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
         };
         Ok(Analysis { run: path.display().to_string(), ..found })
     };
-    let (mut runs, mut unread) = (Vec::new(), Vec::new());
+    let (mut runs, mut unread, mut experiments) = (Vec::new(), Vec::new(), BTreeSet::new());
     for named in paths {
         let (found, before) = (find_runs(named)?, runs.len());
         for path in &found {
+            let above =
+                path.ancestors().nth(2).filter(|above| path != named && is_experiment(above));
+            experiments.extend(above.map(Path::to_owned));
             match analysis(path) {
                 Ok(run) => runs.push(run),
                 // One damaged run does not hide the others of its folder.
@@ -49,6 +56,13 @@ pub fn analyze(paths: &[PathBuf], details: bool) -> Result<Analyses> {
         }
     }
     let mut all = Analyses::of(runs);
+    for folder in experiments {
+        let experiment = folder.display().to_string();
+        match crate::experiment::findings(&folder) {
+            Ok(found) => all.experiments.push(ExperimentArms { experiment, arms: found.arms }),
+            Err(error) => unread.push(format!("an experiment is not grouped by arm: {error}")),
+        }
+    }
     all.warnings.extend(tests.into_values().filter_map(reuse::warning).chain(unread));
     Ok(all)
 }

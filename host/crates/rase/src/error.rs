@@ -111,7 +111,9 @@ impl From<RunError> for Error {
     fn from(error: RunError) -> Self {
         match error {
             RunError::Model(error) => error.into(),
-            RunError::Unanswered(_) | RunError::CannotForecast(_) => Self::input(error),
+            RunError::Unanswered(_) | RunError::OwnCode { .. } | RunError::CannotForecast(_) => {
+                Self::input(error)
+            }
             error => Self::failed(error),
         }
     }

@@ -6,7 +6,10 @@ use std::{
     path::{Path, PathBuf, absolute},
 };
 
-use rase_core::text::printable_json;
+use rase_core::{
+    parts::{self, Part},
+    text::printable_json,
+};
 use rase_record::{Chain, OpenError, RunFolder};
 use rase_report::{
     History,
@@ -38,6 +41,8 @@ pub enum ExportFormat {
     Csv,
     /// The run's record, without its sealed material.
     Run,
+    /// An application's prompts: a folder with a file for each, or else a JSON object.
+    Prompts,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -85,6 +90,13 @@ pub fn export(run: &Path, options: &ExportOptions) -> Result<Exported> {
             let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
             file("md", export::okf(&history, &now))?
         }
+        ExportFormat::Prompts => match &options.out {
+            Some(out) if out.is_dir() || out.extension().is_none_or(|own| own != "json") => {
+                write_prompts(out, &history, options.force)?;
+                ExportOutput::Written(out.clone())
+            }
+            _ => file("json", printable_json(&parts::to_json(&history.best().text)))?,
+        },
         ExportFormat::Skill => ExportOutput::Written(write_skill(options, &history)?),
         ExportFormat::Run => ExportOutput::Written(write_run(options, &folder, &history)?),
     };
@@ -92,7 +104,7 @@ pub fn export(run: &Path, options: &ExportOptions) -> Result<Exported> {
         ExportFormat::Text | ExportFormat::Okf => Layout::Flat,
         ExportFormat::Skill => Layout::Folder,
         ExportFormat::Csv => Layout::Table,
-        ExportFormat::Messages | ExportFormat::Run => Layout::Turns,
+        ExportFormat::Messages | ExportFormat::Run | ExportFormat::Prompts => Layout::Turns,
     };
     let has_result = !history.setup.settings.is_evaluation();
     let notices = [Claim::of(&history, layout).notice()]
@@ -111,6 +123,12 @@ fn check_options(options: &ExportOptions, History { setup, .. }: &History) -> Re
         }
         _ if setup.settings.is_evaluation() => {
             "`eval` evolves no skill. Use `--format run` to share its record"
+        }
+        ExportFormat::Prompts if !setup.settings.application_answers() => {
+            "this run had no application's prompts. Use `--format text`"
+        }
+        ExportFormat::Messages | ExportFormat::Skill if setup.settings.application_answers() => {
+            "this run evolved an application's prompts. Use `--format prompts`"
         }
         ExportFormat::Messages | ExportFormat::Skill
             if setup.settings.machinery.solving.is_code() =>
@@ -168,6 +186,16 @@ fn write_skill(options: &ExportOptions, history: &History) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// A prompt that has a file in the folder already goes to that file, whatever its extension.
+fn write_prompts(folder: &Path, history: &History, may_replace: bool) -> Result<()> {
+    let known = if folder.is_dir() { rase_data::prompt_files(folder)? } else { Vec::new() };
+    for Part { name, text } in parts::split(&history.best().text) {
+        let file = known.iter().find(|(known, _)| *known == name).map(|(_, file)| file.clone());
+        write(&file.unwrap_or_else(|| folder.join(name + ".txt")), &text, may_replace)?;
+    }
+    Ok(())
+}
+
 /// Leaves out `sealed/`, and `launch.json`, which names the user's files.
 fn write_run(options: &ExportOptions, original: &RunFolder, history: &History) -> Result<PathBuf> {
     let suffix = if options.redact { "redacted" } else { "shared" };
@@ -187,7 +215,7 @@ fn write_run(options: &ExportOptions, original: &RunFolder, history: &History) -
         } else {
             for digest in history.setup.components() {
                 if let Ok(bytes) = components::find(original, digest) {
-                    copy.write(&RunFolder::component_name(digest), bytes)?;
+                    copy.write(&components::file_name(&bytes), bytes)?;
                 }
             }
             copy.copy_from(original, Chain::Main.file())?;

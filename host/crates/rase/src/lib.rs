@@ -30,9 +30,9 @@
 //! | --- | --- |
 //! | Evolve a skill or a program | [`Host::run`] |
 //! | Forecast its calls, cost and time | [`Host::plan`] |
-//! | Score a skill, or compare two | [`Host::evaluate`] |
+//! | Score a skill, or compare two | [`Host::evaluate`], [`Host::evaluate_against`] |
 //! | Revise a document | [`Host::improve`] |
-//! | Continue or extend a run | [`Host::resume`] |
+//! | Continue or extend a run | [`Host::resume`], [`Host::resume_with`] |
 //! | Check a stored run | [`Host::verify`] |
 //! | Score answers that you have | [`Host::score`] |
 //! | Compare arms over seeds | [`Host::experiment`] |
@@ -42,6 +42,7 @@
 //! work in one process. It needs a multi-threaded Tokio runtime. [`Host::with_cancellation`] stops
 //! a job at any point, and a run that was stopped can be resumed.
 
+mod against;
 mod analyze;
 mod answer_key;
 mod backend;
@@ -63,6 +64,7 @@ pub mod spec;
 mod stored;
 mod verify;
 
+pub use against::StoredComparison;
 pub use analyze::analyze;
 pub use doctor::{Check, CheckState};
 pub use error::{Error, Result};
@@ -76,6 +78,7 @@ pub use rase_data as data;
 pub use rase_engine::{
     ModelForecast, RowCounts, StrategyInfo, generation_calls, max_generation_calls, strategies,
 };
+pub use rase_model::application::PARENT as PARENT_APPLICATION;
 pub use rase_plugins as plugins;
 pub use rase_policy::{Policy, Refusal, describe as describe_policy};
 pub use rase_record as record;

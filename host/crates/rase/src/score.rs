@@ -76,8 +76,8 @@ impl Host {
             )));
         }
         let loader = self.loader(spec)?;
-        let scorer =
-            Catalog::load(&loader, &spec.components.plugins).await?.scorer(&rows.scorer)?;
+        let mut catalog = Catalog::load(&loader, &spec.components.plugins).await?;
+        let scorer = catalog.load_scorer(&loader, &rows.scorer).await?;
         let judge = judging::for_tasks(self, &TaskSet::trained_on(vec![scorer.clone()]), spec)?;
         let has_judge = scorer.judge_use().any();
         let is_simulated = has_judge && spec.is_simulated();

@@ -212,6 +212,11 @@ impl RunFolder {
         format!("components/{}.wasm", digest.short())
     }
 
+    /// The path of the copy of a task that is Python source.
+    pub fn script_name(digest: Digest) -> String {
+        format!("components/{}.py", digest.short())
+    }
+
     /// Reads at most `limit` bytes of a file.
     pub fn read(&self, name: &str, limit: usize) -> Result<Vec<u8>, OpenError> {
         let mut bytes = Vec::new();

@@ -29,6 +29,8 @@ pub enum Executor {
     Program,
     /// The artifact is any text, and is itself the answer.
     Document,
+    /// The artifact is the prompts of the user's application, and one run of that is one call.
+    Application,
 }
 
 /// What proposes candidates. `calls` is the maximum number of model calls per generation.
@@ -82,6 +84,16 @@ impl Executor {
         matches!(self, Self::Model | Self::Module { .. })
     }
 
+    /// Whether the artifact is instructions that a model is sent.
+    pub fn is_prompt(&self) -> bool {
+        self.is_skill() || *self == Self::Application
+    }
+
+    /// Whether an answer is the reply to one call, which is known before any other reply.
+    pub fn is_single_call(&self) -> bool {
+        matches!(self, Self::Model | Self::Application)
+    }
+
     /// The word for the artifact in messages to the user.
     pub fn noun(&self) -> &'static str {
         match self {
@@ -89,6 +101,7 @@ impl Executor {
             Self::Harness { .. } => "harness",
             Self::Program => "program",
             Self::Document => "document",
+            Self::Application => "prompt set",
         }
     }
 
@@ -99,7 +112,7 @@ impl Executor {
     /// The maximum number of model calls in one trial, not counting the judge's.
     pub fn calls(&self) -> u32 {
         match *self {
-            Self::Model => 1,
+            Self::Model | Self::Application => 1,
             Self::Module { calls, .. } | Self::Harness { calls } => calls,
             Self::Program | Self::Document => 0,
         }

@@ -142,6 +142,8 @@ pub enum RemarkKind {
     ImproverFailed,
     /// A warning from the host that quotes an instance.
     Warning,
+    /// The name of the application's prompt that this generation changes.
+    Prompt,
 }
 
 /// Why a proposal did not become a candidate.
@@ -164,6 +166,8 @@ pub enum Rejection {
     NearCopy,
     RepeatedFailure,
     NoPrediction,
+    NewPlaceholder,
+    LostPrompt,
 }
 
 /// One attempt to make a candidate, whether or not it succeeded.
@@ -259,6 +263,8 @@ impl fmt::Display for Rejection {
             Self::NearCopy => "a near-copy",
             Self::RepeatedFailure => "it repeats a failed attempt",
             Self::NoPrediction => "it predicts no gain",
+            Self::NewPlaceholder => "it added a placeholder",
+            Self::LostPrompt => "it lost or added one of the prompts",
         })
     }
 }

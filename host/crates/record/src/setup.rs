@@ -79,6 +79,11 @@ impl Setup {
         if self.settings.has_judge() { with_model(judging) } else { of_code }
     }
 
+    /// The model that `--model` names. Where an application answers, that is the improver.
+    pub fn named_model(&self) -> &ModelIdentity {
+        if self.settings.application_answers() { &self.improver_model } else { &self.model }
+    }
+
     /// Whether any of the run's models is simulated.
     pub fn is_simulated(&self) -> bool {
         [&self.model, &self.improver_model]
@@ -264,6 +269,9 @@ pub struct Settings {
     pub judge_requests: RoleSettings,
     #[serde(default, skip_serializing_if = "Prices::is_empty")]
     pub prices: Prices,
+    /// Whether the scores are those of the application's own metric. The run then has no task.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub application_scores: bool,
 }
 
 /// How the requests to the improver's or the judge's model differ from the defaults.
@@ -299,9 +307,19 @@ impl Settings {
         matches!(self.job(), Job::Improve(_))
     }
 
-    /// Whether the run calls a model. Only an `eval` of a program does not.
+    /// Whether the run calls a model. An `eval` of a program or of an application may not.
     pub fn needs_model(&self) -> bool {
-        !self.is_evaluation() || self.calls_for_a_trial(&self.machinery.solving) > 0
+        let has_solver = self.machinery.solving.calls() > 0 && !self.application_answers();
+        !self.is_evaluation() || has_solver || self.has_judge()
+    }
+
+    /// Whether the user's application takes the place of the solver's model.
+    pub fn application_answers(&self) -> bool {
+        self.machinery.solving == Executor::Application
+    }
+
+    pub fn has_application(&self) -> bool {
+        self.application_answers() || self.application_scores
     }
 
     pub fn searches(&self) -> bool {
@@ -331,6 +349,10 @@ impl Settings {
 
     /// Builds the messages that the solver is sent for `instance`.
     pub fn conversation(&self, skill: &Artifact, instance: &Instance) -> Vec<Message> {
+        if self.application_answers() {
+            let row = instance.saved_row().to_string();
+            return vec![Message::system(&skill.text), Message::user(row)];
+        }
         let mut shown = skill.with_text(&skill.text);
         if let Some((retrieval, bank)) = skill.retrieval.zip(self.bank_of(skill)) {
             // The retrieved examples come last, so that a server can cache all that precedes them.

@@ -8,7 +8,10 @@ use rase_record::{
     RunFolder, Setup, Stage, StopReason,
 };
 
-use crate::{Drafts, Generation, Phase, ReviewedRow, review::review, search_trials::SearchTrials};
+use crate::{
+    Confusion, Drafts, Generation, Phase, ReviewedRow, confusions::Confusions, review::review,
+    search_trials::SearchTrials,
+};
 
 /// An artifact, and where it first came from.
 #[derive(Debug, Clone)]
@@ -60,6 +63,7 @@ pub struct History {
     /// What each operator had cost and gained when the latest search ended.
     pub operators: Vec<OperatorAccount>,
     search_trials: SearchTrials,
+    confusions: Confusions,
     /// The numbers of the training rows that some skill has passed.
     passed_rows: HashSet<usize>,
 }
@@ -112,6 +116,7 @@ impl History {
             improvers: Vec::new(),
             operators: Vec::new(),
             search_trials: SearchTrials::default(),
+            confusions: Confusions::default(),
             passed_rows: HashSet::new(),
         }
     }
@@ -184,6 +189,9 @@ impl History {
             }
             _ => {}
         }
+        if let Event::Trial { stage: Stage::Race | Stage::Review, trial, .. } = &entry.event {
+            self.confusions.add(trial);
+        }
         self.phase.apply(&entry.event);
         if let Some(drafts) = &mut self.drafts {
             drafts.apply(&entry.event, self.phase.last_generation);
@@ -225,6 +233,11 @@ impl History {
 
     pub fn reviewed_rows<'h>(&self, phase: &'h Phase) -> Vec<ReviewedRow<'h>> {
         review(phase, self.setup.baseline.id(), &self.passed_rows)
+    }
+
+    /// The wrong labels that the result gave most often in training.
+    pub fn commonest_confusions(&self) -> Vec<Confusion> {
+        self.confusions.commonest(self.best().id())
     }
 
     /// Describes a stop reason in the terms of the command that started the run.

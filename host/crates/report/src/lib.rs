@@ -7,6 +7,7 @@
 //! - [`analysis`] measures a run's progress, cost and overfitting, and compares runs.
 //! - [`experiment`] combines the runs of an experiment into findings with confidence intervals.
 //! - [`export`] converts a run's result to other formats, and redacts journals.
+//! - [`checks`] holds an evaluation to thresholds, for CI.
 //! - [`Audit`] checks that a journal's records are consistent with one another.
 //!
 //! Reports read only the journal's main chain, so they cannot leak the text of a sealed instance.
@@ -16,6 +17,8 @@ pub mod analysis;
 mod anchored;
 mod audit;
 mod breakdown;
+pub mod checks;
+mod confusions;
 mod controls;
 mod document;
 mod drafts;
@@ -37,6 +40,7 @@ mod summary;
 pub use anchored::{Anchored, AnchoredScore};
 pub use audit::{Audit, Checked};
 pub use breakdown::{Breakdown, Change};
+pub use confusions::Confusion;
 pub use controls::{Control, Sides};
 pub use document::{Comparison, DocumentSummary, Iteration, JudgeSummary, OPINION};
 pub use drafts::Drafts;

@@ -38,4 +38,11 @@ pub enum LoadError {
     NotARuntime(String),
     #[error("could not describe itself: {0}. Fix it, and build it again")]
     Describe(Fault),
+    #[error(
+        "is not Python source of up to {} MiB. Save it as UTF-8, and keep large data in the rows",
+        crate::limits::MAX_SCRIPT_BYTES >> 20
+    )]
+    NotAScript,
+    #[error("must be fixed, as it cannot be loaded: {0}")]
+    Script(Fault),
 }

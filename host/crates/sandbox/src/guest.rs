@@ -45,6 +45,7 @@ pub(crate) struct Grants {
     pub python: Option<Python>,
     pub transcript: Option<Transcript>,
     pub judge: Judge,
+    pub relay: Relay,
     pub is_perturbed: bool,
     pub shows_logs: bool,
 }
@@ -64,7 +65,7 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
         judge: grants.judge,
         output,
         exec: Exec::new(grants.python, limits),
-        relay: Relay::default(),
+        relay: grants.relay,
     };
     let mut store = Store::new(engine, guest);
     store.limiter(|guest| &mut guest.memory);
@@ -113,7 +114,12 @@ pub(crate) fn finish_call<T>(
 ) -> Result<T, Fault> {
     store.data().log.show_prints();
     let result = returned.map_err(|error| store.data().to_fault(&error))?;
-    result.map_err(|reason| Fault::Declined(clip(&reason, 500)))
+    result.map_err(declined)
+}
+
+/// The fault of a guest that returned an error of its own.
+pub(crate) fn declined(reason: String) -> Fault {
+    Fault::Declined(clip(&reason, 500))
 }
 
 pub(crate) fn root_cause(error: &wasmtime::Error) -> String {

@@ -9,6 +9,9 @@ use wasmtime::{ResourceLimiter, Result};
 /// The maximum size of a component. Compilation is not metered, so its input is limited.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
+/// The maximum size of a task that is Python source, which is compiled for every call.
+pub(crate) const MAX_SCRIPT_BYTES: usize = 1 << 20;
+
 /// The limits on each evaluator call. They also apply separately to each program that it runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {

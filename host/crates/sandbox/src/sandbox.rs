@@ -16,10 +16,15 @@ use crate::{
     cache::Cache,
     engine::engine,
     guest::{Guest, root_cause},
+    limits::MAX_SCRIPT_BYTES,
     module::{About, Module},
     own_interface,
     python::{Python, RuntimeFile},
-    task::Plugin,
+    task::{
+        component::Plugin,
+        script::{Script, ScriptFile},
+        script_scorer::ScriptScorer,
+    },
     wit::{
         self,
         improver::ImproverPre,
@@ -96,6 +101,23 @@ impl Sandbox {
         .map_err(LoadError::Describe)
     }
 
+    /// Loads the tasks, or the scorer, in a file of Python source.
+    pub async fn load_script(
+        &self,
+        bytes: &[u8],
+        python: Python,
+    ) -> Result<Vec<WasmTask>, LoadError> {
+        let source = str::from_utf8(bytes).ok().filter(|_| bytes.len() <= MAX_SCRIPT_BYTES);
+        let source = source.ok_or(LoadError::NotAScript)?.trim_start_matches('\u{feff}').to_owned();
+        let (digest, shows_logs) = (Digest::of_bytes(bytes), self.shows_logs);
+        let file = ScriptFile { python, source, digest, shows_logs };
+        let tasks = match file.uses_sdk() {
+            true => Script::tasks(file).await,
+            false => ScriptScorer::tasks(file).await,
+        };
+        tasks.map_err(LoadError::Script)
+    }
+
     /// Loads an improver or a skill module. `compiler` is used as in [`Self::load`].
     pub async fn load_module(
         &self,
@@ -162,6 +184,9 @@ impl Sandbox {
         file: &RuntimeFile,
         announce: impl FnOnce(),
     ) -> Result<Python, LoadError> {
+        if let Some(loaded) = self.python.get() {
+            return Ok(loaded.clone());
+        }
         let component = match self.cached(file.digest) {
             Some(component) => component,
             None => {

@@ -1,5 +1,7 @@
 //! The generated bindings, and validated conversions between their types and the host's.
 
+use std::collections::BTreeSet;
+
 use exports::rase::plugin::{catalog, generator};
 use rase::plugin::types;
 use rase_core::{self as core, text::clip};
@@ -9,6 +11,8 @@ wasmtime::component::bindgen!({
     world: "task-with-probes",
     imports: { "rase:plugin/exec": async | trappable, default: trappable },
     exports: { default: async },
+    // A task that is Python source passes the same records as JSON.
+    additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
 pub(crate) mod skill {
@@ -49,8 +53,6 @@ pub(crate) mod runtime {
     });
 }
 
-const MAX_FEEDBACK_LEN: usize = 4000;
-
 pub(crate) fn check_name(name: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     if name.is_empty() || name.len() > 64 || !name.bytes().all(allowed) {
@@ -60,7 +62,20 @@ pub(crate) fn check_name(name: &str) -> Result<(), String> {
     Ok(())
 }
 
-pub(crate) fn checked_info(info: catalog::TaskInfo) -> Result<core::TaskInfo, String> {
+/// Validates the descriptions of all the tasks in one file.
+pub(crate) fn checked_infos(
+    described: Vec<catalog::TaskInfo>,
+) -> Result<Vec<core::TaskInfo>, String> {
+    let infos = described.into_iter().map(checked_info).collect::<Result<Vec<_>, _>>()?;
+    let mut ids = BTreeSet::new();
+    match infos.iter().find(|info| !ids.insert(&info.id)) {
+        Some(info) => Err(format!("the id `{}` twice", info.id)),
+        None if infos.is_empty() => Err("no task".to_owned()),
+        None => Ok(infos),
+    }
+}
+
+fn checked_info(info: catalog::TaskInfo) -> Result<core::TaskInfo, String> {
     check_name(&info.id).and(check_name(&info.category))?;
     if matches!(info.kind, catalog::ArtifactKind::Program) {
         let baseline = info.baseline.as_deref().filter(|source| !source.trim().is_empty());
@@ -122,7 +137,7 @@ pub(crate) fn checked_verdict(
         success: verdict.success,
         well_formed: verdict.well_formed,
         dimensions: task.dimensions.iter().map(dimension).collect(),
-        feedback: clip(&verdict.feedback, MAX_FEEDBACK_LEN),
+        feedback: clip(&verdict.feedback, core::Verdict::MAX_FEEDBACK_LEN),
         expected: verdict.expected,
         raw: verdict.raw,
     })

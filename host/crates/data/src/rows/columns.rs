@@ -112,14 +112,18 @@ impl ColumnFinder<'_> {
 
     /// The one column that is neither taken nor an id or row number, if there is exactly one.
     pub fn only_remaining(&self, taken: &[usize]) -> Option<Column> {
+        <[Column; 1]>::try_from(self.remaining(taken)).ok().map(|[column]| column)
+    }
+
+    /// The columns that are neither taken nor ids or row numbers.
+    pub fn remaining(&self, taken: &[usize]) -> Vec<Column> {
         let is_id = |name: &str| {
             let name = loose_name(name);
             ["", "id", "index", "no", "#", "unnamed:_0"].contains(&&*name) || name.ends_with("_id")
         };
         let columns = &self.table.columns;
-        let left: Vec<usize> =
-            (0..columns.len()).filter(|at| !taken.contains(at) && !is_id(&columns[*at])).collect();
-        <[usize; 1]>::try_from(left).ok().map(|[at]| self.table.column_at(at))
+        let left = (0..columns.len()).filter(|at| !taken.contains(at) && !is_id(&columns[*at]));
+        left.map(|at| self.table.column_at(at)).collect()
     }
 
     pub fn no_column_error(&self, part: &str, flag: &str) -> ParseError {

@@ -47,11 +47,6 @@ pub struct Layout {
     pub input_placeholder: Option<String>,
 }
 
-/// Whether the scorer is the judge. It can mark by its rubric alone, so a row needs no target.
-fn is_judged(flags: &RowOptions) -> bool {
-    flags.scorer.as_deref() == Some("judge")
-}
-
 /// Whether a row of a file names both a target and an input.
 pub fn is_header(cells: &[String], flags: &RowOptions, skills_placeholders: &[String]) -> bool {
     let has = |name: &str| {
@@ -65,7 +60,7 @@ pub fn is_header(cells: &[String], flags: &RowOptions, skills_placeholders: &[St
     let composed = placeholders(flags.prompt.as_deref().unwrap_or_default());
     let mut filled = composed.iter().map(|found| &found.name).chain(skills_placeholders);
     (has_any(&flags.target_field, TARGET_NAMES)
-        || is_judged(flags)
+        || flags.is_target_optional()
         || has("test_list")
         || (has("test") && has("entry_point")))
         && (has_any(&flags.input_field, INPUT_NAMES) || filled.any(|name| has(name)))
@@ -80,6 +75,7 @@ impl Layout {
         let find = ColumnFinder { table };
         let has_tests = match flags.scorer.as_deref() {
             Some(scorer) => scorer == "python-tests",
+            None if flags.application_scores() => false,
             None if table.column("test_list")?.is_some() => {
                 flags.target_field.as_deref().is_none_or(|name| name == "test_list")
             }
@@ -100,7 +96,7 @@ impl Layout {
                 find.by_default_name(names, &taken, "Name the target with --target-field")?
             }
         };
-        let target = target.or(is_judged(flags).then(Column::absent));
+        let target = target.or(flags.is_target_optional().then(Column::absent));
         let target = target.ok_or_else(|| find.no_column_error("target", "--target-field"))?;
         // SQuAD stores its accepted answers in `answers.text`, beside their offsets.
         let nested = table.column(&format!("{}.text", target.name))?;
@@ -119,10 +115,13 @@ impl Layout {
                 fills.push((name.clone(), find.named(name, remedy)?));
             }
         }
-        let options = Options::find(table, &target, flags)?;
+        // An application builds its own requests from the whole row.
+        let is_whole = flags.application_answers();
+        let options = if is_whole { None } else { Options::find(table, &target, flags)? };
         let input = match (&flags.prompt, named_input) {
             (Some(prompt), _) => Some(Self::compose(&prompt.replace(r"\n", "\n"), &find)?),
             (None, Some(column)) => Some(Input::Column(column)),
+            (None, None) if is_whole => Self::all_remaining(&find, &taken),
             (None, None) if table.is_numbered() && options.is_some() => {
                 Some(Input::Column(table.column_at(0)))
             }
@@ -156,11 +155,13 @@ impl Layout {
         unused.retain(|column| !flags.is_literal && !self.has_tests && !table.is_empty(column));
         if flags.target_field.is_none()
             && !is_sure_target_name(self.target.name.trim_end_matches(".text"))
-            && !is_judged(flags)
+            && flags.scorer.as_deref() != Some("judge")
+            && self.target != Column::absent()
         {
             doubts::check_target(table, &self.target, &unused)?;
         }
-        if flags.input_field.is_none() && flags.prompt.is_none() && self.fills.is_empty() {
+        let is_named = flags.input_field.is_some() || flags.prompt.is_some();
+        if !is_named && self.fills.is_empty() && !flags.application_answers() {
             let told_apart = self.options.iter().flat_map(Options::columns);
             doubts::check_input(
                 table,
@@ -207,6 +208,17 @@ impl Layout {
                 .parse_error(format!("--prompt names no column. Put one of {listing} in braces")));
         }
         Ok(Input::Composed(prompt.to_owned(), columns))
+    }
+
+    fn all_remaining(find: &ColumnFinder, taken: &[usize]) -> Option<Input> {
+        let mut columns = find.remaining(taken);
+        if columns.len() < 2 {
+            return columns.pop().map(Input::Column);
+        }
+        let named = columns.into_iter().map(|column| (format!("column_{}", column.index), column));
+        let named = Vec::from_iter(named);
+        let lines = named.iter().map(|(name, column)| format!("{}: {{{name}}}", column.name));
+        Some(Input::Composed(Vec::from_iter(lines).join("\n"), named))
     }
 
     /// Chooses the input when no flag names it. A placeholder with a default input name decides.
@@ -320,11 +332,14 @@ impl Layout {
             others.map(|(at, name)| (at, loose_name(name))).collect();
         for (number, record) in (1..).zip(&table.records) {
             let is_empty = |column: &&Column| cell(column, record).is_empty();
-            let empty_column = Some(inputs[0])
-                .filter(|_| inputs.iter().all(is_empty))
-                .or(Some(&self.target).filter(|target| is_empty(target) && !is_judged(flags)));
+            let empty_column =
+                Some(inputs[0]).filter(|_| inputs.iter().all(is_empty)).or(Some(&self.target)
+                    .filter(|target| is_empty(target) && !flags.is_target_optional()));
             match empty_column {
-                None => rows.push(self.row(record, number, &others)?),
+                None => {
+                    let saved = flags.application.map(|_| table.saved_row(number - 1));
+                    rows.push(Row { saved, ..self.row(record, number, &others)? });
+                }
                 Some(_) if flags.skip_unusable => skipped.push(record.line),
                 Some(Column { name, .. }) => {
                     let fault = format!(
@@ -385,6 +400,7 @@ impl Layout {
             fills,
             group: class(&self.group),
             label: class(&self.label),
+            saved: None,
         })
     }
 }

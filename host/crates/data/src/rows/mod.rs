@@ -17,7 +17,8 @@ use std::{
 };
 
 use rase_core::{
-    Digest, Fault, Field, Instance, RowSet, Source, Task, in_parallel, template, text::counted,
+    Digest, Fault, Field, Instance, RowSet, Source, Task, application::METRIC_ID, in_parallel,
+    template, text::counted,
 };
 use rase_record::DataSet;
 
@@ -49,6 +50,8 @@ struct Row {
     fills: Vec<Field>,
     group: Option<String>,
     label: Option<String>,
+    /// The whole row, if an application is sent it.
+    saved: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -117,7 +120,9 @@ impl Rows {
             .flatten()
             .chain(placeholders)
             .chain(in_prompt.iter().map(|found| &found.name));
-        let is_flattened = !flags.is_literal && !names.any(|name| name.contains('.'));
+        let is_flattened = !flags.is_literal
+            && !flags.application_answers()
+            && !names.any(|name| name.contains('.'));
         let mut asserted = None;
         let mut main: Option<(Layout, bool)> = None;
         for (path, role, flag) in given {
@@ -146,7 +151,8 @@ impl Rows {
             parts.push(Part { path: path.to_owned(), role, rows, count });
         }
         let (layout, has_semicolons) = main.expect("--data is read first");
-        let scorer = flags.scorer.as_deref().unwrap_or_else(|| {
+        let own_metric = flags.application_scores().then_some(METRIC_ID);
+        let scorer = flags.scorer.as_deref().or(own_metric).unwrap_or_else(|| {
             let asserted = asserted.map(|scorer| (scorer, "`__expected` names that test"));
             let (scorer, reason) =
                 asserted.unwrap_or_else(|| targets::likely_scorer(&layout, &parts));
@@ -263,7 +269,11 @@ impl Row {
         Instance {
             group: self.group.clone().or(generated.group),
             variant: self.label.clone().or(generated.variant),
-            row: Some(rase_core::Row { number: self.number, cells: self.fills.clone() }),
+            row: Some(rase_core::Row {
+                number: self.number,
+                cells: self.fills.clone(),
+                saved: self.saved.clone(),
+            }),
             ..generated
         }
     }

@@ -121,6 +121,7 @@ fn spread(table: &mut Table, at: usize) -> Result<(), ParseError> {
         }
     }
     table.records = records;
+    table.saved.clear();
     table.notes.push(format!("Each item of `{name}` is read as a row."));
     Ok(())
 }

@@ -24,7 +24,7 @@ pub fn read(text: &str, flags: &RowOptions, is_header: HeaderTest) -> Result<Tab
     let (text, key) = (&*without_nan(text), flags.sheet.as_deref());
     let rows = rows(text, key, SHAPE)?;
     if !rows.first().is_some_and(|first| first.get().starts_with('[')) {
-        return read_objects(text, rows);
+        return read_objects(text, rows, flags);
     }
     let mut collector = RecordCollector::default();
     each_row(text, rows, "Each row is an array, as the first is", |line, items: Vec<Value>| {
@@ -58,12 +58,12 @@ fn without_nan(text: &str) -> Cow<'_, str> {
     (plain + &text[copied..]).into()
 }
 
-fn read_objects(text: &str, rows: Vec<&RawValue>) -> Result<Table, ParseError> {
+fn read_objects(text: &str, rows: Vec<&RawValue>, flags: &RowOptions) -> Result<Table, ParseError> {
     let (mut collector, mut table) = (RecordCollector::default(), Table::default());
     let (mut by_exact_name, mut by_loose_name): (HashMap<String, usize>, HashMap<String, usize>) =
         Default::default();
     each_row(text, rows, SHAPE, |line, object: Map<String, Value>| {
-        let mut cells = Vec::new();
+        let (mut cells, saved) = (Vec::new(), flags.application.map(|_| object.clone().into()));
         for (name, value) in object {
             let index = *by_exact_name.entry(name).or_insert_with_key(|name| {
                 // `Answer` and `answer` name the same column, unless a row has both.
@@ -80,10 +80,11 @@ fn read_objects(text: &str, rows: Vec<&RawValue>) -> Result<Table, ParseError> {
             cells.resize(cells.len().max(index + 1), String::new());
             cells[index] = cell(value);
         }
-        collector.push(line, cells)
+        collector.push_saved(line, cells, saved)
     })?;
     let header_line = collector.records.first().map_or(1, |record| record.line);
-    Ok(Table { records: collector.records, header_line, format: vec!["JSON".into()], ..table })
+    let RecordCollector { records, saved, .. } = collector;
+    Ok(Table { records, saved, header_line, format: vec!["JSON".into()], ..table })
 }
 
 pub fn cell(value: Value) -> String {

@@ -33,6 +33,8 @@ pub struct Table {
     pub format: Vec<String>,
     /// Notes for the user on what was skipped or guessed.
     pub notes: Vec<String>,
+    /// Each record with its values' own types, if the format has types and an application needs them.
+    pub saved: Vec<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -96,7 +98,7 @@ impl Table {
         match bytes {
             [b'P', b'K', 3, 4, ..] => return workbook::read(bytes, flags, is_header),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => return unsupported("an old or encrypted workbook"),
-            [b'P', b'A', b'R', b'1', ..] => return parquet::read(bytes),
+            [b'P', b'A', b'R', b'1', ..] => return parquet::read(bytes, flags),
             _ if name.ends_with(".yaml") || name.ends_with(".yml") => {
                 return unsupported("YAML, which is not read");
             }
@@ -121,6 +123,14 @@ impl Table {
                 .push("It is not UTF-8. If its letters show wrongly, name its --encoding.".into());
         }
         Ok(table)
+    }
+
+    /// The record at `index` as a JSON object.
+    pub fn saved_row(&self, index: usize) -> Value {
+        self.saved.get(index).cloned().unwrap_or_else(|| {
+            let cell = |at| self.column_at(at).of(&self.records[index]).into_owned();
+            self.columns.iter().enumerate().map(|(at, name)| (name.clone(), cell(at))).collect()
+        })
     }
 
     pub fn is(&self, format: &str) -> bool {
@@ -181,9 +191,23 @@ impl Table {
 struct RecordCollector {
     records: Vec<Record>,
     cells: usize,
+    saved: Vec<Value>,
 }
 
 impl RecordCollector {
+    /// Like [`Self::push`], and keeps the row as it was `saved` beside its record.
+    fn push_saved(
+        &mut self,
+        line: usize,
+        cells: Vec<String>,
+        saved: Option<Value>,
+    ) -> Result<(), ParseError> {
+        self.push(line, cells)?;
+        self.saved.extend(saved);
+        self.saved.truncate(self.records.len());
+        Ok(())
+    }
+
     /// Adds a record, unless the row is empty.
     fn push(&mut self, line: usize, mut cells: Vec<String>) -> Result<(), ParseError> {
         while cells.pop_if(|cell| cell.trim().is_empty()).is_some() {}

@@ -6,11 +6,11 @@ use bytes::Bytes;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::{LIMIT_MIB, MAX_ROWS, RecordCollector, Table, json::cell, too_many_rows};
-use crate::ParseError;
+use crate::{ParseError, RowOptions};
 
-pub fn read(bytes: &[u8]) -> Result<Table, ParseError> {
+pub fn read(bytes: &[u8], flags: &RowOptions) -> Result<Table, ParseError> {
     // The library panics on some damaged files, and on some rare types.
-    catch_unwind(AssertUnwindSafe(|| read_rows(bytes)))
+    catch_unwind(AssertUnwindSafe(|| read_rows(bytes, flags)))
         .unwrap_or_else(|_| Err(unreadable("its values")))
 }
 
@@ -20,7 +20,7 @@ fn unreadable(cause: impl std::fmt::Display) -> ParseError {
     ))
 }
 
-fn read_rows(bytes: &[u8]) -> Result<Table, ParseError> {
+fn read_rows(bytes: &[u8], flags: &RowOptions) -> Result<Table, ParseError> {
     let reader = SerializedFileReader::new(Bytes::copy_from_slice(bytes)).map_err(unreadable)?;
     let (file, groups) = (reader.metadata().file_metadata(), reader.metadata().row_groups());
     if file.num_rows() > MAX_ROWS as i64 {
@@ -44,8 +44,9 @@ fn read_rows(bytes: &[u8]) -> Result<Table, ParseError> {
         if left < 0 {
             return Err(too_large());
         }
-        collector.push(number, cells)?;
+        collector.push_saved(number, cells, flags.application.map(|_| row.to_json_value()))?;
     }
     let format = vec!["Parquet".to_owned()];
-    Ok(Table { columns, header_line: 1, records: collector.records, format, notes: Vec::new() })
+    let RecordCollector { records, saved, .. } = collector;
+    Ok(Table { columns, header_line: 1, records, saved, format, notes: Vec::new() })
 }

@@ -4,7 +4,9 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use rase_core::{
     Artifact, Bank, Call, Cost, Digest, Dimension, Finish, InnerCall, Instance, Judgement, Reply,
-    Request, Role, Task, Trajectory, Trial, Verdict, in_parallel,
+    Request, Role, Task, Trajectory, Trial, Verdict,
+    application::ApplicationReply,
+    in_parallel,
     split::{Case, Sealed, Split},
 };
 use rase_record::{Event, Executor, MarkedPair, Settings, Stage};
@@ -34,9 +36,15 @@ struct Answered {
     call: Digest,
     calls: Vec<Digest>,
     inner_calls: Vec<InnerCall>,
+    /// The judgement that an application gave with its answer.
+    judgement: Option<Judgement>,
 }
 
 impl Answered {
+    fn by_call(call: Digest, reply: Reply) -> Self {
+        Self { cost: reply.cost(), call, reply, ..Self::without_calls("") }
+    }
+
     fn without_calls(answer: &str) -> Self {
         Self {
             reply: Reply::unpaid(answer, Finish::Complete),
@@ -44,6 +52,7 @@ impl Answered {
             call: Digest::default(),
             calls: Vec::new(),
             inner_calls: Vec::new(),
+            judgement: None,
         }
     }
 }
@@ -53,14 +62,16 @@ struct Attempt<'c, S> {
     artifact: Digest,
     case: &'c Case<S>,
     answered: Answered,
-    /// The model judge's result, if it has marked the answer.
+    /// The result from the model judge or the application, if either has scored the answer.
     judged: Option<Judged>,
     judge_calls: Vec<Digest>,
 }
 
 impl<'c, S> Attempt<'c, S> {
-    fn new(artifact: Digest, case: &'c Case<S>, answered: Answered) -> Self {
-        Self { artifact, case, answered, judged: None, judge_calls: Vec::new() }
+    fn new(artifact: Digest, case: &'c Case<S>, mut answered: Answered) -> Self {
+        let judged =
+            answered.judgement.take().map(|judgement| Judged { judgement, assessment: None });
+        Self { artifact, case, answered, judged, judge_calls: Vec::new() }
     }
 }
 
@@ -136,7 +147,7 @@ impl Solver {
     /// The calls that `work` needs, as far as they are known before any reply.
     pub fn known_calls<S>(&self, work: &[Work<S>]) -> Vec<Call> {
         let in_order = sending_order(work).into_iter().map(|index| work[index]);
-        let plain = in_order.filter(|(skill, _)| *self.settings.solving(skill) == Executor::Model);
+        let plain = in_order.filter(|(skill, _)| self.settings.solving(skill).is_single_call());
         plain.map(|(skill, case)| self.call(skill, case)).collect()
     }
 
@@ -192,10 +203,10 @@ impl Solver {
     ) -> Result<Vec<Trajectory<S>>, StageError> {
         self.ask_judge(client, &mut attempts).await?;
         let mut pending = attempts.into_iter();
-        let mut trajectories = Vec::new();
+        let (mut trajectories, has_steps) = (Vec::new(), self.settings.application_answers());
         let mut record = |client: &mut ModelClient<'_>, attempt: Attempt<S>, judgement| {
             let Attempt { artifact, case, answered, judged, judge_calls } = attempt;
-            let Answered { reply, cost, call, calls, inner_calls } = answered;
+            let Answered { reply, cost, call, calls, inner_calls, .. } = answered;
             let trial = Trial {
                 artifact,
                 task: case.task.clone(),
@@ -210,6 +221,9 @@ impl Solver {
             };
             let mut trajectory = Trajectory::new(case, trial.clone());
             trajectory.inner_calls = inner_calls;
+            if has_steps {
+                trajectory.steps.clone_from(&trial.reasoning);
+            }
             trajectories.push(trajectory);
             let (instance, trial) = (case.instance.clone(), Box::new(trial));
             client.record_in(
@@ -305,7 +319,7 @@ impl Solver {
                 .iter()
                 .map(|(artifact, _)| Answered::without_calls(&artifact.text))
                 .collect()),
-            Executor::Model => {
+            Executor::Model | Executor::Application => {
                 let calls = Vec::from_iter(work.iter().map(|(skill, case)| self.call(skill, case)));
                 let replies = client.ask(&calls, S::NAME).await;
                 self.update_pace(
@@ -313,14 +327,11 @@ impl Solver {
                     started,
                     (client.ledger.spent().calls - calls_before) as usize,
                 );
-                let answered = |(call, reply): (_, Reply)| Answered {
-                    cost: reply.cost(),
-                    reply,
-                    call,
-                    calls: Vec::new(),
-                    inner_calls: Vec::new(),
+                let answered = replies?.into_iter().zip(work);
+                let read = |((key, reply), (_, case)): ((Digest, Reply), &Work<S>)| {
+                    self.read_reply(key, reply, &case.instance)
                 };
-                Ok(replies?.into_iter().map(answered).collect())
+                Ok(answered.map(read).collect())
             }
             Executor::Module { .. } | Executor::Harness { .. } => {
                 let sessions =
@@ -333,10 +344,22 @@ impl Solver {
                     call: no_call,
                     calls: keys,
                     inner_calls,
+                    judgement: None,
                 };
                 Ok(conversations.into_iter().map(answered).collect())
             }
         }
+    }
+
+    fn read_reply(&self, call: Digest, reply: Reply, instance: &Instance) -> Answered {
+        if !self.settings.application_answers() {
+            return Answered::by_call(call, reply);
+        }
+        let reply = ApplicationReply::from_recorded(&reply);
+        let answered = Answered::by_call(call, reply.answer());
+        let is_scored =
+            self.settings.application_scores && answered.reply.finish == Finish::Complete;
+        Answered { judgement: is_scored.then(|| reply.judgement(&instance.key)), ..answered }
     }
 
     fn session<S>(&self, artifact: &Artifact, case: &Case<S>) -> GuestSession<String> {
@@ -382,8 +405,7 @@ impl Solver {
     }
 }
 
-/// Scores a reply. An unfinished one scores 0, whatever it contains. The evaluator is then given an
-/// empty answer, to obtain the expected answer if the task reveals it. A refused one is broken, so
+/// Scores a reply. An unfinished one scores 0, whatever it contains. A refused one is broken, so
 /// that it counts against the challenger on whichever side it is.
 pub async fn score_reply(task: &dyn Task, instance: &Instance, reply: &Reply) -> Judgement {
     let feedback = match reply.finish {
@@ -405,7 +427,7 @@ pub async fn score_reply(task: &dyn Task, instance: &Instance, reply: &Reply) ->
         well_formed: false,
         dimensions: task.info().dimensions.iter().map(zero).collect(),
         feedback: feedback.to_owned(),
-        expected: task.evaluate(instance, "").await.ok().and_then(|verdict| verdict.expected),
+        expected: task.expected(instance).await,
         raw: None,
     })
 }

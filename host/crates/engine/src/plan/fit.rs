@@ -274,14 +274,14 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, inputs: Pla
     };
     let transfer_pairs = (calls / CALLS_PER_TRANSFER_PAIR).clamp(10, 100) as usize;
     let no_gate = match inputs.rows {
-        Some(RowCounts { held_out: 0, .. }) => Some("There are too few rows for a gate"),
-        _ if gate_pairs < MIN_GATE_PAIRS => Some("The budget cannot afford a gate"),
+        Some(RowCounts { held_out: 0, .. }) => Some("There are too few rows for validation"),
+        _ if gate_pairs < MIN_GATE_PAIRS => Some("The budget cannot afford validation"),
         _ => None,
     };
     if settings.gate == GateRule::Greedy {
         gate_pairs = 0;
     } else if let Some(reason) = no_gate {
-        notes.push(format!("{reason}, so it is skipped and the sealed test decides alone."));
+        notes.push(format!("{reason}, so it is skipped and the final test decides alone."));
         sealed_pairs += std::mem::take(&mut gate_pairs);
     }
     if let Some(rows) = inputs.rows.filter(|rows| rows.controls > 0) {
@@ -291,7 +291,7 @@ fn share_out_proof(calls: u64, settings: &Settings, preset: &Preset, inputs: Pla
     sealed_pairs = settings.sealed_pairs.unwrap_or(sealed_pairs.clamp(MIN_SEALED_PAIRS, MAX_PAIRS));
     if let Some(rows) = inputs.rows {
         if settings.sealed_pairs.is_some_and(|asked| asked > rows.sealed) {
-            notes.push(format!("--sealed-pairs is cut to the {} sealed rows.", rows.sealed));
+            notes.push(format!("--sealed-pairs is cut to the {} test rows.", rows.sealed));
         }
         sealed_pairs = sealed_pairs.min(rows.sealed);
         gate_pairs = gate_pairs.min(rows.held_out);
@@ -346,5 +346,5 @@ fn warn_of_few_pairs(pairs: usize, inputs: PlanInputs) -> Option<String> {
         }
         _ => "--sealed-pairs or --max-calls gives more",
     };
-    Some(format!("With {pairs} sealed pairs, {finding}. {remedy}."))
+    Some(format!("With {pairs} test instances, {finding}. {remedy}."))
 }

@@ -164,7 +164,7 @@ impl Evaluator<'_, '_> {
             };
             if cases.is_empty() {
                 client.note(
-                    "The held-out instances have run out, so the leader stays unconfirmed.",
+                    "The validation instances have run out, so the leader stays unconfirmed.",
                 )?;
                 break;
             }
@@ -172,7 +172,7 @@ impl Evaluator<'_, '_> {
                 match split_budget_error(solver.compare(client, sides, &cases, stage).await)? {
                     Ok(batch) => batch,
                     Err(resource) => {
-                        client.note(format!("The gate's test was cut short by {resource}."))?;
+                        client.note(format!("Validation was cut short by {resource}."))?;
                         break;
                     }
                 };

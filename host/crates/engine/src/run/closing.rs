@@ -131,7 +131,12 @@ impl Run<'_> {
         sealed: &[Case<Sealed>],
     ) -> Result<Vec<Option<f64>>, RunError> {
         let Self { client, solver, setup, .. } = self;
-        let Some(bank) = &setup.settings.training_bank else { return Ok(Vec::new()) };
+        // An application's metric takes what that application returns, which a target may not be.
+        let settings = &setup.settings;
+        let takes_targets = !(settings.application_answers() && settings.application_scores);
+        let Some(bank) = settings.training_bank.as_ref().filter(|_| takes_targets) else {
+            return Ok(Vec::new());
+        };
         Ok(split_budget_error(solver.copy_nearest_rows(client, bank, sealed).await)?
             .unwrap_or_default())
     }
@@ -161,11 +166,11 @@ impl Run<'_> {
         let cases = sampler.fresh::<Sealed>(affordable).await?;
         let (count, planned) = (cases.len(), setup.plan.sealed_pairs);
         if count == 0 && affordable > 0 {
-            client.note("No fresh sealed instances are left, so this phase has no sealed test.")?;
+            client.note("No fresh test instances are left, so this phase has no final test.")?;
         } else if count < planned {
             let cause = if count < affordable { "instances" } else { "tokens, money or time" };
             client.note(format!(
-                "For want of {cause}, the sealed test has {count} of its {planned} pairs."
+                "For want of {cause}, the final test has {count} of its {planned} instances."
             ))?;
         }
         let (artifact, strata) = (finalist.id(), Some(sampler.sealed_strata()));
@@ -178,7 +183,7 @@ impl Run<'_> {
             Ok(pairs) => pairs,
             Err(resource) => {
                 client.note(format!(
-                    "The sealed test was cut short by {resource}, so it has no result."
+                    "The final test was cut short by {resource}, so it has no result."
                 ))?;
                 Vec::new()
             }

@@ -1,7 +1,7 @@
 //! What comes before the first proposal: the models' check, the level, and the baseline.
 
 use rase_core::{
-    Call, Finish, Level, ModelRole,
+    Call, Finish, Judgement, Level, ModelRole, SCRIPT_SCORER_ID,
     split::{Case, SplitName, Training},
     stats::mean,
 };
@@ -20,7 +20,11 @@ const CEILING: f64 = 0.85;
 
 impl Run<'_> {
     pub(super) async fn measure_baseline(&mut self) -> Result<(), StageError> {
-        self.check_models().await?;
+        // An application that cannot work must cost no call to the improver.
+        let is_application = self.setup.settings.application_answers();
+        if !is_application {
+            self.check_models().await?;
+        }
         if self.setup.settings.level.is_none() {
             let level = self.find_level().await?;
             self.sampler.level = level;
@@ -29,7 +33,7 @@ impl Run<'_> {
         let cases = self.sampler.for_training().draw(opening_trials(&self.setup.plan)).await?;
         self.search.improver.announce(&mut self.client)?;
         self.client.record(Event::GenerationBegan { number: 0 })?;
-        if self.setup.settings.machinery.solving == Executor::Model {
+        if self.setup.settings.machinery.solving.is_single_call() {
             self.announce_duration(&cases).await?;
         }
         let (search, mut context) = self.search_context();
@@ -38,10 +42,30 @@ impl Run<'_> {
         check_answered(&Vec::from_iter(
             search.population.trajectories().map(|trial| trial.finish),
         ))?;
+        self.check_own_code()?;
+        if is_application {
+            self.check_models().await?;
+        }
         self.transfer_cases = self.sampler.fresh(self.setup.plan.transfer_instances).await?;
         self.probe_transfer(0).await?;
         self.end_generation()?;
         Ok(score.map_or(Ok(()), |score| self.warn_of_headroom(score))?)
+    }
+
+    /// Stops a search if the user's application or metric failed on every trial so far.
+    fn check_own_code(&self) -> Result<(), RunError> {
+        let has_script = self.setup.tasks.iter().any(|task| task.id == SCRIPT_SCORER_ID);
+        let is_application = self.setup.settings.application_answers();
+        let errors = self.search.population.trajectories().map(|trial| match &trial.judgement {
+            Judgement::Broken(cause) => Some(cause),
+            _ => (is_application && trial.finish == Finish::Failed).then_some(&trial.answer),
+        });
+        match errors.collect::<Option<Vec<_>>>().as_deref() {
+            Some(all @ [first, ..]) if has_script || self.setup.settings.has_application() => {
+                Err(RunError::OwnCode { trials: all.len(), first: (*first).clone() })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Checks that every model answers, before any of them is given a task. This also loads them.
@@ -52,6 +76,9 @@ impl Run<'_> {
         // The solver's model is loaded last, as it is needed first.
         for role in [ModelRole::Improver, ModelRole::Judge, ModelRole::Solver] {
             let role = self.client.models.owner(role);
+            if role == ModelRole::Solver && self.setup.settings.application_answers() {
+                continue;
+            }
             let replies = self.client.ask(&[first_probe(role)], SplitName::Training).await?;
             let thinks = replies.iter().any(|(_, reply)| reply.shows_thinking());
             if thinks && self.client.observed.add_thinker(role) {
@@ -132,6 +159,7 @@ impl Run<'_> {
             let remedy = match level {
                 Some(Level::Medium | Level::Hard) => "Try `--level easy` or `--level auto`",
                 Some(Level::Easy) => "A larger model may do better",
+                None if self.setup.settings.application_scores => "Check the metric in report.html",
                 None => "Check --scorer and --target-field against the trajectories",
             };
             ("near the floor, where a better skill may not show".to_owned(), remedy)

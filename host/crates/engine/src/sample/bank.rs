@@ -10,8 +10,7 @@ const MAX_BYTES: usize = 2 << 20;
 /// A scorer that reveals no answer for this many rows in a row is not asked for more.
 const ROWS_PER_BATCH: usize = 32;
 
-/// The first of `rows` that fit a bank, each with the answer that `scorer` reveals for it. A key is
-/// the scorer's own, so the answer is taken from its verdict on an empty reply.
+/// The first of `rows` that fit a bank, each with the answer that `scorer` reveals for it.
 pub(super) async fn of_rows(scorer: &Arc<dyn Task>, rows: &[Instance]) -> Option<Bank> {
     if scorer.judge_use().any() {
         return None;
@@ -21,7 +20,7 @@ pub(super) async fn of_rows(scorer: &Arc<dyn Task>, rows: &[Instance]) -> Option
         let labelling = batch.iter().cloned().map(|row| {
             let scorer = scorer.clone();
             async move {
-                let answer = scorer.evaluate(&row, "").await.ok()?.expected?;
+                let answer = scorer.expected(&row).await?;
                 Some(LabelledRow { prompt: row.prompt, answer, group: row.group })
             }
         });

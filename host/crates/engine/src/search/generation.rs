@@ -65,6 +65,7 @@ impl Search {
     ) -> Result<usize, StageError> {
         let (incumbent, first_new) = (self.population.leader_index(), self.entry_count());
         let setup = context.setup;
+        self.improver.choose_part(context.client, &self.population)?;
         let may_merge = operator::are_used(&setup.settings)
             && setup.plan.candidates > 1
             && merge(&self.population, incumbent, self.improver.rules()).is_some();

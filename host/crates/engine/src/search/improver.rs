@@ -4,7 +4,9 @@ use rase_core::{
     Artifact,
     text::{clip, one_line},
 };
-use rase_record::{Event, ImproverVersion, MetaTrial, ProposerKind, Rejection, Setup};
+use rase_record::{
+    Event, ImproverVersion, MetaTrial, ProposerKind, Rejection, Remark, RemarkKind, Setup,
+};
 
 use super::{
     failures, notebook,
@@ -62,6 +64,19 @@ impl Improver {
 
     pub fn rules(&self) -> &Rules {
         &self.config.rules
+    }
+
+    /// Chooses the part of the artifact that this generation changes, if it has parts.
+    pub fn choose_part(
+        &mut self,
+        client: &mut ModelClient<'_>,
+        population: &Population,
+    ) -> Result<(), RunError> {
+        let format = &mut self.config.rules.format;
+        format.choose_part(population);
+        let Some(name) = format.open_part() else { return Ok(()) };
+        let remark = Remark { kind: RemarkKind::Prompt, text: name.to_owned() };
+        client.record(Event::Remarked { remark })
     }
 
     /// Records a trial of improvers, and adopts its challenger if that won.

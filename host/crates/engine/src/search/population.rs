@@ -34,7 +34,7 @@ pub(crate) struct Sizes {
 impl Sizes {
     pub fn new(settings: &Settings) -> Self {
         let banks = settings.training_bank.iter().chain(&settings.given_banks).cloned().collect();
-        Self { banks, is_charged: settings.machinery.solving.is_skill() }
+        Self { banks, is_charged: settings.machinery.solving.is_prompt() }
     }
 
     /// The size in bytes, with retrieved examples of average size.

@@ -15,9 +15,19 @@ macro_rules! sources {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../prompts/", $name, ".md")))),+] };
 }
 
-const SOURCES: [(&str, &str); 11] = sources!(
-    "artifact", "critique", "document", "evidence", "improver", "itself", "meta", "program",
-    "proposal", "rebuttal", "system"
+const SOURCES: [(&str, &str); 12] = sources!(
+    "application",
+    "artifact",
+    "critique",
+    "document",
+    "evidence",
+    "improver",
+    "itself",
+    "meta",
+    "program",
+    "proposal",
+    "rebuttal",
+    "system"
 );
 
 pub(crate) static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
@@ -40,6 +50,7 @@ pub(crate) fn used_by(settings: &Settings) -> BTreeMap<String, &'static str> {
     let Pipeline { solving, proposing } = &settings.machinery;
     let mut names = vec!["system", "improver", "proposal"];
     names.extend_from_slice(match solving {
+        Executor::Application => &["application", "artifact"],
         Executor::Document => &["document"],
         Executor::Program => &["program", "artifact"],
         Executor::Model | Executor::Module { .. } | Executor::Harness { .. } => {

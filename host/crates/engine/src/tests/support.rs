@@ -229,6 +229,7 @@ pub fn settings() -> Settings {
         improver_text: None,
         machinery: Default::default(),
         judging: None,
+        application_scores: false,
         probing: None,
         document: None,
         split: None,

@@ -146,12 +146,28 @@ impl Experiment {
 
 /// Like [`Experiment::merge`], but needs only the experiment's folder.
 pub fn merge(folder: &Path) -> Result<Findings> {
+    let (folder, design) = open(folder)?;
+    folder.merge(&design)
+}
+
+/// Like [`merge`], but writes nothing.
+pub fn findings(folder: &Path) -> Result<Findings> {
+    let (folder, design) = open(folder)?;
+    Ok(Findings::of(&design, &folder))
+}
+
+/// The folder of the run with this name, in the experiment's `folder`.
+pub fn run_folder(folder: &Path, name: &str) -> PathBuf {
+    folder.join(crate::stored::layout::EXPERIMENT_RUNS).join(name)
+}
+
+fn open(folder: &Path) -> Result<(Folder, Design)> {
     let folder = Folder::at(folder.to_owned())?;
     let design = folder.design()?.ok_or_else(|| {
         let name = folder.path().display();
         Error::input(format!("{name} holds no experiment. Check --out and --dry-run"))
     })?;
-    folder.merge(&design)
+    Ok((folder, design))
 }
 
 fn name_of(file: &Path) -> String {

@@ -131,6 +131,11 @@ impl ExperimentFile {
             Some(start) => (self.recursion_spec_of(cell, start), "[recursion]".into(), "skills"),
             None => (self.spec_of(cell), arm(), "skill"),
         };
+        if spec.artifact.app.is_some() {
+            return Err(Error::input(
+                "an experiment cannot start an application. Use `run --app` with several seeds",
+            ));
+        }
         job::outline(host, Job::Search, &spec).await.map_err(|error| {
             if !error.is_bad_input() {
                 return error;

@@ -14,8 +14,12 @@ use crate::{
     spec::ArtifactSpec,
 };
 
-/// Reads skills or harnesses.
+/// Reads skills, harnesses or an application's prompts.
 pub fn read_skills(job: Job, spec: &ArtifactSpec) -> Result<Vec<Skill>> {
+    if !spec.prompts.is_empty() {
+        let read = |path: &PathBuf| Ok(Skill::of(rase_data::read_prompts(path)?));
+        return spec.prompts.iter().map(read).collect();
+    }
     let read = |files: &[PathBuf], flag: &str| -> Result<Vec<Skill>, InputError> {
         match spec.harness.is_empty() {
             true => files.iter().map(|path| Skill::read(path, flag)).collect(),

@@ -38,19 +38,19 @@ fn what_is_sent(role: ModelRole, Setup { settings, data, .. }: &Setup) -> String
             "the document and its drafts, with --intent and --facts".to_owned()
         }
         ModelRole::Solver if settings.searches() => format!(
-            "the inputs of training, held-out and sealed {items}, and the targets of training {items}"
+            "the inputs of training, validation and test {items}, and the targets of training {items}"
         ),
-        ModelRole::Solver => format!("the inputs of the sealed {items}, and the skills' examples"),
+        ModelRole::Solver => format!("the inputs of the test {items}, and the skills' examples"),
         ModelRole::Improver => {
             format!(
-                "training {items} with their targets and answers, and no held-out or sealed ones"
+                "training {items} with their targets and answers, and no validation or test ones"
             )
         }
         ModelRole::Judge if settings.judging.is_none() => {
-            format!("the solver's answers to all {items} that are probed, sealed ones too")
+            format!("the solver's answers to all {items} that are probed, test ones too")
         }
         ModelRole::Judge => {
-            format!("all {items} that are scored, sealed ones too, with their targets")
+            format!("all {items} that are scored, test ones too, with their targets")
         }
     }
 }

@@ -4,6 +4,7 @@
 //! Each kind of [`Job`] makes a `Draft` in its own way. From there on all jobs take the same steps:
 //! [`outline`] plans the run, and [`prepare`] connects to the models and freezes the setup.
 
+pub mod application;
 mod artifacts;
 pub mod destinations;
 mod document;
@@ -33,8 +34,8 @@ use rase_plugins::{Catalog, ComponentBytes, Loader};
 use rase_record::{DataSet, FORMAT_VERSION, Launch, Plan, RunFolder, Settings, Setup, SkillCard};
 use rase_sandbox::{Limits, WasmTask};
 
-use self::pipeline::LoadedPipeline;
 pub use self::suites::SuiteVersion;
+use self::{application::JobApplication, pipeline::LoadedPipeline};
 use crate::{
     answer_key::InstanceIndex,
     backend::{self, Connector},
@@ -97,6 +98,7 @@ pub struct Outline {
     pub data: Option<DataSet>,
     pub limits: Limits,
     pub sampler: Sampler,
+    application: Option<JobApplication>,
     skill_card: Option<SkillCard>,
     preset: Preset,
     plan_inputs: PlanInputs,
@@ -113,6 +115,7 @@ pub struct Resources {
     pub sampler: Sampler,
     pub models: Models,
     pub guests: Guests,
+    pub application: Option<JobApplication>,
 }
 
 /// A run that lacks only its folder.
@@ -134,8 +137,11 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
     let python_runtime = draft.pipeline.python_runtime(&draft.loader, tasks).await?;
     let answer_key = Arc::new(InstanceIndex::default());
     let indexed = spec.is_simulated().then_some(&answer_key);
+    let application = JobApplication::of(host, spec, settings)?;
+    let metric = application.as_ref().and_then(JobApplication::metric);
     let (sampler, data) =
-        sampler::build(tasks, draft.rows.as_mut(), &draft.baseline, settings, indexed).await?;
+        sampler::build(tasks, metric, draft.rows.as_mut(), &draft.baseline, settings, indexed)
+            .await?;
     if let Some((data, counts)) = data.as_ref().zip(sampler.row_counts()) {
         rows::check_counts(data, counts, job)?;
     }
@@ -152,6 +158,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
         tasks: draft.tasks,
         data,
         sampler,
+        application,
         skill_card: draft.skill_card,
         preset: draft.preset,
         plan_inputs: inputs,
@@ -174,12 +181,13 @@ pub async fn prepare(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepar
 impl Outline {
     /// Connects to the models, and freezes the setup.
     pub async fn connect(mut self, host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Prepared> {
-        let (models, backend) = if self.settings.needs_model() {
+        let (mut models, backend) = if self.settings.needs_model() {
             let answer_key = self.answer_key.clone();
             Connector { answer_key, ..Connector::new(host, spec) }.connect().await?
         } else {
             (backend::no_models(), BackendName::DryRun)
         };
+        self.application.iter().for_each(|application| application.join(&mut models));
         self.check_context(job, &models)?;
         if !spec.has_older_defaults {
             let inputs = PlanInputs {
@@ -203,9 +211,11 @@ impl Outline {
         let notes = prices::check(&setup, &models)?;
         setup.plan.notes.extend(notes);
         setup.plan.notes.extend(note_of_partial_simulation(&setup, &models));
+        setup.plan.notes.extend(note_of_application(&setup.settings));
         destinations::report(host, &setup, &models);
-        let Outline { sampler, guests, components, .. } = self;
-        Ok(Prepared { setup, launch, components, resources: Resources { sampler, models, guests } })
+        let Outline { sampler, guests, components, application, .. } = self;
+        let resources = Resources { sampler, models, guests, application };
+        Ok(Prepared { setup, launch, components, resources })
     }
 
     /// A guess that needs no model. Replies are usually well under their limit.
@@ -228,7 +238,7 @@ impl Outline {
         let examples = baseline.examples.iter().flat_map(|one| [&one.prompt, &one.answer]);
         let texts = examples.chain([&baseline.text]).chain(&settings.fixed_system);
         let tokens: usize = texts.map(|text| min_tokens(text)).sum();
-        if settings.needs_model() && tokens >= context as usize {
+        if settings.needs_model() && !settings.application_answers() && tokens >= context as usize {
             return Err(Error::input(format!(
                 "the skill has at least {tokens} tokens, and cannot fit a context of {context}. \
                  Shorten it, or raise --context"
@@ -283,6 +293,16 @@ fn note_of_partial_simulation(setup: &Setup, models: &Models) -> Option<String> 
     let note =
         format!("The {real} is real, but one simulated model makes the whole run SIMULATED.");
     setup.is_simulated().then_some(note)
+}
+
+fn note_of_application(settings: &Settings) -> Option<String> {
+    let what = match (settings.application_answers(), settings.application_scores) {
+        (true, true) => "outputs and scores",
+        (true, false) => "outputs",
+        (false, true) => "scores",
+        (false, false) => return None,
+    };
+    Some(format!("The application's {what} are recorded as it gave them, and not recomputed."))
 }
 
 fn document_room(baseline: &Artifact, settings: &Settings) -> Option<DocumentRoom> {

@@ -85,6 +85,8 @@ impl LoadedPipeline {
             return Err(Error::input(
                 "--calls-per-instance is for a --skill-module or a --harness. Leave it out",
             ));
+        } else if !spec.prompts.is_empty() {
+            Executor::Application
         } else if is_program {
             Executor::Program
         } else {

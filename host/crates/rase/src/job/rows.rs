@@ -14,7 +14,7 @@ use rase_record::{Chain, DataSet, Event, Setup};
 use super::Job;
 use crate::{
     error::{Error, Result},
-    spec::RunSpec,
+    spec::{ArtifactSpec, RunSpec},
     stored::{self, earlier},
 };
 
@@ -28,11 +28,13 @@ pub fn read(
     let tasks = &spec.tasks;
     let mut placeholders =
         Skill::placeholders(skills, earlier_run.is_some_and(earlier::reads_literally));
-    let are_filled = !spec.artifact.no_placeholders && spec.artifact.harness.is_empty();
+    let ArtifactSpec { no_placeholders, harness, prompts, .. } = &spec.artifact;
+    let are_filled = !no_placeholders && harness.is_empty() && prompts.is_empty();
     placeholders.retain(|name| are_filled && (tasks.data.is_some() || name == "input"));
     let (held_out, sealed) = (tasks.held_out_data.as_deref(), tasks.sealed_data.as_deref());
-    let options =
+    let mut options =
         earlier_run.map_or(spec.rows.clone(), |run| earlier::row_options(run, spec.rows.clone()));
+    options.application = super::application::role_in(spec);
     let read = |data| Rows::read(DataFiles { data, held_out, sealed }, &options, &placeholders);
     let rows = tasks.data.as_deref().map(read).transpose()?;
     let input =

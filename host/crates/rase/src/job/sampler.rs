@@ -20,10 +20,11 @@ use crate::{
 const MIN_QUOTED_WORDS: usize = 3;
 const MIN_QUOTED_BYTES: usize = 20;
 
-/// With `rows`, the one trained task is their scorer. A simulated model needs an `answer_key`,
-/// which is told of every instance.
+/// With `rows`, their scorer is an application's `metric`, or else the one trained task. A simulated
+/// model needs an `answer_key`, which is told of every instance.
 pub async fn build(
     tasks: &TaskSet<WasmTask>,
+    metric: Option<Arc<dyn Task>>,
     rows: Option<&mut Rows>,
     baseline: &Artifact,
     settings: &Settings,
@@ -33,10 +34,10 @@ pub async fn build(
         return Ok((for_document(task, document, baseline).await?, None));
     }
     let (mut row_set, mut data) = (None, None);
-    if let Some((rows, scorer)) = rows.zip(tasks.trained.first()) {
-        let mut instances = rows.instances(&shared(scorer)).await?;
+    if let Some((rows, scorer)) = rows.zip(metric.clone().or(tasks.trained.first().map(shared))) {
+        let mut instances = rows.instances(&scorer).await?;
         data = Some(rows.describe(&instances));
-        answer_key.inspect(|key| key.add_rows(scorer, &instances));
+        answer_key.inspect(|key| key.add_rows(tasks.trained.first(), &instances));
         let rival = settings.evaluation.iter().flat_map(|evaluation| &evaluation.rival);
         let given = rival.chain(&settings.challenger).chain([baseline]);
         let mut shown =
@@ -49,10 +50,11 @@ pub async fn build(
         instances.shown = shown.into_iter().map(str::to_owned).collect();
         row_set = Some(instances);
     }
-    let tasks = tasks.map(|task| match answer_key {
+    let mut tasks = tasks.map(|task| match answer_key {
         Some(key) => key.wrap(task.clone()),
         None => shared(task),
     });
+    tasks.trained.extend(metric);
     Ok((Sampler::new(tasks, row_set, settings).await.map_err(Error::input)?, data))
 }
 

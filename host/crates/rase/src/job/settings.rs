@@ -60,5 +60,6 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         improver_requests: spec.improver_model.settings(&spec.model),
         judge_requests: spec.judge_model.settings(&spec.model),
         prices: spec.prices(),
+        application_scores: super::application::role_in(spec).is_some_and(|role| role.scores),
     }
 }

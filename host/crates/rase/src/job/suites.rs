@@ -48,6 +48,11 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The selection of a job whose application scores the rows.
+    pub fn none() -> Self {
+        Self { suite: None, tasks: TaskSet::trained_on(Vec::new()), preset: Preset::default() }
+    }
+
     /// With a `scorer`, the user's rows are all that is trained on.
     pub fn choose(
         catalog: &Catalog,

@@ -9,7 +9,9 @@ use rase_record::{
 };
 
 use super::{
-    Draft, Job, artifacts, judging, older_defaults,
+    Draft, Job,
+    application::{self, JobApplication},
+    artifacts, judging, older_defaults,
     pipeline::{self, LoadedPipeline},
     rows,
     settings::{self, DEFAULT_DEBATE_AGENTS},
@@ -28,6 +30,7 @@ const DEFAULT_PROGRAM_GENERATIONS: u32 = 10;
 
 pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Draft> {
     check_combination(job, spec)?;
+    application::check_settings(spec)?;
     let mut skills = artifacts::read_skills(job, &spec.artifact)?;
     let earlier_run = spec.earlier_run.as_deref().map(stored::open).transpose()?;
     let earlier_setup = earlier_run.as_ref().map(RunFolder::setup).transpose()?;
@@ -38,9 +41,14 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         // A task that is no longer asked for is a change to the experiment, which is refused later.
         earlier::restore_built_in_tasks(&mut catalog, &loader, folder, setup, true).await?;
     }
-    let scorer = rows.as_ref().map(|rows| catalog.scorer(&rows.scorer)).transpose()?;
-    let Selection { mut suite, tasks, mut preset } =
-        Selection::choose(&catalog, job, spec, scorer)?;
+    let Selection { mut suite, tasks, mut preset } = match &rows {
+        _ if application::role_in(spec).is_some_and(|role| role.scores) => Selection::none(),
+        Some(rows) => {
+            let scorer = catalog.load_scorer(&loader, &rows.scorer).await?;
+            Selection::choose(&catalog, job, spec, Some(scorer))?
+        }
+        None => Selection::choose(&catalog, job, spec, None)?,
+    };
     if let Some((suite, setup)) = suite.as_mut().zip(earlier_setup.as_ref()) {
         // The earlier run's tasks were restored, and they are of its version of the suite.
         suite.version = setup.suite_version.unwrap_or(suite.version);
@@ -90,7 +98,9 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     } else {
         let seen_rows = match spec.tasks.unseen_by.as_ref().zip(rows.as_mut()) {
             Some((run, rows)) => {
-                rows::seen_by(run, rows, &super::sampler::shared(&tasks.trained[0])).await?
+                let metric = JobApplication::of(host, spec, &base)?.and_then(|own| own.metric());
+                let scorer = metric.unwrap_or_else(|| super::sampler::shared(&tasks.trained[0]));
+                rows::seen_by(run, rows, &scorer).await?
             }
             None => Default::default(),
         };
@@ -123,7 +133,7 @@ fn population(search: &SearchSpec) -> u16 {
 fn check_combination(job: Job, spec: &RunSpec) -> Result<()> {
     let RunSpec { artifact, tasks, search, .. } = spec;
     let is_auto = tasks.level() == LevelChoice::Auto;
-    let given = artifact.skill.len().max(artifact.harness.len());
+    let given = artifact.skill.len().max(artifact.harness.len()).max(artifact.prompts.len());
     search.strategy.as_deref().map(pipeline::check_strategy).transpose()?;
     if let Some(name) = search.transfer.iter().find(|name| tasks.task.contains(name)) {
         return Err(Error::input(format!(
@@ -180,7 +190,7 @@ fn search_settings(
     let takes_examples = *proposing == ProposerKind::Debate && !solving.is_code();
     let examples = feedback && takes_examples && !search.no_examples;
     Ok(Settings {
-        retrieval: examples && base.split.is_some() && !search.no_retrieval,
+        retrieval: examples && solving.is_skill() && base.split.is_some() && !search.no_retrieval,
         max_skill_tokens: search.max_skill_tokens.map(|tokens| tokens as usize),
         width: search.width.map(usize::from),
         widens_population: search.population.is_none() && *proposing == ProposerKind::Debate,

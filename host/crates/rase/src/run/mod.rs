@@ -3,6 +3,7 @@
 mod budget;
 mod finish;
 pub mod plan;
+mod repeat;
 mod restore;
 mod resume;
 mod session;

@@ -7,7 +7,7 @@ use rase_engine::{ModelClient, ModelForecast, NoObserver, Recorder, RowCounts, R
 use rase_record::Setup;
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     host::Host,
     job::{self, Job, Prepared, Resources},
     spec::RunSpec,
@@ -46,12 +46,18 @@ impl Host {
     /// Forecasts what [`Host::run`] would take. It times six short calls to each model, writes
     /// nothing, and sends no instance off this machine.
     pub async fn plan(&self, spec: &RunSpec) -> Result<RunPlan> {
+        if spec.artifact.app.is_some() {
+            return Err(Error::input(
+                "--plan cannot forecast an application. Leave it out: a run gives its time once it \
+                 has made a few trials, and --max-calls limits them",
+            ));
+        }
         self.until_cancelled(async {
             let outline = job::outline(self, Job::Search, spec).await?;
             let guess = outline.instance_size();
             let Prepared { setup, resources, .. } =
                 outline.connect(self, Job::Search, spec).await?;
-            let Resources { sampler, models, guests } = resources;
+            let Resources { sampler, models, guests, .. } = resources;
             let (rows, settings, mut observer) =
                 (sampler.row_counts(), &setup.settings, NoObserver);
             let recorder = Recorder::discarding(&mut observer);

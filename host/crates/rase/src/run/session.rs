@@ -39,7 +39,7 @@ pub struct Resumption {
 impl Session<'_> {
     pub async fn execute(self, host: &Host) -> Result<FinishedRun> {
         let Self { folder, files, journal, resources, output, resumption } = self;
-        let Resources { sampler, models, guests } = resources;
+        let Resources { sampler, models, guests, application } = resources;
         let Resumption { events, launch, checkpoint, raises_budget } = resumption;
         let setup = files.history().setup.clone();
         let reporter = host.reporter().as_ref();
@@ -53,8 +53,14 @@ impl Session<'_> {
                 ModelClient::new(recorder, models, budget, setup.settings.prices.clone(), seed);
             let mut run = Run::new(setup, client, sampler, guests);
             let executed = async {
-                let result = run.execute(checkpoint).await;
-                is_resumable = !matches!(result, Err(RunError::Unanswered(_)));
+                let result = tokio::select! {
+                    result = run.execute(checkpoint) => result,
+                    Some(error) = async { Some(application.as_ref()?.failure().await) } => {
+                        return Err(error);
+                    }
+                };
+                is_resumable =
+                    !matches!(result, Err(RunError::Unanswered(_) | RunError::OwnCode { .. }));
                 Ok(result?)
             };
             let result = host.until_cancelled(executed).await;

@@ -14,7 +14,7 @@ use crate::{
     job::{self, Job, Prepared},
     output::OutputFile,
     spec::RunSpec,
-    stored::launch,
+    stored::{self, launch},
 };
 
 impl Host {
@@ -46,8 +46,8 @@ impl Host {
         let launch = launch::to_text(&launch, self.policy_file())?;
         let fill = |folder: &RunFolder| {
             folder.write(launch::FILE, launch)?;
-            for (digest, bytes) in components {
-                folder.write(&RunFolder::component_name(digest), bytes)?;
+            for bytes in components.into_values() {
+                folder.write(&stored::components::file_name(&bytes), bytes)?;
             }
             let mut journal = folder.journal(Chain::Main, |_| Ok(()))?;
             journal.append(setup.started())?;

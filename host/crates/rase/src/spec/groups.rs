@@ -31,6 +31,14 @@ settings! {
         /// Python whose solve(prompt) may call the model, in place of a skill.
         #[format(path("FILE"))]
         pub harness: Vec<PathBuf>,
+        /// A shell command that starts your application, or - for the program that started this
+        /// one. It answers the rows with --prompts, and scores them unless --scorer is given.
+        #[format(text("COMMAND"))]
+        pub app: Option<String>,
+        /// The application's prompts: a folder with a file for each, or a JSON object. `eval` takes
+        /// a second set to compare with the first.
+        #[format(path("DIR"))]
+        pub prompts: Vec<PathBuf>,
         /// Skip the search, and test this file against the baseline as if a search had found it.
         #[format(path("FILE"))]
         #[only(Run)]
@@ -141,8 +149,8 @@ settings! {
 pub(super) fn row_keys() -> Vec<Key> {
     keys! {
         #[group(rows, "Reading --data", ON_TASKS)]
-        /// How answers are scored: exact, number, choice, contains, f1, json, regex, python-tests
-        /// or judge [default: chosen from the targets]
+        /// How answers are scored: exact, number, choice, contains, f1, json, regex, python-tests,
+        /// judge, or a .py file that defines score(row, answer) [default: chosen from the targets]
         #[format(text("ID"))]
         scorer,
         /// The column that holds each input [default: found by its name]
@@ -372,7 +380,8 @@ settings! {
     /// The user's own task components.
     #[group(components, "Components", ON_TASKS)]
     pub struct ComponentSpec {
-        /// A component, or a folder of them, in place of the built-in tasks; repeatable.
+        /// A component, a folder of them or a task in a .py file, in place of the built-in tasks;
+        /// repeatable.
         #[format(path("PATH"))]
         pub plugins: Vec<PathBuf>,
         /// How long one component may take to compile.

@@ -10,6 +10,13 @@ const CONFLICTS: &[(&str, &str)] = &[
     ("harness", "skill"),
     ("harness", "skill-module"),
     ("harness", "system"),
+    ("app", "harness"),
+    ("app", "protect"),
+    ("app", "transfer"),
+    ("prompts", "challenger"),
+    ("prompts", "skill"),
+    ("prompts", "skill-module"),
+    ("prompts", "system"),
     ("suite", "data"),
     ("task", "data"),
     ("unseen-by", "sealed-data"),
@@ -24,7 +31,8 @@ const CONFLICTS: &[(&str, &str)] = &[
 /// The setting without which `key` means nothing.
 fn requirement(key: &Key) -> Option<&'static Key> {
     Some(Key::named(match key.name.as_str() {
-        "sealed-data" | "unseen-by" | "split" => "data",
+        "sealed-data" | "unseen-by" | "split" | "app" => "data",
+        "prompts" => "app",
         "held-out-data" => "sealed-data",
         "improver-calls" => "improver",
         "max-cost" => "price",
@@ -45,8 +53,12 @@ impl RunSpec {
     }
 
     /// This spec without the settings that `mode` does not take.
-    pub fn only(mut self, mode: Mode) -> Self {
-        Key::all().filter(|key| !key.applies_to(mode)).for_each(|key| key.clear(&mut self));
+    pub fn only(self, mode: Mode) -> Self {
+        self.retaining(|key| key.applies_to(mode))
+    }
+
+    pub(crate) fn retaining(mut self, keep: impl Fn(&Key) -> bool) -> Self {
+        Key::all().filter(|key| !keep(key)).for_each(|key| key.clear(&mut self));
         self
     }
 

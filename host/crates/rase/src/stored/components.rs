@@ -5,7 +5,7 @@ use std::{borrow::Cow, path::Path};
 use rase_core::Digest;
 use rase_plugins::{ComponentBytes, builtin};
 use rase_record::RunFolder;
-use rase_sandbox::MAX_COMPONENT_BYTES;
+use rase_sandbox::{LoadError, MAX_COMPONENT_BYTES, check_header};
 
 use crate::error::{Error, Result};
 
@@ -16,19 +16,28 @@ pub enum Missing {
     Altered,
 }
 
+/// The path of a run's copy of a component, or of a task that is Python source.
+pub fn file_name(bytes: &[u8]) -> String {
+    let digest = Digest::of_bytes(bytes);
+    match check_header(bytes) {
+        Err(LoadError::NotWasm) => RunFolder::script_name(digest),
+        _ => RunFolder::component_name(digest),
+    }
+}
+
 /// Looks in the run's own `components/`, among the built-in components, and then in the
 /// `components/` of each folder above the run. A collection of runs can so share one copy.
 pub fn find(folder: &RunFolder, digest: Digest) -> Result<ComponentBytes, Missing> {
-    let name = RunFolder::component_name(digest);
+    let names = [RunFolder::component_name(digest), RunFolder::script_name(digest)];
     let is_right = |bytes: &Vec<u8>| Digest::of_bytes(bytes) == digest;
-    if let Ok(bytes) = folder.read(&name, MAX_COMPONENT_BYTES) {
+    if let Some(bytes) = names.iter().find_map(|name| folder.read(name, MAX_COMPONENT_BYTES).ok()) {
         return Some(bytes).filter(is_right).map(Cow::Owned).ok_or(Missing::Altered);
     }
     if let Some(bytes) = builtin::find(digest) {
         return Ok(Cow::Borrowed(bytes));
     }
     let run = folder.path().canonicalize().or(Err(Missing::Absent))?;
-    let files = run.ancestors().skip(1).map(|above| above.join(&name));
+    let files = run.ancestors().skip(1).flat_map(|above| names.iter().map(|name| above.join(name)));
     files.filter_map(|file| read(&file)).find(is_right).map(Cow::Owned).ok_or(Missing::Absent)
 }
 

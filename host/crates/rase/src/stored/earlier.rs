@@ -30,7 +30,8 @@ pub fn row_options(setup: &Setup, mut options: RowOptions) -> RowOptions {
     options
 }
 
-/// Puts the run's own copy in place of each built-in task that this host has changed or dropped.
+/// Puts the run's own copy in place of each built-in task that this host has changed or dropped,
+/// and adds its copies of Python source.
 pub async fn restore_built_in_tasks(
     catalog: &mut Catalog,
     loader: &Loader,
@@ -41,9 +42,10 @@ pub async fn restore_built_in_tasks(
     for frozen in setup.all_tasks() {
         let loaded = catalog.task(&frozen.id).map(WasmTask::digest);
         let was_built_in = loaded.map_or(!has_plugins, builtin::contains);
-        if was_built_in && loaded != Some(frozen.component) {
-            let name = RunFolder::component_name(frozen.component);
-            catalog.replace(loader, &name, components::require(folder, frozen.component)?).await?;
+        let is_script = loaded.is_none() && folder.has(&RunFolder::script_name(frozen.component));
+        if (was_built_in || is_script) && loaded != Some(frozen.component) {
+            let bytes = components::require(folder, frozen.component)?;
+            catalog.replace(loader, &components::file_name(&bytes), bytes).await?;
         }
     }
     Ok(())

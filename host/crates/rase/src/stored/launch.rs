@@ -53,19 +53,20 @@ pub fn new(spec: &RunSpec, backend: BackendName) -> Result<Launch> {
 /// Makes a launch for a run that has none, such as a copy from another machine.
 pub fn from_setup(setup: &Setup) -> Result<Launch> {
     let mut spec = RunSpec::default();
-    spec.model.model = Some(setup.model.name.clone());
+    spec.model.model = Some(setup.named_model().name.clone());
     let roles = [
         (&mut spec.improver_model, Some(&setup.improver_model)),
         (&mut spec.judge_model, setup.judge_model.as_ref()),
     ];
     for (role, model) in roles {
         let Some(ModelIdentity { backend, name, .. }) = model else { continue };
-        role.backend = BackendName::named(backend).filter(|_| *backend != setup.model.backend);
+        role.backend =
+            BackendName::named(backend).filter(|_| *backend != setup.named_model().backend);
         role.model = Some(name.clone());
     }
-    spec.model.context = Some(setup.model.context);
+    spec.model.context = Some(setup.named_model().context);
     spec.rows.scorer = setup.data.as_ref().and(setup.tasks.first()).map(|task| task.id.clone());
-    new(&spec, BackendName::named(&setup.model.backend).unwrap_or(BackendName::DryRun))
+    new(&spec, BackendName::named(&setup.named_model().backend).unwrap_or(BackendName::DryRun))
 }
 
 /// Applies what `changes` says of the improver's and the judge's servers. Roles that share a model
@@ -166,7 +167,7 @@ pub fn model_specs(launch: &Launch, setup: &Setup) -> Result<(ModelSpec, [RoleSp
         dry_run: false,
         gpu_layers: launch.gpu_layers,
         temperature: Some(settings.temperature),
-        context: Some(setup.model.context),
+        context: Some(setup.named_model().context),
         max_reply_tokens: settings.max_reply_tokens,
         think: settings.think,
         concurrency: u16::try_from(settings.concurrency.max(1)).ok(),

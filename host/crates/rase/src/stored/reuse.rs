@@ -11,10 +11,11 @@ use super::{find::find_runs, layout::is_experiment};
 
 /// Runs with the same key draw the same sealed instances. An evaluation or a document has none.
 pub fn sealed_key(setup: &Setup) -> Option<Digest> {
-    let Setup { settings, data, tasks, model, .. } = setup;
+    let Setup { settings, data, tasks, .. } = setup;
     let tasks = Vec::from_iter(tasks.iter().map(|task| &task.id));
     let source = (data.as_ref().map(|data| data.digest), tasks, settings.level);
-    let is_tested = !settings.is_evaluation() && !settings.is_document() && !model.simulated;
+    let is_tested =
+        !settings.is_evaluation() && !settings.is_document() && !setup.named_model().simulated;
     is_tested.then(|| Digest::of(&(source, settings.sealed_seed)))
 }
 
@@ -29,7 +30,7 @@ pub fn counted_folder(run: &Path) -> Option<PathBuf> {
 pub fn warning(count: usize) -> Option<String> {
     (count > 1).then(|| {
         format!(
-            "{count} runs in this folder were tested on the same sealed instances, and each had its \
+            "{count} runs in this folder were tested on the same instances, and each had its \
              own chance of a false gain. Confirm the best of them on new rows, or on generated \
              tasks with another --sealed-seed."
         )

@@ -183,6 +183,11 @@ impl<'f> Verifier<'f> {
                         was checked against the scores in the main journal";
             self.left_out.push(what.to_owned());
         }
+        if self.files.history().setup.settings.application_answers() {
+            let what =
+                "how the application came to its outputs, which were recorded as it gave them";
+            self.left_out.push(what.to_owned());
+        }
         self.left_out.extend(self.answers.as_ref().and_then(AnswerCheck::left_out));
         self.left_out.extend(self.verdicts.left_out());
         self.files.write_all().expect("hashes are kept in memory");

@@ -6,8 +6,8 @@ use std::{
 };
 
 use rase_core::{
-    Digest, Finish, Instance, Judgement, Limit, Reply, Role, Trial, in_parallel,
-    judging::RULES_VERSION, text::counted,
+    Digest, Finish, Instance, Judgement, Limit, Reply, Role, Trial, application::METRIC_ID,
+    in_parallel, judging::RULES_VERSION, text::counted,
 };
 use rase_engine::{AnswerToJudge, Judge, Judged, score_reply};
 use rase_plugins::Loader;
@@ -91,7 +91,7 @@ impl VerdictCheck {
                     setup.settings.judging.iter().any(|own| own.rules_version > RULES_VERSION);
                 let rules = (has_other_rules && task.judge_use().marks)
                     .then(|| "this version's house rules differ".to_owned());
-                runtime_fault.clone().filter(|_| task.needs_python()).or(rules)
+                runtime_fault.clone().filter(|_| task.runs_programs()).or(rules)
             };
             if task.as_ref().is_ok_and(|task| task.judge_use().marks)
                 && setup.settings.judging.is_none()
@@ -101,6 +101,10 @@ impl VerdictCheck {
             }
             let task = task.and_then(|task| obstacle(&task).map_or(Ok(task), Err));
             tasks.insert(frozen.id.clone(), task);
+        }
+        if setup.settings.application_scores {
+            let reason = "the application's scores were recorded, and are not recomputed";
+            tasks.insert(METRIC_ID.to_owned(), Err(reason.to_owned()));
         }
         Ok(Self {
             tasks,
@@ -173,9 +177,12 @@ async fn stored_task(
         Ok(bytes) => bytes,
         Err(Missing::Absent) => return Ok(Err(format!("{name} is absent"))),
         Err(Missing::Altered) => {
+            let name =
+                if folder.has(&name) { name } else { RunFolder::script_name(frozen.component) };
             return Err(Flaw::of(&name, "is not the component that the journal names"));
         }
     };
+    let name = components::file_name(&bytes);
     let load = async {
         host.policy().check_limits(loader.limits()).map_err(|refusal| refusal.to_string())?;
         let tasks = loader.tasks(&name, &bytes).await.map_err(|error| error.to_string())?;

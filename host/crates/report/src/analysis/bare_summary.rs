@@ -69,7 +69,7 @@ impl From<BareSummary> for Analysis {
         let notice = match summary.sealed {
             Some(_) => "There is no journal, so this summary cannot be verified.",
             None => {
-                "These scores are on training instances. With no sealed test, they prove no gain."
+                "These scores are on training instances. With no final test, they prove no gain."
             }
         };
         Self {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Analysis;
-use crate::History;
+use crate::{History, experiment::ArmFindings};
 
 /// What `analyze --json` prints, for one run or many.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -15,6 +15,16 @@ pub struct Analyses {
     pub runs: Vec<Analysis>,
     /// The reasons why the runs may not be comparable.
     pub warnings: Vec<String>,
+    /// The runs of each experiment among them, grouped by arm.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub experiments: Vec<ExperimentArms>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ExperimentArms {
+    /// The experiment's folder.
+    pub experiment: String,
+    pub arms: Vec<ArmFindings>,
 }
 
 pub(crate) fn evaluators(history: &History) -> BTreeMap<&'static str, Digest> {
@@ -62,7 +72,11 @@ impl Analyses {
                 "{name} was extended, and its row is of the last phase. Analyze it alone for all"
             )
         });
-        Self { warnings: warnings.into_iter().flatten().chain(extended).collect(), runs }
+        Self {
+            warnings: warnings.into_iter().flatten().chain(extended).collect(),
+            runs,
+            experiments: Vec::new(),
+        }
     }
 
     /// A group number for each run, or `None` if its evaluators are unknown. Runs with the same

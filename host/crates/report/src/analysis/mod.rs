@@ -22,7 +22,7 @@ pub(crate) use self::comparison::evaluators;
 pub use self::{
     bare_summary::BareSummary,
     candidates::{Candidate, Tally},
-    comparison::Analyses,
+    comparison::{Analyses, ExperimentArms},
     course::{Plateau, Point},
     figure::Figure,
     splits::Splits,

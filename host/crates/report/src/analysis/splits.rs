@@ -53,8 +53,8 @@ impl Splits {
     pub fn rows(&self) -> Vec<(&'static str, Figure, Option<Figure>)> {
         let rows = [
             ("training", self.training, None),
-            ("held-out", self.held_out, self.gap_to_held_out),
-            ("sealed", self.sealed, self.gap_to_sealed),
+            ("validation", self.held_out, self.gap_to_held_out),
+            ("test", self.sealed, self.gap_to_sealed),
         ];
         rows.into_iter().filter_map(|(name, score, gap)| Some((name, score?, gap))).collect()
     }

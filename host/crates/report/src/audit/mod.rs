@@ -8,7 +8,10 @@ mod proof;
 
 use std::collections::HashMap;
 
-use rase_core::{Artifact, Call, Cost, Digest, Finish, Instance, Reply, Role, Trial, stats::mean};
+use rase_core::{
+    Artifact, Call, Cost, Digest, Finish, Instance, Reply, Request, Role, Trial,
+    application::ApplicationReply, stats::mean,
+};
 use rase_record::{Chain, Event, Executor, MarkedPair, Placing, Setup, Stage};
 use serde::Serialize;
 
@@ -40,6 +43,8 @@ struct SolverCall {
     /// The hash of the call's messages, schema and reply.
     hash: Digest,
     cost: Cost,
+    /// The score that an application gave with its answer.
+    score: Option<f64>,
 }
 
 #[derive(Default)]
@@ -160,8 +165,13 @@ impl Audit {
             self.judge.check_call(key, call, reply, &self.setup)?;
         }
         if call.role == Role::Solver {
-            let hash = Digest::of(&(&call.request.messages, &call.request.schema, reply));
-            self.solver_calls.insert(key, SolverCall { hash, cost: reply.cost() });
+            let own = Some(reply).filter(|_| self.setup.settings.application_answers());
+            let own = own.map(ApplicationReply::from_recorded);
+            let answer = own.as_ref().map(ApplicationReply::answer);
+            let Request { messages, schema, .. } = &call.request;
+            let hash = Digest::of(&(messages, schema, answer.as_ref().unwrap_or(reply)));
+            let score = own.and_then(|own| own.score);
+            self.solver_calls.insert(key, SolverCall { hash, cost: reply.cost(), score });
         }
         Ok(())
     }
@@ -182,13 +192,19 @@ impl Audit {
         let has_bank = artifact.retrieval.is_none() || settings.bank_of(artifact).is_some();
         require(has_bank, "tries a skill whose bank the run does not have")?;
         let follows = match settings.solving(artifact) {
-            Executor::Model => {
+            Executor::Model | Executor::Application => {
                 let exchange = Digest::of(&(
                     settings.conversation(artifact, instance),
                     &artifact.schema,
                     trial.reply(),
                 ));
-                self.solver_calls.get(&call).is_some_and(|known| known.hash == exchange)
+                let has_own_score = settings.application_answers()
+                    && settings.application_scores
+                    && trial.finish == Finish::Complete
+                    && trial.score().is_some();
+                self.solver_calls.get(&call).is_some_and(|known| {
+                    known.hash == exchange && (!has_own_score || known.score == trial.score())
+                })
             }
             Executor::Program | Executor::Document => {
                 trial.reply() == Reply::unpaid(&artifact.text, Finish::Complete)

@@ -10,7 +10,7 @@ use rase_core::{
 use serde_json::{Value, json};
 
 use super::{Claim, Layout, retrieval};
-use crate::{History, Summary};
+use crate::{History, Summary, narration::gate_finding};
 
 const MAX_NAME_LEN: usize = 64;
 const MAX_DESCRIPTION_LEN: usize = 1024;
@@ -69,6 +69,7 @@ pub fn messages(history: &History) -> Value {
             "simulated": summary.simulated,
             "outcome": summary.latest.outcome,
             "gate_confirmed": summary.latest.gate_confirmed,
+            "validation": gate_finding(history, &summary.latest),
             "sealed": summary.latest.sealed,
             "journal_hash": summary.journal_hash,
         },
@@ -157,7 +158,7 @@ pub(super) fn description(history: &History) -> String {
         .unwrap_or_else(|| format!("Answers problems like those of {}.", subject(history)))
 }
 
-pub(super) fn subject(history: &History) -> String {
+pub(crate) fn subject(history: &History) -> String {
     let tasks = || Vec::from_iter(history.setup.tasks.iter().map(|task| &*task.id)).join(", ");
     history.setup.data.as_ref().map_or_else(tasks, |data| data.file_name.clone())
 }

@@ -9,6 +9,7 @@ mod retrieval;
 mod table;
 
 pub use claim::{Claim, Layout};
+pub(crate) use documents::subject;
 pub use documents::{example_prompts, is_skill_name, messages, skill_md, skill_name, text};
 pub use okf::okf;
 pub use redact::Redactor;

@@ -26,6 +26,7 @@ pub fn okf(history: &History, now: &str) -> String {
         Executor::Program => ("Program", "python"),
         Executor::Harness { .. } => ("Harness", "python"),
         Executor::Document => ("Document", history.extension()),
+        Executor::Application => ("Prompts", "text"),
         Executor::Model | Executor::Module { .. } => ("Skill", "text"),
     };
     let (noun, facts) = (executor.noun(), provenance(history, &summary, &claim));

@@ -49,7 +49,9 @@ impl Redactor {
                 let Instance { prompt, key, group, variant, row } = instance;
                 calls.iter_mut().chain(judge_calls).chain([call]).for_each(|key| self.hash(key));
                 self.texts([prompt, key].into_iter().chain(group).chain(variant));
-                row.iter_mut().for_each(|Row { number: _, cells }| cells.clear());
+                if let Some(Row { number: _, cells, saved }) = row {
+                    (*cells, *saved) = Default::default();
+                }
                 self.trial(trial);
             }
             Event::Analysed { artifact, failure_modes } => {

@@ -22,7 +22,7 @@ pub(super) fn narrate(event: &Event, history: &History) -> Option<Option<String>
         Event::GenerationBegan { .. } => Some(format!("Loop {number}")),
         Event::GenerationEnded { .. } if number == 0 => Some(match drafts.assessment(original) {
             Some(assessment) => marks(assessment, None).join("\n"),
-            None => format!("  broken: {}", drafts.why_broken(original)?),
+            None => format!("  not scored: {}", drafts.why_broken(original)?),
         }),
         Event::Ruled { ruling } => Some(describe_ruling(ruling, number, history)),
         Event::Compared { trials, .. } => Comparison::of(trials, original)
@@ -38,7 +38,7 @@ fn describe_ruling(ruling: &Ruling, number: u32, history: &History) -> String {
     lines.extend(draft.parent.into_iter().flat_map(|parent| changes(parent, draft.id, history)));
     let parent = draft.parent.and_then(|id| history.drafts.as_ref()?.assessment(id));
     lines.extend(draft.assessment.iter().flat_map(|assessment| marks(assessment, parent)));
-    lines.extend(draft.broken.map(|cause| format!("  broken: {cause}")));
+    lines.extend(draft.broken.map(|cause| format!("  not scored: {cause}")));
     lines.push(format!(
         "  {}: {}",
         if draft.accepted { "accepted" } else { "rejected" },

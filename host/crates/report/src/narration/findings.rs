@@ -11,12 +11,14 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
         return match outcome {
             Outcome::Broken => "the original could not be judged",
             Outcome::NoMovement => "the original stands",
-            _ => "a document has no sealed test, so no gain is confirmed",
+            _ => "a document has no final test, so no gain is confirmed",
         };
     }
     if history.setup.settings.is_evaluation() {
         return match outcome {
-            Outcome::Broken => "over 5% of the trials were refused, or broke the scorer",
+            Outcome::Broken => {
+                "over 5% of the trials have no score, as the server refused them or the scorer failed"
+            }
             Outcome::Improved => "the second is better",
             Outcome::Regressed => "the second is worse",
             Outcome::NoMovement => "they are within 0.05 of each other",
@@ -30,9 +32,11 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
             "the baseline is unchanged"
         }
         Outcome::NoMovement => "any change is within 0.05",
-        Outcome::Broken => "over 5% of the sealed trials were refused, or broke an evaluator",
+        Outcome::Broken => {
+            "over 5% of the test trials have no score, as the server refused them or the scorer failed"
+        }
         Outcome::Unresolved if summary.sealed.is_none() => {
-            "no budget or no fresh instances were left for a sealed test"
+            "no budget or no fresh instances were left for a final test"
         }
         Outcome::Unresolved => "the interval holds zero, so no gain is shown",
     }
@@ -41,18 +45,18 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
 pub fn gate_finding(history: &History, summary: &PhaseSummary) -> &'static str {
     let setup = &history.setup;
     if summary.protected.iter().any(|check| !check.cleared) {
-        "rejected the leader for a protected task, so the sealed test took the skill before it"
+        "rejected the leader for a protected task, so the final test took the skill before it"
     } else if setup.settings.challenger.is_some() {
-        "none: the challenger was given, and the sealed test decides alone"
+        "none: the challenger was given, and the final test decides alone"
     } else if summary.gate_confirmed {
-        "passed on held-out instances"
+        "passed, on instances that the search never saw"
     } else if *history.best() == setup.baseline {
-        "nothing passed it: no candidate beat the baseline in training"
+        "not needed, as no candidate beat the baseline in training"
     } else if setup.settings.gate == GateRule::Greedy {
-        "greedy, so the sealed test took the leader, unconfirmed"
+        "none (--gate greedy), so the final test decides alone"
     } else if setup.plan.gate_pairs == 0 {
-        "skipped, so the sealed test took the leader, and decides alone"
+        "skipped, so the final test decides alone"
     } else {
-        "nothing passed it, so the sealed test took the leader, unconfirmed"
+        "showed no gain by itself, so the final test decides alone"
     }
 }

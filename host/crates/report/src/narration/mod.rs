@@ -1,5 +1,6 @@
 //! Describes a run in words, for both the terminal and the HTML report.
 
+mod difference;
 mod drafts;
 mod findings;
 mod steps;
@@ -9,10 +10,11 @@ use rase_core::{
     stats::{Estimate, Standing},
     text::{clip, counted, labelled, one_line, rough_time, score},
 };
-use rase_record::{Event, Executor, GateTest, MetaTrial, Proposal, Remark, RemarkKind, Stage};
+use rase_record::{Event, GateTest, MetaTrial, Proposal, Remark, RemarkKind, Stage};
 use serde_json::json;
 
 pub use self::{
+    difference::difference,
     findings::{gate_finding, meaning},
     steps::describe_event,
 };
@@ -40,16 +42,20 @@ pub fn narrate(event: &Event, history: &History) -> Option<String> {
         Event::GenerationBegan { number: number @ 1.. } => format!("Generation {number}"),
         // Only a plain skill's run has a forecast.
         Event::GenerationBegan { .. }
-            if history.setup.settings.machinery.solving != Executor::Model =>
+            if !history.setup.settings.machinery.solving.is_single_call() =>
         {
             "\nGeneration 0: the baseline".to_owned()
         }
         Event::Remarked { remark } => describe_remark(remark)?,
         Event::Analysed { failure_modes, .. } => {
             let worst = failure_modes.first()?;
-            let (task, kind, count, attempts) =
-                (&worst.task, &worst.kind, worst.count, worst.attempts);
-            format!("  commonest failure: {task}, {kind}, {count} of {attempts}")
+            let (kind, count, trials) =
+                (&worst.kind, worst.count, counted(worst.attempts, "trial"));
+            let task = (history.setup.tasks.len() > 1).then(|| format!(" of `{}`", worst.task));
+            format!(
+                "  commonest failure: {kind}, in {count} of {trials}{}",
+                task.unwrap_or_default()
+            )
         }
         Event::Debated { transcript } => format!("  debate: {}", counted(transcript.len(), "turn")),
         Event::MetaTried { trial } => format!("  meta-evolution: {}", meta(trial)),
@@ -66,7 +72,9 @@ pub fn narrate(event: &Event, history: &History) -> Option<String> {
         Event::SearchEnded { reason } => {
             format!("The search stopped at {}.", history.describe(*reason))
         }
-        Event::SealOpened { pairs, .. } => format!("Sealed test: {}", counted(pairs, "instance")),
+        Event::SealOpened { pairs, .. } => {
+            format!("Final test: {} that the search never saw", counted(pairs, "instance"))
+        }
         _ => return None,
     })
 }
@@ -107,8 +115,8 @@ pub(crate) fn gate(test: &GateTest) -> String {
         Standing::GaveUp => "rejected the leader",
         Standing::Undecided => "could not confirm the leader",
     };
-    let name = if test.is_final { "The gate" } else { "  the gate" };
-    format!("{name} {finding} after {}.", counted(test.pairs.len(), "held-out pair"))
+    let name = if test.is_final { "Validation" } else { "  validation" };
+    format!("{name} {finding} after {}.", counted(test.pairs.len(), "instance"))
 }
 
 /// A candidate's estimate and fate, if the search made estimates.
@@ -117,7 +125,7 @@ fn describe_candidate(branch: &Branch, generation: &Generation) -> Option<String
     let fate = match generation.fate(branch) {
         Fate::Leader => "leads",
         Fate::Kept => "kept",
-        Fate::Broken => "set aside, with broken trials",
+        Fate::Broken => "set aside, as some trials have no score",
         _ => "set aside",
     };
     let (id, method, trials) = (branch.id?.short(), branch.proposal.method, counted(n, "trial"));
@@ -149,7 +157,9 @@ fn describe_generation_end(generation: &Generation, history: &History) -> String
         .collect();
     if let Some(Trial { task, judgement: Judgement::Broken(cause), .. }) = broken.first() {
         let (count, all) = (broken.len(), trials.len());
-        lines.push(format!("  {count} of {all} trials broke; first in `{task}`, where {cause}"));
+        lines.push(format!(
+            "  the scorer failed on {count} of {all} trials; first in `{task}`, where {cause}"
+        ));
     }
     lines.join("\n")
 }

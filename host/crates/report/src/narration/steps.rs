@@ -47,7 +47,7 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
                 Judgement::Verdict(verdict) => {
                     format!("{:.2}:{}", verdict.score, quote(&verdict.feedback))
                 }
-                Judgement::Broken(cause) => format!("broken:{}", quote(cause)),
+                Judgement::Broken(cause) => format!("not scored:{}", quote(cause)),
             };
             format!("{} trial of {} on {task}, {found}", name_of(stage), artifact.short())
         }
@@ -72,7 +72,7 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
         Event::Forecast { seconds } => format!("forecast: roughly {}", rough_time(*seconds)),
         Event::ChampionReplaced { champion } => format!("the champion is now {}", champion.short()),
         Event::SealedCall { cost, .. } => {
-            format!("sealed call, {}", counted(cost.tokens(), "token"))
+            format!("call of the final test, {}", counted(cost.tokens(), "token"))
         }
         Event::Halted { resource } => format!("halted by {resource}"),
         Event::Aborted { cause } => format!("aborted:{}", quote(cause)),

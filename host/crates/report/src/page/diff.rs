@@ -11,6 +11,8 @@ const MAX_WORDS_AND_SPACES: usize = 4_000;
 const MAX_LINES: usize = 5_000;
 /// The minimum similarity, from 0 to 1, at which a word-by-word diff is readable.
 const MIN_SIMILARITY: f32 = 0.7;
+/// The unchanged text that is kept on each side of a change.
+const CONTEXT_BYTES: usize = 100;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub(super) struct Piece {
@@ -40,6 +42,22 @@ pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
         }
     }
     pieces
+}
+
+/// Cuts long unchanged passages down to their ends, so that the changes are in view.
+pub(super) fn abridged(pieces: &[Piece]) -> Vec<Piece> {
+    let abridge = |(place, Piece { tag, text }): (usize, &Piece)| {
+        let is_long = *tag == "span" && pieces.len() > 1 && text.len() > 3 * CONTEXT_BYTES;
+        if !is_long {
+            return Piece { tag, text: text.clone() };
+        }
+        let head = &text[..text.floor_char_boundary(CONTEXT_BYTES)];
+        let tail = &text[text.ceil_char_boundary(text.len() - CONTEXT_BYTES)..];
+        let head = if place == 0 { "" } else { head };
+        let tail = if place + 1 == pieces.len() { "" } else { tail };
+        Piece { tag, text: format!("{head} […] {tail}") }
+    };
+    pieces.iter().enumerate().map(abridge).collect()
 }
 
 /// Whether the texts are similar if word order is ignored, which is much faster than a diff.

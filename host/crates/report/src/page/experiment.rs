@@ -32,12 +32,12 @@ pub(crate) fn render_experiment(findings: &Findings) -> String {
     };
     let plots = [
         (
-            forest(heading("Sealed gain"), &of_arms(|arm| &arm.performance), 0.1),
+            forest(heading("Test gain"), &of_arms(|arm| &arm.performance), 0.1),
             "Over the baseline. A small dot is one seed.",
         ),
         (
             forest(heading("Differences, paired by seed"), &Vec::from_iter(contrasts), 0.1),
-            "On the same sealed instances.",
+            "On the same test instances.",
         ),
         (
             forest(heading("Gain on transfer tasks"), &of_arms(|arm| &arm.transfer), 0.1),
@@ -45,7 +45,7 @@ pub(crate) fn render_experiment(findings: &Findings) -> String {
         ),
         (
             forest(heading("The last improver, less the first"), &Vec::from_iter(recursion), 0.1),
-            "In sealed gain, from the same fresh starts and at the same budget.",
+            "In test gain, from the same fresh starts and at the same budget.",
         ),
         (
             lines(

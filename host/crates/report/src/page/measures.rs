@@ -56,7 +56,7 @@ pub(super) fn plots(analysis: &Analysis) -> Vec<Value> {
         ),
         (
             forest(heading("The result, on each split"), &splits, 1.0),
-            format!("Only the sealed score played no part in choosing it.{gaps}"),
+            format!("Only the test score played no part in choosing it.{gaps}"),
         ),
         (
             forest(heading("Proposals that beat their parent"), &Vec::from_iter(shares), 1.0),

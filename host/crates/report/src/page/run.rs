@@ -29,6 +29,8 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         _ => Vec::from_iter(setup.tasks.iter().map(|task| task.id.as_str())).join(", "),
     };
     let last_scores = history.finished_generations().next_back().map(|last| &last.tasks);
+    let [old, new] = [&setup.baseline, history.best()].map(ToString::to_string);
+    let change = diff::between(&old, &new, is_code(history));
     let values = context! {
         summary,
         subject,
@@ -42,7 +44,11 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         gate => has_gate.then(|| gate_finding(history, &summary.latest)),
         stop_reason => history.phase.stop_reason.filter(|_| settings.searches()).map(|reason| history.describe(reason)),
         is_changed => *history.best() != setup.baseline,
-        change => diff::between(&setup.baseline.to_string(), &history.best().to_string(), is_code(history)),
+        brief_change => diff::abridged(&change),
+        change,
+        is_running => !has_ended && history.aborted.is_none(),
+        notes => notes(history, has_gate),
+        confusions => history.commonest_confusions(),
         nearest_row => summary.latest.nearest_row.map(|control| control.to_string()),
         operator_names => Vec::from_iter(summary.operators.iter().map(|account| account.operator.to_string())),
         rows => history.reviewed_rows(&history.phase),
@@ -56,6 +62,12 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         steps_left_out => timeline.left_out(),
     };
     render_template("run.html", values)
+}
+
+/// The notes, without the one that the line on validation repeats.
+fn notes(history: &History, has_gate: bool) -> Vec<&String> {
+    let is_repeated = |note: &&String| has_gate && note.ends_with("test decides alone.");
+    history.notes.iter().filter(|note| !is_repeated(note)).collect()
 }
 
 fn is_code(history: &History) -> bool {

@@ -45,7 +45,7 @@ impl<'e> TrialView<'e> {
         let (result, feedback) = match &trial.judgement {
             Judgement::Verdict(verdict) if verdict.success => ("passed", &verdict.feedback),
             Judgement::Verdict(verdict) => ("failed", &verdict.feedback),
-            Judgement::Broken(cause) => ("broken", cause),
+            Judgement::Broken(cause) => ("unscored", cause),
         };
         let [prompt, answer, feedback] =
             [&trial.prompt, &trial.answer, feedback].map(|text| clip(text, MAX_TEXT_LEN));

@@ -28,6 +28,10 @@ impl Exec {
         Self { python, limits, programs: Default::default(), spent: 0 }
     }
 
+    pub fn is_granted(&self) -> bool {
+        self.python.is_some()
+    }
+
     fn charge(&mut self, fuel: u64) -> Result<(), Limit> {
         let allowance = self.limits.fuel.saturating_mul(MAX_PROGRAMS.into());
         self.spent = self.spent.saturating_add(fuel);

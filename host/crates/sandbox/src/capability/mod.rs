@@ -7,3 +7,4 @@ pub(crate) mod log;
 pub(crate) mod model;
 pub(crate) mod probe;
 pub(crate) mod relay;
+pub(crate) mod services;

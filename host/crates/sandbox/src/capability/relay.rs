@@ -1,16 +1,23 @@
-//! `relay`: tests in one interpreter call a candidate in another.
+//! `relay`: tests in one interpreter call a candidate in another, or a task that is Python source
+//! calls the host.
 
 use wasmtime::{Result, bail};
 
+use super::services::Services;
 use crate::{
     Fault,
     python::{Failure, Program},
     wit::runtime::rase::plugin::relay::{Host, Thrown},
 };
 
-/// The candidate under test. It is `None` unless this interpreter is running tests.
+/// Where an interpreter's calls through `relay` go.
 #[derive(Default)]
-pub(crate) struct Relay(pub Option<Candidate>);
+pub(crate) enum Relay {
+    #[default]
+    Closed,
+    Candidate(Candidate),
+    Services(Box<Services>),
+}
 
 pub(crate) struct Candidate {
     pub program: Box<Program>,
@@ -23,8 +30,10 @@ impl Host for Relay {
     /// Calls the candidate, and passes any exception on to the tests. A fault that ends the
     /// candidate ends the tests too, as a trap, so that they cannot catch it.
     async fn call_candidate(&mut self, arguments: String) -> Result<Result<String, Thrown>> {
-        let Some(Candidate { program, function, fuel }) = &mut self.0 else {
-            bail!("only tests may call a candidate");
+        let Candidate { program, function, fuel } = match self {
+            Self::Candidate(candidate) => candidate,
+            Self::Services(services) => return services.serve(&arguments).await.map(Ok),
+            Self::Closed => bail!("only tests may call a candidate"),
         };
         let outcome = program.call(function, &arguments).await;
         *fuel += outcome.fuel;

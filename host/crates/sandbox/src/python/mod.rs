@@ -6,11 +6,11 @@ mod program;
 use async_trait::async_trait;
 pub use builder::{BuildDir, BuildError, Builder, RuntimeFile};
 pub use program::{Failure, Outcome, Program};
-use rase_core::{Digest, guest::PythonRuntime, text::clip};
+use rase_core::{Digest, guest::PythonRuntime};
 
 pub use crate::streams::Input;
 use crate::{
-    Fault, Limits, Step, Transcript,
+    Limits, Step, Transcript,
     guest::{Grants, Guest},
     wit::runtime::RuntimePre,
 };
@@ -34,6 +34,14 @@ impl Python {
         self.digest
     }
 
+    pub(crate) fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    pub(crate) async fn start_with(&self, grants: Grants) -> Program {
+        Program::start(&self.linked, self.limits, grants).await
+    }
+
     /// Starts an interpreter. If the limits are too low for that, the program's first outcome
     /// reports it.
     pub async fn start(&self, limits: Limits, input: Option<Input>) -> Program {
@@ -53,13 +61,8 @@ impl PythonRuntime for Python {
         let limits = self.limits.for_transcript(Some(&transcript));
         let grants = Grants { transcript: Some(transcript), ..Grants::default() };
         let mut program = Program::start(&self.linked, limits, grants).await;
-        let mut value = program.load(source).await.value;
-        if value.is_ok() {
-            value = program.call(function, arguments).await.value;
-        }
-        program.into_step(value.map_err(|failure| match failure {
-            Failure::Raised { traceback, .. } => Fault::Declined(clip(&traceback, 1000)),
-            Failure::Ended(fault) => fault,
-        }))
+        let file = (program::CANDIDATE_FILE, source);
+        let returned = program.load_and_call(file, function, arguments).await;
+        program.into_step(returned)
     }
 }

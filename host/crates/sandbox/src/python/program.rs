@@ -1,10 +1,11 @@
 //! One interpreter, from its start to its end.
 
+use rase_core::text::clip;
 use wasmtime::Store;
 
 use crate::{
     Fault, Limits,
-    capability::relay::Candidate,
+    capability::relay::{Candidate, Relay},
     guest::{Grants, Guest, fresh_store},
     limits::Stopwatch,
     streams::Channel,
@@ -14,6 +15,8 @@ use crate::{
     },
 };
 
+pub(super) const CANDIDATE_FILE: &str = "candidate.py";
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     /// Python raised an exception. The program may be called again.
@@ -21,6 +24,15 @@ pub enum Failure {
     Raised { kind: String, traceback: String },
     #[error(transparent)]
     Ended(Fault),
+}
+
+impl From<Failure> for Fault {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Raised { traceback, .. } => Self::Declined(clip(&traceback, 1000)),
+            Failure::Ended(fault) => fault,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -51,16 +63,37 @@ pub struct Program {
 
 impl Program {
     pub(super) async fn start(linked: &RuntimePre<Guest>, limits: Limits, grants: Grants) -> Self {
+        let runs_programs = matches!(&grants.relay, Relay::Services(own) if own.exec.is_granted());
         let mut store = fresh_store(linked.engine(), limits, grants);
-        let mut clock = Stopwatch::new(limits.time);
+        let mut clock = Stopwatch::of_caller(limits, runs_programs);
         let world = clock.time(linked.instantiate_async(&mut store)).await;
         Self { world: world.map_err(|error| store.data().to_fault(&error)), store, clock }
     }
 
     /// Runs `source` as a module that is not `__main__`.
     pub async fn load(&mut self, source: &str) -> Outcome {
-        self.perform(Step::StageSource { name: "candidate.py", source, purpose: Purpose::Module })
-            .await
+        self.load_as(CANDIDATE_FILE, source).await
+    }
+
+    pub(crate) async fn load_as(&mut self, name: &str, source: &str) -> Outcome {
+        self.perform(Step::StageSource { name, source, purpose: Purpose::Module }).await
+    }
+
+    /// Loads a `file`, which is a name and a source, and calls one of its functions.
+    pub(crate) async fn load_and_call(
+        &mut self,
+        (name, source): (&str, &str),
+        function: &str,
+        arguments: &str,
+    ) -> Result<String, Fault> {
+        self.load_as(name, source).await.value?;
+        Ok(self.call(function, arguments).await.value?)
+    }
+
+    /// Logs what the interpreter printed, and gives back its relay.
+    pub(crate) fn finish(mut self) -> Relay {
+        self.store.data().log.show_prints();
+        std::mem::take(&mut self.store.data_mut().relay)
     }
 
     pub async fn run_script(&mut self, name: &str, source: &str) -> Outcome {
@@ -80,11 +113,14 @@ impl Program {
         function: String,
     ) -> (Box<Self>, Outcome) {
         let before = program.fuel_used();
-        self.store.data_mut().relay.0 = Some(Candidate { program, function, fuel: 0 });
+        self.store.data_mut().relay = Relay::Candidate(Candidate { program, function, fuel: 0 });
         let tests = Step::StageSource { name: "tests.py", source, purpose: Purpose::Tests };
         let value = self.perform(tests).await.value;
-        let candidate = self.store.data_mut().relay.0.take();
-        let Candidate { mut program, fuel, .. } = candidate.expect("only this method moves it");
+        let Relay::Candidate(Candidate { mut program, fuel, .. }) =
+            std::mem::take(&mut self.store.data_mut().relay)
+        else {
+            unreachable!("only this method moves the candidate");
+        };
         if let Err(Failure::Ended(fault)) = &value {
             // The tests may have been stopped in the middle of a call to it.
             program.world = Err(fault.clone());

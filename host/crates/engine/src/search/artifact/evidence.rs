@@ -1,6 +1,6 @@
 //! What the improver's model gets to read: trajectories fitted to its context, failures first.
 
-use minijinja::context;
+use minijinja::{Value, context};
 use rase_core::{
     Artifact, Trajectory, Trial, program::frame, split::Training, stats::mean, text::clip,
 };
@@ -55,15 +55,23 @@ pub(super) fn of_answers(
     population: &Population,
     prompts: &PromptBuilder,
 ) -> String {
+    let results = results(artifact, population, prompts);
+    prompts.render("evidence", context! { instructions => &artifact.text, ..results })
+}
+
+/// The values from which a template shows how an artifact did.
+pub(super) fn results(
+    artifact: &Artifact,
+    population: &Population,
+    prompts: &PromptBuilder,
+) -> Value {
     let trajectories = scored(artifact, population);
     let max_bytes = prompts.evidence_bytes(artifact.text.len());
     let traces = traces::choose(&trajectories, max_bytes, !prompts.is_for_small_model());
     let mut failure_modes = failures::analyse(&trajectories);
     failure_modes.truncate((max_bytes / 250).min(8));
     let successes = trajectories.iter().filter(|trial| trial.succeeded()).count();
-    let (attempts, instructions) = (trajectories.len(), &artifact.text);
-    prompts
-        .render("evidence", context! { attempts, successes, traces, failure_modes, instructions })
+    context! { attempts => trajectories.len(), successes, traces, failure_modes }
 }
 
 /// Shows the artifact without any of its results.

@@ -1,6 +1,8 @@
 //! All that the search needs to know about a kind of artifact.
 
-use rase_core::{Artifact, Reply};
+use std::collections::HashSet;
+
+use rase_core::{Artifact, Reply, template::Template};
 use rase_record::{Method, Rejection};
 
 use super::evidence;
@@ -11,6 +13,14 @@ use crate::search::{
 
 pub(crate) trait ArtifactFormat {
     fn vocabulary(&self) -> Vocabulary;
+
+    /// Chooses the part that the next generation changes, if the artifact has parts.
+    fn choose_part(&mut self, _population: &Population) {}
+
+    /// The name of that part.
+    fn open_part(&self) -> Option<&str> {
+        None
+    }
 
     /// Finds the new text in a reply that was asked for by `method`.
     fn parse(&self, reply: &Reply, parent: &str, method: Method) -> Result<String, Rejection>;
@@ -23,6 +33,16 @@ pub(crate) trait ArtifactFormat {
     /// Whether rules can be added to the end of the text.
     fn accepts_amendments(&self) -> bool {
         false
+    }
+
+    /// Adds `line` to the instructions in `text`, unless they have it already.
+    fn with_line(&self, text: &str, line: &str, template: &Template) -> String {
+        with_line(text, line, template)
+    }
+
+    /// Applies to the first of `texts` the change from the second to the third.
+    fn merge(&self, texts: [&str; 3], template: &Template) -> Option<String> {
+        merge_lines(texts, template)
     }
 
     /// Puts a new text in the form in which it is stored and compared.
@@ -72,6 +92,25 @@ pub(crate) trait ArtifactFormat {
     fn sources(&self, _prompts: &PromptBuilder) -> Option<String> {
         None
     }
+}
+
+pub(super) fn with_line(text: &str, line: &str, template: &Template) -> String {
+    let (instructions, rest) = template.split(text);
+    if text.contains(line) { text.to_owned() } else { format!("{instructions}\n{line}{rest}") }
+}
+
+/// Returns `None` if the donor rewrote its parent, since two rewrites cannot be joined line by line.
+pub(super) fn merge_lines([base, parent, donor]: [&str; 3], template: &Template) -> Option<String> {
+    fn only_in<'t>(one: &'t str, other: &str) -> Vec<&'t str> {
+        let known: HashSet<&str> = other.lines().collect();
+        one.lines().filter(|line| !known.contains(line)).collect()
+    }
+    let (added, removed) = (only_in(donor, parent), only_in(parent, donor));
+    if !added.is_empty() && !removed.is_empty() {
+        return None;
+    }
+    let kept = Vec::from_iter(base.lines().filter(|line| !removed.contains(line)));
+    Some(added.iter().fold(kept.join("\n"), |text, line| with_line(&text, line, template)))
 }
 
 /// The word limit of a draft. An amendment or an edit gets `base_words`. A rewrite may exceed its

@@ -1,5 +1,6 @@
 //! The kinds of artifact. Each implements [`ArtifactFormat`], and [`format_of`] chooses one.
 
+mod application;
 mod code;
 mod code_reply;
 mod document;
@@ -7,6 +8,7 @@ mod document_reply;
 pub(super) mod edits;
 mod evidence;
 mod format;
+mod part_turns;
 mod skill;
 pub(super) mod text_reply;
 mod traces;
@@ -14,8 +16,8 @@ mod traces;
 use rase_core::Artifact;
 use rase_record::{Executor, Setup};
 
+use self::{application::Application, document::Document, skill::Skill};
 pub(super) use self::{code::Code, format::ArtifactFormat};
-use self::{document::Document, skill::Skill};
 
 pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
     // This is about a third of the solver's context. A long baseline must still have room to grow.
@@ -30,6 +32,7 @@ pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
         executor @ (Executor::Harness { .. } | Executor::Program) => {
             Box::new(Code::new(executor.clone(), max_bytes))
         }
+        Executor::Application => Box::new(Application::new(&setup.baseline, max_bytes)),
         Executor::Document => Box::new(Document::new(setup)),
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Trace {
     pub answer: String,
     pub feedback: String,
     pub inner_calls: Vec<InnerCall>,
+    /// What an application says of how it came to its answer.
+    pub steps: String,
     /// Whether this is a success that resembles the failure before it.
     pub is_contrast: bool,
 }
@@ -38,6 +40,7 @@ impl Trace {
             answer: trial.answer.clone(),
             feedback: trial.verdict().map_or("", |verdict| &verdict.feedback).to_owned(),
             inner_calls: if is_detailed { trial.inner_calls.clone() } else { Vec::new() },
+            steps: trial.steps.clone(),
             is_contrast: false,
         };
         if trace.size() > max_bytes {
@@ -46,11 +49,12 @@ impl Trace {
                 (call.prompt, call.reply) =
                     (clip(&call.prompt, per_text), clip(&call.reply, per_text));
             }
+            trace.steps = clip(&trace.steps, room / 3);
             trace.answer = clip(&trace.answer, max_bytes / 5);
             trace.feedback = clip(&trace.feedback, max_bytes / 3);
             // Clipping adds a marker.
-            let others = trace.size() - trace.prompt.len() + CLIP_MARKER_BYTES;
-            let allowed = if is_detailed { room } else { max_bytes };
+            let others = trace.size() - trace.prompt.len() - trace.steps.len() + CLIP_MARKER_BYTES;
+            let allowed = if is_detailed { room - trace.steps.len().min(room) } else { max_bytes };
             trace.prompt = clip(&trace.prompt, allowed.saturating_sub(others));
         }
         trace
@@ -60,7 +64,8 @@ impl Trace {
         const HEADINGS_BYTES: usize = 40;
         let call_size = |call: &InnerCall| call.prompt.len() + call.reply.len() + HEADINGS_BYTES;
         let calls: usize = self.inner_calls.iter().map(call_size).sum();
-        self.prompt.len() + self.answer.len() + self.feedback.len() + calls + HEADINGS_BYTES
+        let texts = [&self.prompt, &self.answer, &self.feedback, &self.steps];
+        texts.into_iter().map(String::len).sum::<usize>() + calls + HEADINGS_BYTES
     }
 }
 

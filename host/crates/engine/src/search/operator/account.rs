@@ -108,11 +108,7 @@ impl Accounts {
     pub fn returns(&self, population: &Population, has_small_writer: bool) -> Returns {
         let entries = population.table.entries();
         let weight = |at: usize| libm::pow(WEIGHT_KEPT, (entries.len() - at) as f64);
-        // A gain counts only as far as it exceeds its uncertainty, so that luck is not paid for.
-        let sure_gain = |index: usize| {
-            let step = entries[index].step;
-            (step.mean - step.deviation()).max(0.0)
-        };
+        let sure_gain = |index: usize| entries[index].step.sure_gain();
         let balances = self.balances(population, weight, sure_gain);
         let total = |part: fn(&Balance) -> f64| balances.values().map(part).sum::<f64>();
         let typical_price = (total(Balance::price) + 1.0) / total(|b| b.candidates).max(1.0);

@@ -49,25 +49,14 @@ pub(crate) fn merge(population: &Population, base: usize, rules: &Rules) -> Opti
     (!merge.donors.is_empty() && !population.has_tried(&merge.child)).then_some(merge)
 }
 
-/// Applies to `base` the change from `parent` to `donor`. Returns `None` if the donor rewrote its
-/// parent's text, since two rewrites cannot be joined line by line.
+/// Applies to `base` the change from `parent` to `donor`. Returns `None` if the texts cannot be joined.
 fn with_change(
     base: &Artifact,
     parent: &Artifact,
     donor: &Artifact,
     rules: &Rules,
 ) -> Option<Artifact> {
-    let only_in = |one: &Artifact, other: &Artifact| {
-        let known: HashSet<&str> = other.text.lines().collect();
-        Vec::from_iter(one.text.lines().filter(|line| !known.contains(line)).map(str::to_owned))
-    };
-    let (added, removed) = (only_in(donor, parent), only_in(parent, donor));
-    if !added.is_empty() && !removed.is_empty() {
-        return None;
-    }
-    let kept =
-        Vec::from_iter(base.text.lines().filter(|line| removed.iter().all(|cut| cut != line)));
-    let text = added.iter().fold(kept.join("\n"), |text, line| rules.with_line(&text, line));
+    let text = rules.format.merge([base, parent, donor].map(|one| &*one.text), &rules.template)?;
     let mut child = base.with_text(text);
     child
         .examples

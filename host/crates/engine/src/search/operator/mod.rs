@@ -3,6 +3,7 @@
 
 mod account;
 mod deletion;
+mod example_lines;
 mod examples;
 mod feedback;
 mod format;
@@ -34,7 +35,9 @@ impl OperatorInput<'_> {
 /// compared with others.
 pub(super) fn are_used(settings: &Settings) -> bool {
     let machinery = &settings.machinery;
-    machinery.proposing == ProposerKind::Debate && machinery.solving.is_skill() && settings.feedback
+    machinery.proposing == ProposerKind::Debate
+        && machinery.solving.is_prompt()
+        && settings.feedback
 }
 
 /// The operators that need no writer, with the method that their proposals record.
@@ -55,7 +58,10 @@ pub(super) fn children(
     match operator {
         Operator::Retrieval if input.settings.retrieval => retrieval::children(input),
         Operator::Format => format::children(input),
-        Operator::Examples if input.settings.examples => examples::children(input, rng),
+        Operator::Examples if input.settings.examples => match input.rules.format.open_part() {
+            Some(name) => example_lines::children(input, name, rng),
+            None => examples::children(input, rng),
+        },
         Operator::Feedback => feedback::children(input),
         Operator::Deletion => deletion::children(input, rng),
         _ => Vec::new(),

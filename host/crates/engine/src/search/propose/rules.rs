@@ -44,8 +44,7 @@ impl Rules {
 
     /// Adds `line` to the instructions in `text`, unless they have it already.
     pub fn with_line(&self, text: &str, line: &str) -> String {
-        let (instructions, rest) = self.template.split(text);
-        if text.contains(line) { text.to_owned() } else { format!("{instructions}\n{line}{rest}") }
+        self.format.with_line(text, line, &self.template)
     }
 
     /// Normalises a candidate, and applies the checks that need no population.

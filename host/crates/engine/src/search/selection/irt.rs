@@ -23,6 +23,11 @@ pub(crate) struct Normal {
 }
 
 impl Normal {
+    /// A gain counts only as far as it exceeds its uncertainty, so that luck is not paid for.
+    pub fn sure_gain(self) -> f64 {
+        (self.mean - self.deviation()).max(0.0)
+    }
+
     pub fn deviation(self) -> f64 {
         self.variance.max(0.0).sqrt()
     }

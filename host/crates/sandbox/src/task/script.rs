@@ -1,0 +1,141 @@
+//! Tasks that are Python source for the SDK, and run in the Python runtime with no build.
+//!
+//! They run through the SDK's own bridge, so they behave as they do once they are built.
+
+use async_trait::async_trait;
+use rase_core::{Digest, Instance, JudgeUse, Samples, Source, Verdict};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{CodeInfo, TaskCode, WasmTask};
+use crate::{
+    Fault,
+    capability::{exec::Exec, judge::Judge, relay::Relay, services::Services},
+    guest::Grants,
+    python::{Program, Python},
+    wit::{
+        self,
+        exports::rase::plugin::{catalog, generator, self_check},
+        rase::plugin::types,
+    },
+};
+
+const ADAPTER: &str = include_str!("../../script/rase_script.py");
+
+macro_rules! modules {
+    ($($name:literal: $path:literal),+) => {
+        [$(($name, include_str!(concat!("../../../../../sdk/python/", $path)))),+]
+    };
+}
+
+const SDK: [(&str, &str); 6] = modules!(
+    "rase_bridge": "rase_bridge.py", "rase_task": "rase_task.py", "rase_sdk": "rase_sdk/__init__.py",
+    "rase_sdk.exec": "rase_sdk/exec.py", "rase_sdk.judge": "rase_sdk/judge.py",
+    "rase_sdk.probe": "rase_sdk/probe.py"
+);
+
+/// A file of Python source, and the runtime that runs it.
+pub(crate) struct ScriptFile {
+    pub python: Python,
+    pub source: String,
+    pub digest: Digest,
+    pub shows_logs: bool,
+}
+
+impl ScriptFile {
+    pub fn uses_sdk(&self) -> bool {
+        let imports =
+            |line: &str| ["from rase_sdk", "import rase_sdk"].iter().any(|s| line.starts_with(s));
+        self.source.lines().map(str::trim_start).any(imports)
+    }
+
+    pub(super) async fn start(&self, is_perturbed: bool, relay: Relay) -> Program {
+        let shows_logs = self.shows_logs;
+        self.python
+            .start_with(Grants { is_perturbed, relay, shows_logs, ..Grants::default() })
+            .await
+    }
+}
+
+pub(crate) struct Script {
+    file: ScriptFile,
+    about: CodeInfo,
+}
+
+#[derive(Deserialize)]
+struct Description {
+    tasks: Vec<catalog::TaskInfo>,
+    /// The modules of the SDK that the source imports, each of which stands for a capability.
+    imports: Vec<String>,
+}
+
+impl Script {
+    pub async fn tasks(file: ScriptFile) -> Result<Vec<WasmTask>, Fault> {
+        let (digest, judge_use) = (file.digest, JudgeUse::default());
+        let about = CodeInfo { digest, is_script: true, runs_programs: false, judge_use };
+        let mut script = Self { file, about };
+        let Description { tasks, imports } =
+            script.call(None, json!({ "call": "describe" }), &mut Judge::Denied).await?;
+        let has = |name| imports.iter().any(|import| import == name);
+        script.about.runs_programs = has("exec");
+        script.about.judge_use = JudgeUse { marks: has("judge"), probes: has("probe") };
+        Ok(WasmTask::all_of(script, wit::checked_infos(tasks).map_err(Fault::Invalid)?))
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        task: Option<&WasmTask>,
+        mut request: Value,
+        judge: &mut Judge,
+    ) -> Result<T, Fault> {
+        let (python, CodeInfo { runs_programs, judge_use, .. }) = (&self.file.python, self.about);
+        let exec = Exec::new(runs_programs.then(|| python.clone()), python.limits());
+        let services = Box::new(Services { exec, judge: std::mem::take(judge), judge_use });
+        let is_perturbed = task.is_some_and(|task| task.is_perturbed);
+        let mut program = self.file.start(is_perturbed, Relay::Services(services)).await;
+        request["id"] = json!(task.map(|task| &task.info.id));
+        request["sources"] = SDK.into_iter().chain([("task", &*self.file.source)]).collect();
+        let arguments = json!([request.to_string()]).to_string();
+        let returned = program.load_and_call(("rase/script.py", ADAPTER), "main", &arguments).await;
+        if let Relay::Services(services) = program.finish() {
+            *judge = services.judge;
+        }
+        let unreadable =
+            |error| Fault::Invalid(format!("a value that is not of its type ({error})"));
+        let text: String = serde_json::from_str(&returned?).map_err(unreadable)?;
+        let result: Result<T, String> = serde_json::from_str(&text).map_err(unreadable)?;
+        result.map_err(crate::guest::declined)
+    }
+}
+
+#[async_trait]
+impl TaskCode for Script {
+    fn about(&self) -> CodeInfo {
+        self.about
+    }
+
+    async fn generate(&self, task: &WasmTask, source: &Source) -> Result<Instance, Fault> {
+        let request = json!({ "call": "generate", "source": generator::Source::from(source) });
+        self.call::<types::Instance>(Some(task), request, &mut Judge::Denied).await.map(Into::into)
+    }
+
+    async fn evaluate(
+        &self,
+        task: &WasmTask,
+        instance: &Instance,
+        answer: &str,
+        judge: &mut Judge,
+    ) -> Result<Verdict, Fault> {
+        let instance = types::Instance::from(instance);
+        let request = json!({ "call": "evaluate", "instance": instance, "answer": answer });
+        let verdict = self.call(Some(task), request, judge).await?;
+        wit::checked_verdict(verdict, &task.info).map_err(Fault::Invalid)
+    }
+
+    async fn samples(&self, task: &WasmTask, instance: &Instance) -> Result<Samples, Fault> {
+        let request = json!({ "call": "samples", "instance": types::Instance::from(instance) });
+        let self_check::Samples { good, bad } =
+            self.call(Some(task), request, &mut Judge::Denied).await?;
+        Ok(Samples { good, bad })
+    }
+}
