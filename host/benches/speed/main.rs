@@ -1,8 +1,8 @@
 //! Each speed target beside its baseline, measured in the same run.
 //!
 //! `HUMANEVAL` names a JSON Lines file of HumanEval problems. Without it, that part is skipped.
-//! The argument `sandbox`, `loop`, `rows` or `page` runs that part alone. `embedded` runs only
-//! when it is named, since it needs an Ollama.
+//! The argument `sandbox`, `loop`, `rows`, `scripts` or `page` runs that part alone. `embedded`
+//! runs only when it is named, since it needs an Ollama.
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/chromium.rs"]
@@ -13,6 +13,7 @@ mod humaneval;
 mod overhead;
 mod page;
 mod rows;
+mod scripts;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/server.rs"]
 mod server;
@@ -76,8 +77,9 @@ async fn main() {
     let folder = tempfile::tempdir().unwrap();
     let (folder, native) = (folder.path(), native_python());
     host(DRY_RUN, folder);
-    let is_wanted =
-        |name| is_named(name) || !["sandbox", "loop", "rows", "page"].into_iter().any(is_named);
+    let is_wanted = |name| {
+        is_named(name) || !["sandbox", "loop", "rows", "scripts", "page"].into_iter().any(is_named)
+    };
     if is_wanted("sandbox") {
         measure_sandbox(&native, folder).await;
     }
@@ -86,6 +88,9 @@ async fn main() {
     }
     if is_wanted("rows") {
         rows::compare(&native, folder).await;
+    }
+    if is_wanted("scripts") {
+        scripts::compare(folder).await;
     }
     if is_wanted("page") {
         page::compare(folder).await;

@@ -39,7 +39,7 @@ pub fn verdict(history: &History, folder: &Path) -> String {
     lines.extend(tables::anchored(latest, &SIDES));
     lines.extend(summary.judging.as_ref().map(judge));
     lines.extend(confusions(history));
-    lines.push(labelled("Check", format!("validation: {}", gate_finding(history, latest))));
+    lines.push(labelled("Validation", gate_finding(history, latest)));
     if let Some(reason) = latest.stop_reason.filter(|_| history.setup.settings.searches()) {
         let generations = counted(summary.generation_scores.len().saturating_sub(1), "generation");
         lines.push(labelled("Stopped", format!("at {reason}, after {generations}")));

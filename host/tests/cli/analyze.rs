@@ -59,9 +59,9 @@ fn its_figures_are_those_of_the_runs_own_files() {
     for part in [
         "SIMULATED",
         "Plateau:",
-        "Below training by",
-        "Beat it",
-        "Sealed result",
+        "Training score minus this",
+        "Better than it",
+        "Test result",
         "Over its parent",
     ] {
         assert!(shown.contains(part), "{part}: {shown}");
@@ -79,7 +79,7 @@ fn a_run_that_was_killed_in_the_middle_of_a_line_is_read_and_left_as_it_is() {
     assert!(
         shown.contains("unfinished")
             && shown.contains("Training score")
-            && !shown.contains("sealed instances")
+            && !shown.contains("test instances")
     );
     assert_eq!(fs::read(run.folder.join("journal.jsonl")).unwrap(), cut);
 }

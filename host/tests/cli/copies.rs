@@ -60,12 +60,12 @@ fn unseen_rows_are_found_by_their_text_in_any_order() {
 
 #[test]
 fn runs_on_the_same_sealed_rows_are_counted() {
-    const WARNING: &str = "2 runs in this folder were tested on the same sealed instances";
+    const WARNING: &str = "2 runs in this folder were tested on the same instances";
     let (desktop, server) = (Desktop::new(), Server::start(|_, request| learner(request)));
     desktop.write("rows", sums(30)).write("mine.md", "Mind the sum.");
     let flags = format!("--data rows --challenger mine.md --endpoint {}", server.url);
-    assert!(!desktop.run(&format!("{flags} --sealed-seed 1")).stderr.contains("same sealed"));
-    assert!(!desktop.run(&flags).stderr.contains("same sealed"));
+    assert!(!desktop.run(&format!("{flags} --sealed-seed 1")).stderr.contains("same instances"));
+    assert!(!desktop.run(&flags).stderr.contains("same instances"));
     let again = desktop.run(&flags);
     assert!(again.stderr.contains(WARNING), "{}", again.stderr);
     assert!(desktop.stdout("analyze results --json").contains(WARNING));

@@ -28,8 +28,8 @@ pub fn markers(events: Vec<Event>, wanted: Stage) -> HashSet<String> {
 fn a_small_set_gives_the_gates_rows_to_the_seal() {
     let (_desktop, run) = run_on(sums(200), "--generations 2");
     assert!(
-        run.stderr.contains("120 training, 0 held out, 80 sealed")
-            && run.stderr.contains("too few rows for a gate")
+        run.stderr.contains("120 for training, 0 for validation, 80 for the final test")
+            && run.stderr.contains("too few rows for validation")
     );
     assert_eq!(run.summary()["sealed"]["n"], 80);
     assert!(run.stderr.contains("Scorer:   number"));
@@ -103,7 +103,7 @@ fn the_users_own_splits_are_kept_and_do_not_overlap() {
     let run = desktop
         .run("--dry-run --data train --held-out-data dev --sealed-data test --generations 3");
     assert!(
-        run.stderr.contains("55 training, 95 held out, 30 sealed")
+        run.stderr.contains("55 for training, 95 for validation, 30 for the final test")
             && run.stderr.contains("file: 15 rows")
     );
     let gate = numbers(run.events(), &[Stage::Gate]);

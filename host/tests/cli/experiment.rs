@@ -278,7 +278,7 @@ fn the_shipped_pilot_plans_without_a_model_and_runs_on_a_simulated_one() {
     assert!(!desktop.path().join("results").exists());
     let shown = desktop.stdout("experiment pilot.toml --dry-run");
     assert!(
-        shown.contains("SIMULATED") && shown.contains("Recursion:") && shown.contains("Returns:")
+        shown.contains("SIMULATED") && shown.contains("Recursion:") && shown.contains("Trend:")
     );
     let findings = untimed(&desktop.path().join("results/pilot-simulated"));
     assert!(findings["simulated"] == true && findings["answers"][0]["transfer"]["tokens"] != 0);
@@ -413,9 +413,12 @@ fn a_design_that_is_too_small_says_so_before_and_after() {
         "suite = 'starter'\nseeds = 2\ngenerations = 6\nmax-calls = 1500\nmax-tokens = 9000";
     desktop.write("x.toml", format!("{design}\narms = ['full', 'fixed-improver']"));
     let plan = desktop.stdout("experiment x.toml --dry-run --plan");
-    for part in
-        ["and 9000 tokens", "about 1 generation.", "may end before", "nothing, with 2 seeds"]
-    {
+    for part in [
+        "and 9000 tokens",
+        "about 1 generation.",
+        "may end before",
+        "it can show no gain, with 2 seeds",
+    ] {
         assert!(plan.contains(part), "{part}: {plan}");
     }
     let warnings = &desktop.json("experiment x.toml --dry-run --json")["warnings"];

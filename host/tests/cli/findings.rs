@@ -57,7 +57,10 @@ fn a_gain_is_split_into_form_and_substance_with_its_token_cost() {
         [&split["tokens"]["baseline"], &split["tokens"]["final"]].map(number),
         [0, 1].map(tokens_of)
     );
-    assert!(run.stdout.contains("from well-formed answers") && run.stdout.contains("Tokens:"));
+    assert!(
+        run.stdout.contains("from answers that now have the right format")
+            && run.stdout.contains("Tokens:")
+    );
 }
 
 #[test]

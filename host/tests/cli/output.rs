@@ -13,7 +13,7 @@ fn a_run_ends_with_its_change_and_a_next_step_that_works() {
     let (server, desktop) = (Server::start(|_, request| learner(request)), Desktop::new());
     let long = String::from_iter((0..200).map(|line| format!("Standing rule {line}.\n")));
     desktop.write("sums.jsonl", sums(200)).write("long.md", long);
-    let flags = "--data sums.jsonl --skill long.md --no-examples --max-calls 500";
+    let flags = "--data sums.jsonl --skill long.md --no-examples --model smol:1.7b --max-calls 500";
     let run = desktop.run(&format!("--endpoint {} {flags}", server.url));
 
     assert!(run.stdout.contains("Standing rule 199.\n  + | - Mind point"), "{}", run.stdout);

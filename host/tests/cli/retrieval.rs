@@ -170,7 +170,11 @@ fn a_format_that_cannot_hold_retrieval_says_so_and_the_others_read_back() {
 fn flags_keep_the_skill_one_short_text_and_choose_the_splits() {
     let server = Server::start(|_, request| copier(request));
     let (_desktop, run) = run_on(&server, "--no-retrieval --max-skill-tokens 70 --split 70/10/20");
-    assert!(run.stderr.contains("140 training, 20 held out, 40 sealed"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("140 for training, 20 for validation, 40 for the final test"),
+        "{}",
+        run.stderr
+    );
     let candidates = Vec::from_iter(run.events().into_iter().filter_map(|event| match event {
         Event::Proposed { proposal } => proposal.candidate,
         _ => None,

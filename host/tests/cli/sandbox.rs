@@ -213,7 +213,8 @@ fn an_evaluator_that_meets_a_limit_makes_a_run_broken_not_bad() {
     let task = &run.json("generation_0.json")["tasks"]["spin"];
     assert!(task["score"].is_null() && task["broken"] == 40, "{task}");
     assert!(
-        run.stderr.contains("40 of 40 trials broke") && run.stderr.contains("--fuel"),
+        run.stderr.contains("the scorer failed on 40 of 40 trials")
+            && run.stderr.contains("--fuel"),
         "{}",
         run.stderr
     );

@@ -134,7 +134,7 @@ fn once_rows_run_out_leaders_stay_unconfirmed_and_a_phase_says_it_had_no_seal() 
     );
     let mut run = desktop.write("rows", sums(600)).run(&flags);
     let first = run.summary()["sealed"].clone();
-    let has_run_out = |run: &Finished| run.stderr.contains("held-out instances have run out");
+    let has_run_out = |run: &Finished| run.stderr.contains("validation instances have run out");
     for phase in 2..12 {
         run = desktop.resume(&format!("--generations {} --max-calls {}", 2 * phase, 1800 * phase));
         if has_run_out(&run) {
@@ -142,7 +142,7 @@ fn once_rows_run_out_leaders_stay_unconfirmed_and_a_phase_says_it_had_no_seal() 
         }
     }
     let summary = run.summary();
-    assert!(has_run_out(&run) && run.stderr.contains("No fresh sealed instances"));
+    assert!(has_run_out(&run) && run.stderr.contains("No fresh test instances"));
     assert_eq!([&summary["gate_confirmed"], &summary["sealed"]], [&json!(false), &json!(null)]);
     assert_eq!((&summary["phases"][0]["sealed"], &first["n"]), (&first, &json!(150)));
     assert_eq!(desktop.verify()["ok"], true);

@@ -56,10 +56,11 @@ fn budgets_are_never_exceeded_and_the_seal_is_still_paid_for() {
 fn a_stage_that_the_budget_cannot_afford_is_named() {
     let (_desktop, run) = dry_run("--suite starter --max-calls 55");
     assert!(
-        run.stderr.contains("cannot afford a gate") && run.stderr.contains("the debate is skipped")
+        run.stderr.contains("cannot afford validation")
+            && run.stderr.contains("the debate is skipped")
     );
     assert!(calls(&run, Role::Debate).is_empty());
-    assert!(run.stdout.contains("decides alone") || run.stdout.contains("nothing passed"));
+    assert!(run.stdout.contains("decides alone") || run.stdout.contains("not needed"));
 }
 
 #[test]
@@ -70,7 +71,7 @@ fn where_no_skill_matters_the_search_stops_at_a_plateau_and_claims_nothing() {
     let summary = run.summary();
     assert_eq!([&summary["stop_reason"], &summary["outcome"]], ["plateau", "no-movement"]);
     assert_eq!(summary["accepted"], 0);
-    assert!(run.stdout.contains("nothing passed it"));
+    assert!(run.stdout.contains("Validation: not needed"));
 }
 
 #[test]

@@ -70,7 +70,7 @@ pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
 }
 
 pub fn labelled(name: &str, value: impl std::fmt::Display) -> String {
-    format!("{:10}{value}", format!("{name}:"))
+    format!("{:9} {value}", format!("{name}:"))
 }
 
 /// Formats an estimated duration in whole seconds, whole minutes or tenths of an hour.

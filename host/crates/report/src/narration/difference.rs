@@ -4,11 +4,12 @@ use rase_core::{
     Artifact, parts,
     text::{clip, counted, one_line},
 };
-use similar::TextDiff;
+use similar::{Change, ChangeTag, TextDiff};
 
 use crate::History;
 
 const CONTEXT_LINES: usize = 2;
+const REMOVED_LINES_SHOWN: usize = 5;
 const EXAMPLES_SHOWN: usize = 2;
 
 /// A heading, and then the changed lines of the result. An application has these for each prompt.
@@ -36,9 +37,16 @@ fn section(name: &str, old: &str, new: &str, others: Vec<String>) -> Vec<String>
     let diff = TextDiff::from_lines(&old, &new);
     for (number, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
         lines.extend((number > 0).then(|| "    …".to_owned()));
-        // The margin keeps a model's lines from passing for the run's own.
-        let changes = group.iter().flat_map(|operation| diff.iter_changes(operation));
-        lines.extend(changes.map(|line| format!("  {} | {}", line.tag(), line.value().trim_end())));
+        let changes = Vec::from_iter(group.iter().flat_map(|one| diff.iter_changes(one)));
+        for run in changes.chunk_by(|a, b| a.tag() == b.tag()) {
+            // The user has the baseline, so a long passage that was removed needs only its start.
+            let is_cut = run[0].tag() == ChangeTag::Delete && run.len() > 2 * REMOVED_LINES_SHOWN;
+            let (shown, rest) = run.split_at(if is_cut { REMOVED_LINES_SHOWN } else { run.len() });
+            // The margin keeps a model's lines from passing for the run's own.
+            let with_margin = |line: &Change<&str>| format!("  {} | {}", line.tag(), line.value());
+            lines.extend(shown.iter().map(|line| with_margin(line).trim_end().to_owned()));
+            lines.extend(is_cut.then(|| format!("  - and {} more lines", rest.len())));
+        }
     }
     lines.extend(others);
     lines
@@ -67,4 +75,17 @@ fn other_changes(history: &History) -> Vec<String> {
         lines.push("  with a schema for its replies, where the backend can enforce one".to_owned());
     }
     lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_removal_is_cut_and_every_added_line_is_shown() {
+        let lines = |word: &str| String::from_iter((0..30).map(|n| format!("{word} {n}\n")));
+        let shown = section("The skill", &lines("old"), &lines("new"), Vec::new());
+        assert_eq!(shown[5..8], ["  - | old 4", "  - and 25 more lines", "  + | new 0"]);
+        assert_eq!(shown.len(), 37);
+    }
 }

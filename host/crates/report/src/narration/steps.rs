@@ -83,7 +83,7 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
 }
 
 fn describe_start(setup: &Setup) -> String {
-    let Setup { model, settings, tasks, .. } = setup;
+    let (Setup { settings, tasks, .. }, model) = (setup, setup.named_model());
     let label = if setup.is_simulated() { "SIMULATED: no real model was used.\n" } else { "" };
     let subject = match (&settings.document, &settings.judging) {
         (Some(document), Some(judging)) => {
@@ -93,6 +93,9 @@ fn describe_start(setup: &Setup) -> String {
                 judging.lens.id,
                 one_line(&document.intent)
             )
+        }
+        _ if let Some(data) = setup.data.as_ref().filter(|_| tasks.is_empty()) => {
+            data.file_name.clone()
         }
         _ => Vec::from_iter(tasks.iter().map(|task| task.id.as_str())).join(", "),
     };

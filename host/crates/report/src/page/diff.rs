@@ -44,16 +44,16 @@ pub(super) fn between(old: &str, new: &str, is_code: bool) -> Vec<Piece> {
     pieces
 }
 
-/// Cuts long unchanged passages down to their ends, so that the changes are in view.
+/// Cuts long unchanged or removed passages down to their ends, so that what was added is in view.
 pub(super) fn abridged(pieces: &[Piece]) -> Vec<Piece> {
     let abridge = |(place, Piece { tag, text }): (usize, &Piece)| {
-        let is_long = *tag == "span" && pieces.len() > 1 && text.len() > 3 * CONTEXT_BYTES;
+        let is_long = *tag != "ins" && pieces.len() > 1 && text.len() > 3 * CONTEXT_BYTES;
         if !is_long {
             return Piece { tag, text: text.clone() };
         }
         let head = &text[..text.floor_char_boundary(CONTEXT_BYTES)];
         let tail = &text[text.ceil_char_boundary(text.len() - CONTEXT_BYTES)..];
-        let head = if place == 0 { "" } else { head };
+        let head = if place == 0 && *tag == "span" { "" } else { head };
         let tail = if place + 1 == pieces.len() { "" } else { tail };
         Piece { tag, text: format!("{head} […] {tail}") }
     };
