@@ -11,10 +11,7 @@ use std::{
 };
 
 use clap::Parser;
-use rase::{
-    Error,
-    core::text::{printable, shell_word},
-};
+use rase::{Error, core::text::printable};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -42,8 +39,7 @@ fn report(error: &Error) -> ExitCode {
     display::message(Kind::Error, error);
     if let Error::Stopped { folder, .. } = error {
         events::emit(&Event::Stopped { folder: &folder.to_string_lossy() });
-        let folder = shell_word(folder);
-        display::status(format!("No work is lost. To go on: rase-host resume {folder}"));
+        display::status(format!("No work is lost. To go on: {}", display::resume_command(folder)));
     }
     match error {
         _ if error.is_bad_input() => BAD_INPUT.into(),

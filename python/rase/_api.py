@@ -102,7 +102,8 @@ def load(folder: StrPath) -> Result | Evaluation | Comparison:
 def execute(code: str, *, stdin: str = "", **limits: Any) -> Execution:
     """Runs Python source in the sandbox, with no files and no network.
 
-    `limits` are flags of `rase-host exec`: `fuel`, `memory`, `timeout` and `max_output`.
+    `limits` are flags of `rase-host exec`: `fuel`, `memory`, `timeout` and `max_output`,
+    as in `memory="64MiB"` and `timeout="5s"`.
     """
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "script.py")
@@ -149,7 +150,7 @@ def _run_job(
             application, options["app"] = Application(app, metric, inputs.original_row), "-"
             cleanup.callback(application.close)
         process = HostProcess([command, *flags_of(options)], application, Progress(verbose))
-        return _results.from_event(process.result())
+        return _results.from_event(process.result(inputs.reword))
 
 
 def _check(

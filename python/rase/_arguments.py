@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import InputError
-from ._values import line, plain
+from ._values import line, plain_row
 
 StrPath = str | os.PathLike[str]
 Prompts = Mapping[str, str] | StrPath
@@ -61,6 +61,16 @@ class Inputs:
         # A trial that changes its row must not change the later trials.
         return dict(original) if type(original) is dict else original
 
+    def reword(self, message: str) -> str:
+        """Puts the call's own arguments in the place of the flags and files that the host names."""
+        head, first_error, traceback = message.partition("The first error was:")
+        file = re.escape(str(self._folder)) + r"/\d+/(\w+)\.\w+"
+        head = re.sub(file, r"`\1`", re.sub(file + ", line", r"`\1`, row", head))
+        head = re.sub(
+            r"(?<![\w/-])--([a-z][a-z-]*)", lambda flag: flag[1].replace("-", "_") + "=", head
+        )
+        return head + first_error + traceback
+
     def prompts_file(self, prompts: Prompts) -> StrPath:
         if isinstance(prompts, (str, os.PathLike)):
             if not os.path.exists(prompts):
@@ -84,10 +94,10 @@ class Inputs:
             return data
         lines = []
         for number, row in enumerate(_rows_of(name, data), start=1):
-            fields = plain(row)
+            fields = plain_row(row, number)
             if not isinstance(fields, dict):
                 raise InputError(f"row {number} of `{name}` is {type(row).__name__}. Give dicts")
-            self._rows[_key(fields)] = row
+            self._rows.setdefault(_key(fields), row)
             lines.append(line(fields))
         return self._write(f"{name}.jsonl", "".join(lines))
 

@@ -7,6 +7,7 @@ import queue
 import signal
 import subprocess
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -58,8 +59,9 @@ class HostProcess:
         for stream, is_events in ((self._process.stdout, True), (self._process.stderr, False)):
             threading.Thread(target=self._read, args=(stream, is_events), daemon=True).start()
 
-    def result(self) -> dict[str, Any]:
-        """Serves the command to its end, and returns its `result` event."""
+    def result(self, reword: Callable[[str], str] = str) -> dict[str, Any]:
+        """Serves the command to its end, and returns its `result` event. An error's message
+        passes through `reword`."""
         try:
             while self._open_streams:
                 self._handle(self._events.get())
@@ -72,7 +74,7 @@ class HostProcess:
         if self._process.returncode == 0 and self._result:
             return self._result
         message = self._error or "\n".join(self._early_stderr or [])
-        error = error_for(self._process.returncode, message, self._resumable_folder)
+        error = error_for(self._process.returncode, reword(message), self._resumable_folder)
         if self._application and isinstance(error, InputError):
             raise error from self._application.first_error
         raise error

@@ -69,7 +69,7 @@ def test_the_improver_reads_traces_and_feedback_of_training_rows_only(call, mode
     sent = str(model.requests)
     assert '"parsed":"step-' in sent
     assert "Off by" in sent
-    sealed = (result.folder / "sealed/journal.jsonl").read_text()
+    sealed = str([event.get("instance") for event in journal(result.folder / "sealed")])
     tested = [row["question"] for row in call["data"] if row["question"] in sealed]
     assert len(tested) >= 30
     assert [question for question in tested if question in sent] == []
@@ -105,15 +105,27 @@ def test_a_traced_step_that_succeeded_becomes_an_example(call):
     assert result.outcome == "improved"
 
 
+def test_an_example_with_braces_survives_formatting(model):
+    rows = [{"question": f"Visit town {n}.", "answer": {"city": f"c{n}"}} for n in range(100)]
+
+    def formatting(prompts, row):
+        return '=> {"city":"c' in prompts["only"].format(question=row["question"])
+
+    given = {"prompts": {"only": "Extract: {question}"}, "app": formatting, "data": rows}
+    result = rase.optimize(**given, metric=lambda _, shown: shown, max_calls=200, **model.options)
+
+    assert result.gain == 1.0
+
+
 def test_plain_functions_run_concurrently(call):
-    barrier = threading.Barrier(3, timeout=60)
+    barrier = threading.Barrier(2, timeout=60)
 
     def waiting(prompts, row):
         barrier.wait()
         return row["answer"]
 
     scored = rase.evaluate(
-        prompts=PROMPTS, app=waiting, metric=metric, data=call["data"], concurrency=3
+        prompts=PROMPTS, app=waiting, metric=metric, data=call["data"], concurrency=2
     )
     assert (scored.n, scored.mean) == (150, 1.0)
 
@@ -164,9 +176,11 @@ def test_an_exception_on_some_rows_scores_zero_and_is_shown_once(rows, capsys):
     assert capsys.readouterr().err.count('raise RuntimeError("no luck")') == 1
 
 
-@pytest.mark.parametrize("after", [30, 400])
-def test_ctrl_c_stops_and_the_same_call_goes_on_without_repeating_a_trial(call, model, after):
+@pytest.mark.parametrize("share", [0.1, 0.9])
+def test_ctrl_c_stops_and_the_same_call_goes_on_without_repeating_a_trial(call, model, share):
     model.write = lambda turns: f"Mind point {zlib.crc32(str(turns).encode())}."
+    unbroken = rase.optimize(**call)
+    after = int(share * unbroken.summary["cost_by_role"]["solver"]["calls"])
     trials, lock = [], threading.Lock()
 
     def counted(prompts, row):
@@ -182,7 +196,6 @@ def test_ctrl_c_stops_and_the_same_call_goes_on_without_repeating_a_trial(call, 
 
     assert result.folder == raised.value.folder
     assert len(trials) == result.summary["cost_by_role"]["solver"]["calls"]
-    unbroken = rase.optimize(**call)
     assert (result.prompts, result.gain) == (unbroken.prompts, unbroken.gain)
 
 

@@ -2,7 +2,7 @@
 
 use rase::{
     Error, ExportOptions, ExportOutput, Host, Result, RunSpec, Verification,
-    core::text::{counted, is_obeyed, labelled, shell_word},
+    core::text::{counted, is_obeyed, labelled},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -70,9 +70,9 @@ pub fn show(ShowArgs { run, json, jsonl }: &ShowArgs) -> Result<()> {
     display::events::enable_if(*jsonl, &RunSpec::default());
     let history = rase::read_history(run)?;
     if history.phase.outcome.is_none() {
-        let folder = shell_word(run);
+        let command = display::resume_command(run);
         return Err(Error::input(format!(
-            "the run has no verdict yet. Continue it with `rase-host resume {folder}`"
+            "the run has no verdict yet. Continue it with `{command}`"
         )));
     }
     RunResult::of(&history, run, None).print(*json)

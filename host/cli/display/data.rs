@@ -47,5 +47,5 @@ pub fn data(rows: &Rows, example: Option<&Instance>) {
         let target = if target.is_empty() { target } else { format!(" → {target}") };
         field("Example", format!("row {number}: {}{target}", short(&example.prompt, 200)));
     }
-    summary.notes.iter().for_each(|note| field("Note", note));
+    summary.notes.iter().for_each(super::note);
 }

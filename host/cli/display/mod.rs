@@ -20,11 +20,12 @@ mod verdict;
 use std::{
     fmt::Display,
     io::{self, Write},
+    path::Path,
 };
 
 use rase::{
     Error, Result,
-    core::text::{counted, labelled, printable, printable_json, rough_time, score},
+    core::text::{counted, labelled, printable, printable_json, rough_time, score, shell_word},
 };
 use serde_json::Value;
 
@@ -58,6 +59,19 @@ pub fn message(kind: Kind, text: impl Display) {
 
 pub fn field(name: &str, value: impl Display) {
     status(labelled(name, value));
+}
+
+/// A note on how the input was read or the run was planned. No program may hide it.
+pub fn note(text: impl Display) {
+    message(Kind::Notice, labelled("Note", text));
+}
+
+/// The command that continues the run in `folder`.
+pub fn resume_command(folder: &Path) -> String {
+    let setup = rase::open_run(folder).ok().and_then(|folder| folder.setup().ok());
+    let has_application = setup.is_some_and(|setup| setup.settings.has_application());
+    let app = if has_application { " --app COMMAND" } else { "" };
+    format!("rase-host resume {}{app}", shell_word(folder))
 }
 
 pub fn result(text: &str) -> Result<()> {

@@ -121,7 +121,7 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
                     _ => "validation",
                 };
                 format!(
-                    "about {calls}: {generations}, {gate} for {checked}, {sealed} for the final test"
+                    "about {calls}: {generations}, then {gate} calls for {checked} and {sealed} for the final test"
                 )
             }
         },
@@ -134,7 +134,7 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
         );
     }
     for note in &plan.notes {
-        field("Note", note);
+        super::note(note);
     }
 }
 

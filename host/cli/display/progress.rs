@@ -8,7 +8,10 @@ use rase::{
     report::{History, narration::narrate},
 };
 
-use super::{events, rough_time, status};
+use super::{
+    events::{self, Kind},
+    message, rough_time, status,
+};
 
 const PLAIN_LINE_EVERY_MS: u64 = 30_000;
 /// The forecast counts for as much as this many timed calls.
@@ -42,7 +45,8 @@ impl RunProgress {
 
     pub fn show(&mut self, entry: &Entry, history: &History) {
         if let Some(line) = narrate(&entry.event, history) {
-            self.bar.suspend(|| status(line));
+            let kind = if let Event::Noted { .. } = entry.event { Kind::Notice } else { Kind::Log };
+            self.bar.suspend(|| message(kind, line));
         }
         let (calls, plan) = (history.total_cost().calls, &history.setup.plan);
         match entry.event {

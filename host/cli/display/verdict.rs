@@ -111,7 +111,7 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
         let [mended, broken, failed] = [mended, broken, always_failed].map(Vec::len);
         let fates =
             format!("{mended} are now right, {broken} now wrong, and {failed} always wrong");
-        lines.push(labelled("Rows", format!("of {n} in training, {fates} (see report.html)")));
+        lines.push(labelled("Sample", format!("of {n} training rows, {fates} (see report.html)")));
     }
     lines.extend(phase.transfer.map(|result| labelled("Transfer", gain(result, "transfer"))));
     for check in &phase.protected {

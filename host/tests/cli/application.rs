@@ -82,6 +82,7 @@ fn an_application_that_ends_stops_the_run_and_no_trial_is_lost_or_made_up() {
         command.env("END_AT", "70");
         let error = failure(command, 1);
         assert!(error.contains("the application ended before it replied"), "{error}");
+        assert!(error.ends_with(" --app COMMAND\n"), "{error}");
         let error = failure(desktop.on_latest("resume"), 2);
         assert!(error.contains("Add `--app COMMAND`"), "{error}");
         let resumed = desktop.finish(with_app(desktop.on_latest("resume")));

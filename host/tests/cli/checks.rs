@@ -71,6 +71,9 @@ fn a_stored_evaluation_is_compared_on_the_shared_rows_and_not_run_again() {
 
     let refused = failure(desktop.command(&format!("{against} --scorer exact")), 2);
     assert!(refused.contains("by another scorer"), "{refused}");
+    desktop.write("a<&>b.jsonl", sums(40).replace("+ 7", "plus 7").replacen("plus", "+", 19));
+    let refused = failure(desktop.command(&against), 2);
+    assert!(refused.contains("shares under half of its rows"), "{refused}");
     assert_eq!(server.take_requests(), Vec::<Value>::new());
 }
 

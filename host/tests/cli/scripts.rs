@@ -9,7 +9,7 @@ use crate::support::{Desktop, FIXTURES, failure, sums};
 
 const METRIC: &str = r#"
 def score(row, answer):
-    if answer.strip() == row["target"]:
+    if answer.strip() == row["target"] == row["answer"]:
         return True
     return {"score": 0.25, "feedback": f"For {row['input']} say {row['target']}."}
 "#;
@@ -63,10 +63,12 @@ fn a_faulty_scorer_is_refused_before_the_search() {
     ] {
         let desktop = desktop();
         desktop.write("metric.py", source);
-        let command =
-            desktop.command("run --dry-run --data sums.jsonl --scorer metric.py --fuel 2e9");
-        let error = failure(command, 2);
-        assert!(error.contains(expected), "{source}: {error}");
+        for job in ["run", "eval"] {
+            let command =
+                format!("{job} --dry-run --data sums.jsonl --scorer metric.py --fuel 5e8");
+            let error = failure(desktop.command(&command), 2);
+            assert!(error.contains(expected), "{source}: {error}");
+        }
     }
 }
 

@@ -65,8 +65,13 @@ impl RowOptions {
 
     /// Whether a row may lack a target. A judge has its rubric, and the user's code has any column.
     pub(crate) fn is_target_optional(&self) -> bool {
-        let needs_none = |id: &str| ["judge", SCRIPT_SCORER_ID].contains(&id) || is_script(id);
-        self.application_scores() || self.scorer.as_deref().is_some_and(needs_none)
+        self.application_scores()
+            || self.has_script_scorer()
+            || self.scorer.as_deref() == Some("judge")
+    }
+
+    pub(crate) fn has_script_scorer(&self) -> bool {
+        self.scorer.as_deref().is_some_and(|id| id == SCRIPT_SCORER_ID || is_script(id))
     }
 }
 

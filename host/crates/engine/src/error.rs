@@ -23,8 +23,8 @@ pub enum RunError {
     Unanswered(String),
     /// The errors are in the journal, so the run cannot be resumed.
     #[error(
-        "your code failed on all {trials} of the first trials, so the search did not start. Fix \
-         it, and start a new run. The first error was:\n{first}"
+        "your code failed on all {trials} of the first trials, so the work stopped. Fix it, and \
+         start again. The first error was:\n{first}"
     )]
     OwnCode { trials: usize, first: String },
     #[error("{0} cannot pay for the few calls that a forecast times. Raise it")]

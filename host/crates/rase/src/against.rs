@@ -3,7 +3,7 @@
 use std::{collections::HashMap, path::Path};
 
 use rase_core::{
-    Digest, SCRIPT_SCORER_ID, Trial,
+    Digest, Instance, SCRIPT_SCORER_ID, Trial,
     stats::{Outcome, SealedResult},
 };
 use rase_record::{Chain, Event, FrozenTask, MarkedPair, RunFolder, Setup, Stage};
@@ -40,18 +40,17 @@ impl Host {
     ) -> Result<(FinishedRun, StoredComparison)> {
         let folder = stored::open(against)?;
         let history = History::read(&folder)?;
-        let stored_trials = final_trials(&folder, &history)?;
+        let known: HashMap<Digest, Trial> = final_trials(&folder, &history)?.into_iter().collect();
         let outline = self.until_cancelled(job::outline(self, Job::Evaluate, spec)).await?;
-        let fault = match stored_trials.is_empty() {
+        let fault = match known.is_empty() {
             true => Some("has no finished test. Resume it, or restore its sealed/ folder"),
-            false => mismatch(&outline, spec, &history.setup),
+            false => mismatch(&outline, spec, &history.setup).or(too_few_shared(&outline, &known)),
         };
         let refuse = |fault| Error::input(format!("--against {} {fault}", against.display()));
         fault.map_or(Ok(()), |fault| Err(refuse(fault)))?;
 
         let run = self.evaluate(spec).await?;
         let trials = final_trials(&stored::open(&run.folder)?, &run.history)?;
-        let known: HashMap<Digest, Trial> = stored_trials.into_iter().collect();
         let pair =
             |(id, trial): &(Digest, Trial)| Some(MarkedPair::of(known.get(id)?, trial).scores);
         let pairs = Vec::from_iter(trials.iter().filter_map(pair));
@@ -84,11 +83,23 @@ fn mismatch(new: &Outline, spec: &RunSpec, stored: &Setup) -> Option<&'static st
         "was scored by other tasks, or by another scorer or version of it. Store a new evaluation"
     } else if new.data.is_none() && draw(&new.settings) != draw(&stored.settings) {
         "has other instances. Give its --seed and --level"
-    } else if spec.is_simulated() != stored.is_simulated() {
+    } else if (spec.is_simulated() && new.settings.needs_model()) != stored.is_simulated() {
         "and this evaluation must both be real, or both be simulated. Check --dry-run"
     } else {
         return None;
     })
+}
+
+fn identity_of(instance: &Instance) -> Digest {
+    Digest::of(&(&instance.prompt, &instance.key))
+}
+
+/// A comparison on a few rows could show no regression, and so would pass any check.
+fn too_few_shared(new: &Outline, known: &HashMap<Digest, Trial>) -> Option<&'static str> {
+    let rows = new.sampler.sealed_rows()?;
+    let shared = rows.iter().filter(|row| known.contains_key(&identity_of(row))).count();
+    (2 * shared < rows.len().min(known.len()))
+        .then_some("shares under half of its rows with --data. Store an evaluation of these rows")
 }
 
 /// The final test's trials of the run's result, each with a hash of its instance.
@@ -102,7 +113,7 @@ fn final_trials(folder: &RunFolder, history: &History) -> Result<Vec<(Digest, Tr
         if let Event::Trial { stage: Stage::Seal, instance, trial, .. } = entry.event
             && trial.artifact == result
         {
-            trials.push((Digest::of(&(&trial.task, instance.prompt, instance.key)), *trial));
+            trials.push((identity_of(&instance), *trial));
         }
     }
     Ok(trials)

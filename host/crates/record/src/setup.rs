@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rase_core::{
-    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity, price::Prices,
-    template::Template, text::counted,
+    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity,
+    SCRIPT_SCORER_ID, price::Prices, template::Template, text::counted,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -77,6 +77,11 @@ impl Setup {
         let sources = document.as_ref().map(|doc| (&doc.intent, &doc.facts, &self.baseline));
         let with_model = |judging| Digest::of(&(of_code, judging, &self.judge_model, sources));
         if self.settings.has_judge() { with_model(judging) } else { of_code }
+    }
+
+    /// Whether the run has the user's own application, or their scorer in Python.
+    pub fn runs_own_code(&self) -> bool {
+        self.settings.has_application() || self.tasks.iter().any(|task| task.id == SCRIPT_SCORER_ID)
     }
 
     /// The model that `--model` names. Where an application answers, that is the improver.

@@ -55,7 +55,10 @@ impl Thresholds {
             Check {
                 name: "fail-on-regressed",
                 passed: outcome != Outcome::Regressed,
-                finding: format!("the outcome is {outcome}, with a change of {result}"),
+                finding: format!(
+                    "the outcome is {outcome}, with a change of {result} on {} paired instances",
+                    result.n
+                ),
             }
         }));
         checks

@@ -1,5 +1,7 @@
 //! Which columns make a row's input, its target and the rest.
 
+use std::collections::HashSet;
+
 use rase_core::{
     Field,
     template::{fill, placeholders},
@@ -211,7 +213,15 @@ impl Layout {
     }
 
     fn all_remaining(find: &ColumnFinder, taken: &[usize]) -> Option<Input> {
-        let mut columns = find.remaining(taken);
+        // An id that several rows share, such as a document's, is a part of the problem.
+        let is_shared = |column: &Column| {
+            let mut seen = HashSet::new();
+            !find.table.records.iter().all(|record| seen.insert(column.of(record)))
+        };
+        let (plain, table) = (find.remaining(taken), find.table);
+        let all =
+            (0..table.columns.len()).filter(|at| !taken.contains(at)).map(|at| table.column_at(at));
+        let mut columns = Vec::from_iter(all.filter(|one| plain.contains(one) || is_shared(one)));
         if columns.len() < 2 {
             return columns.pop().map(Input::Column);
         }
@@ -323,11 +333,9 @@ impl Layout {
             at == self.target.index
                 || matches!(&self.input, Input::Column(input) if input.index == at)
         };
-        let others = table
-            .columns
-            .iter()
-            .enumerate()
-            .filter(|(at, name)| !is_chosen(*at) && !name.is_empty());
+        let others = table.columns.iter().enumerate().filter(|(at, name)| {
+            (!is_chosen(*at) || flags.has_script_scorer()) && !name.is_empty()
+        });
         let others: Vec<(usize, String)> =
             others.map(|(at, name)| (at, loose_name(name))).collect();
         for (number, record) in (1..).zip(&table.records) {

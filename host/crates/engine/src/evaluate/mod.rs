@@ -1,5 +1,6 @@
 //! From an artifact and an instance to a scored trial.
 
+mod first_errors;
 mod guests;
 mod judge;
 mod order;

@@ -12,6 +12,7 @@ use rase_core::{
 use rase_record::{Event, Executor, MarkedPair, Settings, Stage};
 
 use super::{
+    first_errors::FirstErrors,
     guests::{Guests, as_reply},
     judge::{AnswerToJudge, Judge, Judged},
     order::{Work, alternating, is_same_artifact, sending_order},
@@ -89,6 +90,7 @@ pub(crate) struct Solver {
     judge: Option<Judge>,
     pace: Pace,
     unfinished: UnfinishedNotes,
+    pub first_errors: FirstErrors,
 }
 
 impl Solver {
@@ -105,6 +107,7 @@ impl Solver {
             judge: Judge::of(settings),
             pace: Pace::default(),
             unfinished: UnfinishedNotes::default(),
+            first_errors: FirstErrors::default(),
         }
     }
 
@@ -168,6 +171,8 @@ impl Solver {
             attempts.extend(answered.map(|((_, case), answer)| Attempt::new(id, case, answer)));
         }
         let trajectories = self.score(client, attempts, stage).await?;
+        let is_application = self.settings.application_answers();
+        trajectories.iter().for_each(|trial| self.first_errors.add(trial, is_application));
         let finishes =
             work.iter().zip(&trajectories).map(|((_, case), trial)| (&case.instance, trial.finish));
         for note in self.unfinished.after(stage, &Vec::from_iter(finishes)) {

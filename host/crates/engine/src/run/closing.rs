@@ -15,6 +15,9 @@ use crate::{
     search::population::Population,
 };
 
+/// A test stops after this many pairs if the user's own code has failed on all of them.
+const FIRST_PAIRS: usize = 8;
+
 impl Run<'_> {
     pub(super) async fn conclude(&mut self) -> Result<(), RunError> {
         let (leader, plan) = (self.search.population.leader().clone(), &self.setup.plan);
@@ -176,10 +179,20 @@ impl Run<'_> {
         let (artifact, strata) = (finalist.id(), Some(sampler.sealed_strata()));
         client.record(Event::SealOpened { artifact, confirmed, pairs: count, strata })?;
 
-        let compared =
-            solver.compare(client, [&setup.baseline, finalist], &cases, Stage::Seal).await;
+        let compared = async {
+            // With no search before it, this is the first use of the user's code.
+            let is_untried = !setup.settings.searches() && setup.runs_own_code();
+            let (first, rest) = cases.split_at(if is_untried { count.min(FIRST_PAIRS) } else { 0 });
+            let (sides, mut pairs) = ([&setup.baseline, finalist], Vec::new());
+            if is_untried {
+                pairs = solver.compare(client, sides, first, Stage::Seal).await?;
+                solver.first_errors.check()?;
+            }
+            pairs.extend(solver.compare(client, sides, rest, Stage::Seal).await?);
+            Ok(pairs)
+        };
         // The number of pairs was fixed beforehand, so a partial test gives no verdict.
-        let pairs = match split_budget_error(compared)? {
+        let pairs = match split_budget_error(compared.await)? {
             Ok(pairs) => pairs,
             Err(resource) => {
                 client.note(format!(

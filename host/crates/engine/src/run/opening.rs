@@ -1,7 +1,7 @@
 //! What comes before the first proposal: the models' check, the level, and the baseline.
 
 use rase_core::{
-    Call, Finish, Judgement, Level, ModelRole, SCRIPT_SCORER_ID,
+    Call, Finish, Level, ModelRole,
     split::{Case, SplitName, Training},
     stats::mean,
 };
@@ -42,7 +42,9 @@ impl Run<'_> {
         check_answered(&Vec::from_iter(
             search.population.trajectories().map(|trial| trial.finish),
         ))?;
-        self.check_own_code()?;
+        if self.setup.runs_own_code() {
+            self.solver.first_errors.check()?;
+        }
         if is_application {
             self.check_models().await?;
         }
@@ -50,22 +52,6 @@ impl Run<'_> {
         self.probe_transfer(0).await?;
         self.end_generation()?;
         Ok(score.map_or(Ok(()), |score| self.warn_of_headroom(score))?)
-    }
-
-    /// Stops a search if the user's application or metric failed on every trial so far.
-    fn check_own_code(&self) -> Result<(), RunError> {
-        let has_script = self.setup.tasks.iter().any(|task| task.id == SCRIPT_SCORER_ID);
-        let is_application = self.setup.settings.application_answers();
-        let errors = self.search.population.trajectories().map(|trial| match &trial.judgement {
-            Judgement::Broken(cause) => Some(cause),
-            _ => (is_application && trial.finish == Finish::Failed).then_some(&trial.answer),
-        });
-        match errors.collect::<Option<Vec<_>>>().as_deref() {
-            Some(all @ [first, ..]) if has_script || self.setup.settings.has_application() => {
-                Err(RunError::OwnCode { trials: all.len(), first: (*first).clone() })
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Checks that every model answers, before any of them is given a task. This also loads them.

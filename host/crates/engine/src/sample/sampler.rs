@@ -133,6 +133,11 @@ impl Sampler {
         self.rows.as_ref().map_or(Stratification::Task, by_label)
     }
 
+    /// The rows that a test draws from, if the run has rows.
+    pub fn sealed_rows(&self) -> Option<&[Instance]> {
+        Some(self.rows.as_ref()?.of(SplitName::Sealed))
+    }
+
     /// A row that may be shown to the user.
     pub fn first_training_row(&self) -> Option<&Instance> {
         self.rows.as_ref()?.of(SplitName::Training).first()

@@ -111,7 +111,7 @@ fn read_replies(mut output: impl BufRead, waiting: &Mutex<Waiting>, notify: &Not
         let reply = match serde_json::from_str::<Value>(&line) {
             Ok(reply) => reply,
             Err(error) if line.starts_with("{\"") && line.contains("\"id\"") => {
-                return format!("the application's reply is not JSON ({error}): {}", shown());
+                return format!("the application's reply is not JSON ({error}):\n{}", shown());
             }
             Err(_) => Value::Null,
         };

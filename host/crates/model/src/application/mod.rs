@@ -82,14 +82,17 @@ impl Application {
         let connection = self.connection.get_or_init(open).as_ref().map_err(String::clone)?;
         let reply = tokio::time::timeout(self.deadline, connection.exchange(request)).await;
         let reply = reply.map_err(|_| {
-            format!(
-                "the application gave no reply in {:?}. It must flush each reply as one line, with \
-                 the request's `id`. If it is only slow, raise --request-timeout",
-                self.deadline
-            )
+            let cause = format!("the application gave no reply in {:?}", self.deadline);
+            match self.command == PARENT {
+                true => format!("{cause}. Raise --request-timeout"),
+                false => format!(
+                    "{cause}. It must flush each reply as one line, with the request's `id`. If it \
+                     is only slow, raise --request-timeout"
+                ),
+            }
         })??;
         let reply: ApplicationReply = serde_json::from_value(reply).map_err(|error| {
-            format!("the application's reply cannot be read ({error}). See docs/applications.md")
+            format!("the application's reply cannot be read. See docs/applications.md:\n{error}")
         })?;
         reply.error.iter().for_each(|error| self.show_if_new(error));
         Ok(reply)
@@ -100,9 +103,7 @@ impl Application {
         let last_line = error.trim_end().lines().next_back().unwrap_or_default();
         if shown.len() < MAX_ERRORS_SHOWN && shown.insert(last_line.to_owned()) {
             let error = clip(error.trim_end(), MAX_SHOWN_ERROR_LEN);
-            (self.notify)(&format!(
-                "The application failed on a row, and the run goes on:\n{error}"
-            ));
+            (self.notify)(&format!("Your code failed on a row:\n{error}"));
         }
     }
 }

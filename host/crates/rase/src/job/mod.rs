@@ -312,6 +312,11 @@ fn document_room(baseline: &Artifact, settings: &Settings) -> Option<DocumentRoo
 fn plan(settings: &Settings, preset: &Preset, inputs: PlanInputs) -> Result<Plan> {
     let mut plan = rase_engine::plan(settings, preset, inputs).map_err(Error::input)?;
     plan.notes.extend(inputs.rows.into_iter().flat_map(rows::left_out_notes));
+    if settings.application_answers() && inputs.rows.is_some_and(|rows| rows.repeats > 0) {
+        let remedy = "Case, spacing and ids do not tell rows apart. If the application reads an id, \
+                      put its column in --prompt.";
+        plan.notes.push(remedy.to_owned());
+    }
     Ok(plan)
 }
 

@@ -65,7 +65,7 @@ impl Session<'_> {
             };
             let result = host.until_cancelled(executed).await;
             // A full disk cannot take this entry, and resuming does not need it.
-            result.inspect_err(|error| drop(run.abort(error.to_string())))
+            result.inspect_err(|error| drop(run.abort(recorded_cause(error))))
         };
         let result = result.await.and_then(|()| Ok(observer.files.write_all()?));
         reporter.run_ended();
@@ -84,6 +84,11 @@ impl Session<'_> {
             }
         }
     }
+}
+
+/// An error's later lines quote the user's code, and may show a sealed row.
+fn recorded_cause(error: &Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 /// Keeps the run's other files and the reporter in step with the journal.

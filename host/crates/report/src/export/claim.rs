@@ -44,7 +44,7 @@ impl Claim {
             return Self::unconfirmed("the run has no sealed result");
         };
         let measured = format!(
-            "{sealed} on {} sealed instances, with {}{}",
+            "{sealed} on {} test instances, with {}{}",
             sealed.n,
             setup.model.name,
             setup
@@ -108,7 +108,7 @@ impl Claim {
                 review: REVIEW,
             };
         }
-        Self::unconfirmed(&format!("{}. The sealed test gave {measured}", caveats.join(", and ")))
+        Self::unconfirmed(&format!("{}. The final test gave {measured}", caveats.join(", and ")))
     }
 
     fn unconfirmed(reason: &str) -> Self {

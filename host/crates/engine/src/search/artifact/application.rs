@@ -26,6 +26,8 @@ pub(super) struct Application {
     names: Vec<String>,
     /// The placeholders of each part of the baseline.
     templates: Vec<Template>,
+    /// Whether each part is filled in like Python's `str.format`, where a brace of its text is doubled.
+    doubles_braces: Vec<bool>,
     open: usize,
     turns: PartTurns,
     max_bytes: usize,
@@ -40,11 +42,16 @@ fn template_of(text: &str) -> Template {
     Template { placeholders: Vec::from_iter(placeholder_names(text)), input, fixed: Vec::new() }
 }
 
+fn has_single_braces(text: &str) -> bool {
+    placeholders(text).into_iter().any(|found| !text[found.span].starts_with("{{"))
+}
+
 impl Application {
     pub fn new(baseline: &Artifact, max_bytes: usize) -> Self {
         let parts = parts::split(&baseline.text);
         Self {
             templates: parts.iter().map(|part| template_of(&part.text)).collect(),
+            doubles_braces: parts.iter().map(|part| has_single_braces(&part.text)).collect(),
             turns: PartTurns::new(parts.len()),
             names: parts.into_iter().map(|part| part.name).collect(),
             open: 0,
@@ -54,6 +61,14 @@ impl Application {
 
     fn open_text(&self, joined: &str) -> String {
         parts::split(joined).swap_remove(self.open).text
+    }
+
+    /// Writes `added` so that the application takes its braces as text in the open part.
+    fn escaped(&self, added: &str) -> String {
+        match self.doubles_braces[self.open] && !added.contains("{{") {
+            true => added.replace('{', "{{").replace('}', "}}"),
+            false => added.to_owned(),
+        }
     }
 
     /// Replaces the open part with what `change` makes of it. The part's trailing white space stays
@@ -112,7 +127,7 @@ impl ArtifactFormat for Application {
         Ok(self.with_change(parent, |old, template| match method {
             Method::Amendment => {
                 let (instructions, rest) = template.split(old);
-                text_reply::amended(instructions, &text, rest)
+                text_reply::amended(instructions, &self.escaped(&text), rest)
             }
             _ => text,
         }))
@@ -123,7 +138,9 @@ impl ArtifactFormat for Application {
     }
 
     fn with_line(&self, text: &str, line: &str, _: &Template) -> String {
-        self.with_change(text, |old, template| format::with_line(old, line, template))
+        self.with_change(text, |old, template| {
+            format::with_line(old, &self.escaped(line), template)
+        })
     }
 
     fn merge(&self, texts: [&str; 3], _: &Template) -> Option<String> {
