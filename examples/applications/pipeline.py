@@ -19,10 +19,10 @@ HANDBOOK = [
     "shipping: delivery, parcels, couriers, tracking, addresses and late or lost orders",
     "returns: sending an item back, exchanges, refunds and damaged, faulty or wrong items",
     "account: passwords, signing in, email, profile, privacy and newsletters",
-    "technical: the website or the app, errors, crashes, pages, buttons and search",
+    "technical: the website or the app, errors, crashes, pages and buttons",
 ]
 PROMPTS = {
-    "search": "Write a search query for the handbook of an online shop.\n\nTicket: {ticket}",
+    "search": "Name the topic of this ticket in a few words.\n\nTicket: {ticket}",
     "route": "Say which desk should take the ticket.\n\nHandbook: {passages}\nTicket: {ticket}",
 }
 

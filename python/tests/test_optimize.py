@@ -105,6 +105,20 @@ def test_a_traced_step_that_succeeded_becomes_an_example(call):
     assert result.outcome == "improved"
 
 
+def test_the_labels_are_also_tried_after_the_input(model):
+    rows = [{"text": f"Review {n}", "label": ["bad", "good"][n % 2]} for n in range(100)]
+
+    def reads_the_end(prompts, row):
+        return prompts["only"].endswith(
+            "{text}\n\nReply with one of these and nothing else: bad, good"
+        )
+
+    given = {"prompts": {"only": "Rate it.\n\nText: {text}"}, "app": reads_the_end, "data": rows}
+    result = rase.optimize(**given, metric=lambda _, ok: ok, max_calls=200, **model.options)
+
+    assert result.gain == 1.0
+
+
 def test_an_example_with_braces_survives_formatting(model):
     rows = [{"question": f"Visit town {n}.", "answer": {"city": f"c{n}"}} for n in range(100)]
 

@@ -83,9 +83,7 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
         lines.push(labelled("Result", score(Some(sealed.r#final))));
         lines.push(labelled("Gain", gain(sealed, "test")));
         if let Some(more) = phase.more_instances_needed {
-            let flag = format!("--sealed-pairs {}", sealed.n + more);
-            let advice = format!("about {more} more instances would settle it (a run with {flag})");
-            lines.push(labelled("Needed", advice));
+            lines.push(labelled("Needed", format!("about {more} more instances would settle it")));
         }
         if let Some(split) = phase
             .breakdown
@@ -109,8 +107,7 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
     }
     if let Some(TrainingRows { n, mended, broken, always_failed }) = &phase.training_rows {
         let [mended, broken, failed] = [mended, broken, always_failed].map(Vec::len);
-        let fates =
-            format!("{mended} are now right, {broken} now wrong, and {failed} always wrong");
+        let fates = format!("{mended} now right, {broken} now wrong, and {failed} always wrong");
         lines.push(labelled("Sample", format!("of {n} training rows, {fates} (see report.html)")));
     }
     lines.extend(phase.transfer.map(|result| labelled("Transfer", gain(result, "transfer"))));

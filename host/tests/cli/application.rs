@@ -23,6 +23,11 @@ fn desktop() -> Desktop {
     desktop
 }
 
+/// An application that gives every request the same reply, with these `fields`.
+fn replying(fields: &str) -> String {
+    format!(r#"n=0; while read -r _; do n=$((n+1)); echo '{{"id":'$n',{fields}}}'; done"#)
+}
+
 fn with_app(mut command: Command) -> Command {
     command.args(["--app", &APP]);
     command
@@ -101,6 +106,17 @@ fn a_built_in_scorer_scores_the_outputs_again() {
 }
 
 #[test]
+fn a_row_with_an_empty_target_is_kept_and_reported() {
+    let desktop = desktop();
+    desktop.write("sums.jsonl", sums(5) + r#"{"question": "Total", "answer": null}"#);
+    let mut command = desktop.command("eval --data sums.jsonl --prompts prompts");
+    command.args(["--concurrency", "1", "--app", &replying(r#""output":"1","score":1"#)]);
+    let run = desktop.finish(command);
+    assert!(run.stderr.contains("kept 1 row with an empty target, the first on line 6"));
+    assert!(run.stdout.contains("on 6 instances"), "{}", run.stdout);
+}
+
+#[test]
 fn a_policy_can_forbid_it_before_it_starts() {
     let desktop = desktop();
     desktop.write("policy.toml", r#"capabilities = ["exec"]"#);
@@ -112,15 +128,12 @@ fn a_policy_can_forbid_it_before_it_starts() {
 
 #[test]
 fn a_faulty_application_is_told_what_is_wrong() {
-    let reply = |fields: &str| {
-        format!(r#"n=0; while read -r _; do n=$((n+1)); echo '{{"id":'$n',{fields}}}'; done"#)
-    };
     for (app, status, expected) in [
-        (reply(r#""output":"1""#), 2, "the reply has no `score`"),
-        (reply(r#""output":"1","score":50"#), 2, "Scale it to lie from 0 to 1"),
-        (reply(r#""error":"Traceback: oops""#), 2, "The first error was:\nTraceback: oops"),
-        (reply(r#""score":"high""#), 1, "reply cannot be read"),
-        (reply(r#""score":NaN"#), 1, "reply is not JSON"),
+        (replying(r#""output":"1""#), 2, "the reply has no `score`"),
+        (replying(r#""output":"1","score":50"#), 2, "Scale it to lie from 0 to 1"),
+        (replying(r#""error":"Traceback: oops""#), 2, "The first error was:\nTraceback: oops"),
+        (replying(r#""score":"high""#), 1, "reply cannot be read"),
+        (replying(r#""score":NaN"#), 1, "reply is not JSON"),
         ("while read -r _; do :; done".to_owned(), 1, "It must flush each reply"),
         ("no-such-program".to_owned(), 1, "Check --app"),
     ] {

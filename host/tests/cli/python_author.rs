@@ -49,6 +49,15 @@ fn three_commands_lead_from_an_empty_folder_to_a_checked_running_task() {
     let run = desktop.run("--dry-run --plugins spell-back --generations 2 --max-calls 300");
     assert!(run.summary()["sealed_by_task"]["spell-back"]["final"].as_f64().unwrap() > 0.0);
     assert_eq!(desktop.verify()["left_out"], json!([]));
+    let trials = |plugins: &str| {
+        let scored =
+            desktop.json(&format!("eval --json --dry-run --instances 12 --plugins {plugins}"));
+        let folder = desktop.path().join(scored["run_folder"].as_str().unwrap());
+        let mut events = crate::support::events(&folder.join("sealed/journal.jsonl"));
+        events.retain(|event| matches!(event, rase_record::Event::Trial { .. }));
+        events
+    };
+    assert_eq!(trials("spell-back/task.py"), trials("spell-back"));
     let inspected = desktop.json("plugin inspect --json spell-back/spell-back.wasm");
     assert_eq!(inspected["capabilities"], json!(["log", "wasi (inert)"]));
 }

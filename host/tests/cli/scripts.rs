@@ -59,6 +59,7 @@ fn a_faulty_scorer_is_refused_before_the_search() {
         ("def score(row, answer): pass\n", "neither a number, nor a dict"),
         ("def score(row, answer): return len(open('/etc/passwd').read())\n", "/etc/passwd"),
         ("def score(row, answer):\n    while True: pass\n", "ran out of fuel"),
+        ("from rase_sdk import Task\nclass (:\n", "\"task.py\", line 2"),
         ("from rase_sdk import Task\nx = 1 / 0\n", "line 2, in <module>"),
     ] {
         let desktop = desktop();

@@ -53,7 +53,7 @@ fn read_folder(folder: &Path) -> Result<Vec<Part>> {
 fn read_object(file: &Path) -> Result<Vec<Part>> {
     let fault = |message: String| ParseError::whole(message).in_file(file);
     let object: Map<String, Value> = serde_json::from_str(&read_text(file, LIMIT_MIB, FLAG)?)
-        .map_err(|_| fault(format!("is no JSON object. {SHAPE}")))?;
+        .map_err(|error| fault(format!("is no JSON object ({error}). {SHAPE}")))?;
     let part = |(name, value): (String, Value)| match value {
         Value::String(text) => Ok(Part { name, text }),
         _ => Err(fault(format!("has no text under `{}`. {SHAPE}", short(&name)))),

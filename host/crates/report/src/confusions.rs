@@ -29,11 +29,13 @@ impl Confusions {
         let plain = |text: &str| clip(&one_line(text).to_lowercase(), MAX_ANSWER_LEN);
         let failure = trial.verdict().filter(|verdict| !verdict.success);
         let expected = failure.and_then(|verdict| verdict.expected.as_deref()).map(plain);
+        // A longer answer has the wrong format, and would seldom be given twice.
+        let is_short = trial.answer.trim().len() <= MAX_ANSWER_LEN;
         // A label may also be a topic, which no answer is meant to equal.
         let is_label =
             |expected: &String| trial.label.as_deref().map(plain).as_ref() == Some(expected);
         if let Some(expected) =
-            expected.filter(is_label).filter(|_| trial.finish == Finish::Complete)
+            expected.filter(is_label).filter(|_| is_short && trial.finish == Finish::Complete)
         {
             let answered = plain(trial.answer.trim().trim_end_matches('.'));
             let failures = self.0.entry(trial.artifact).or_default();

@@ -7,6 +7,7 @@ bindings, and passes their records to and from the host as JSON.
 import importlib.machinery
 import json
 import linecache
+import marshal
 import sys
 import traceback
 from collections.abc import Callable
@@ -22,14 +23,14 @@ _AUTHORS_FILE = "task.py"
 _LEVELS = ["Easy", "Medium", "Hard"]
 
 
-class _Sources:
-    """Imports modules from their texts."""
+class _Modules:
+    """Imports modules from their compiled code."""
 
-    def __init__(self, sources: dict[str, str]) -> None:
-        self._sources = sources
+    def __init__(self, codes: dict[str, bytes]) -> None:
+        self._codes = codes
 
     def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
-        if name not in self._sources:
+        if name not in self._codes:
             return None
         loader: Any = self
         return importlib.machinery.ModuleSpec(name, loader, is_package=name == "rase_sdk")
@@ -38,11 +39,9 @@ class _Sources:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        name, source = module.__name__, self._sources[module.__name__]
-        # The bridge tells the author's lines from the SDK's by their folder.
-        file = module.__file__ = _AUTHORS_FILE if name == "task" else f"rase/{name}.py"
-        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        code = marshal.loads(self._codes[module.__name__])
+        module.__file__ = code.co_filename
+        exec(code, vars(module))
 
 
 def _record(*names: str) -> Callable[..., SimpleNamespace]:
@@ -153,10 +152,12 @@ def _describe_failed_import(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
-def main(text: str) -> str:
+def main(codes: dict[str, bytes], text: str) -> str:
     request = json.loads(text)
     _install_bindings()
-    finder: Any = _Sources(request["sources"])
+    lines = request["source_text"].splitlines(keepends=True)
+    linecache.cache[_AUTHORS_FILE] = (0, None, lines, _AUTHORS_FILE)
+    finder: Any = _Modules(codes)
     sys.meta_path.insert(0, finder)
     try:
         bridge = importlib.import_module("rase_task")

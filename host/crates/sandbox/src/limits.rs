@@ -9,7 +9,7 @@ use wasmtime::{ResourceLimiter, Result};
 /// The maximum size of a component. Compilation is not metered, so its input is limited.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
-/// The maximum size of a task that is Python source, which is compiled for every call.
+/// The maximum size of a task that is Python source, which is loaded again for every call.
 pub(crate) const MAX_SCRIPT_BYTES: usize = 1 << 20;
 
 /// The limits on each evaluator call. They also apply separately to each program that it runs.

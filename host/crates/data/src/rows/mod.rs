@@ -144,6 +144,12 @@ impl Rows {
             summary.files.push(format!("{name}, {} ({format})", counted(count, "row")));
             summary.notes.extend(table.notes.iter().map(|note| format!("{name}: {note}")));
             summary.notes.extend(skipped_rows_note(path, &skipped, "without an input or a target"));
+            let is_mixed = rows.iter().any(|row| !row.target.is_empty());
+            let mut untargeted = rows.iter().filter(|row| is_mixed && row.target.is_empty());
+            summary.notes.extend(untargeted.next().map(|Row { line, .. }| {
+                let rows = counted(1 + untargeted.count(), "row");
+                format!("{name}: kept {rows} with an empty target, the first on line {line}.")
+            }));
             if role == Role::Main {
                 layout.describe(&table, &mut summary);
                 main = Some((layout, table.is("semicolons")));

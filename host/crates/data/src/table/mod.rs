@@ -128,7 +128,7 @@ impl Table {
     /// The record at `index` as a JSON object.
     pub fn saved_row(&self, index: usize) -> Value {
         self.saved.get(index).cloned().unwrap_or_else(|| {
-            let cell = |at| self.column_at(at).of(&self.records[index]).into_owned();
+            let cell = |at| self.column_at(at).of(&self.records[index]).trim().to_owned();
             self.columns.iter().enumerate().map(|(at, name)| (name.clone(), cell(at))).collect()
         })
     }

@@ -20,6 +20,7 @@ use crate::{
     },
 };
 
+const START: (&str, &str) = ("rase/start.py", include_str!("../../script/rase_start.py"));
 const ADAPTER: &str = include_str!("../../script/rase_script.py");
 
 macro_rules! modules {
@@ -60,6 +61,8 @@ impl ScriptFile {
 pub(crate) struct Script {
     file: ScriptFile,
     about: CodeInfo,
+    /// The compiled modules as plain data. Compiling them would be most of a call's work.
+    codes: String,
 }
 
 #[derive(Deserialize)]
@@ -73,7 +76,7 @@ impl Script {
     pub async fn tasks(file: ScriptFile) -> Result<Vec<WasmTask>, Fault> {
         let (digest, judge_use) = (file.digest, JudgeUse::default());
         let about = CodeInfo { digest, is_script: true, runs_programs: false, judge_use };
-        let mut script = Self { file, about };
+        let mut script = Self { codes: compile(&file).await?, file, about };
         let Description { tasks, imports } =
             script.call(None, json!({ "call": "describe" }), &mut Judge::Denied).await?;
         let has = |name| imports.iter().any(|import| import == name);
@@ -94,9 +97,9 @@ impl Script {
         let is_perturbed = task.is_some_and(|task| task.is_perturbed);
         let mut program = self.file.start(is_perturbed, Relay::Services(services)).await;
         request["id"] = json!(task.map(|task| &task.info.id));
-        request["sources"] = SDK.into_iter().chain([("task", &*self.file.source)]).collect();
-        let arguments = json!([request.to_string()]).to_string();
-        let returned = program.load_and_call(("rase/script.py", ADAPTER), "main", &arguments).await;
+        request["source_text"] = self.file.source.as_str().into();
+        let arguments = format!("[{},{}]", self.codes, json!(request.to_string()));
+        let returned = program.load_and_call(START, "main", &arguments).await;
         if let Relay::Services(services) = program.finish() {
             *judge = services.judge;
         }
@@ -106,6 +109,17 @@ impl Script {
         let result: Result<T, String> = serde_json::from_str(&text).map_err(unreadable)?;
         result.map_err(crate::guest::declined)
     }
+}
+
+/// Compiles the source with the SDK, in an interpreter that runs none of it.
+async fn compile(file: &ScriptFile) -> Result<String, Fault> {
+    // The bridge tells the author's lines from the SDK's by their folder.
+    let own = SDK.into_iter().chain([("rase_script", ADAPTER)]);
+    let own = own.map(|(name, source)| json!([name, format!("rase/{name}.py"), source]));
+    let files = Vec::from_iter(own.chain([json!(["task", "task.py", file.source])]));
+    let mut program = file.start(false, Relay::Closed).await;
+    let returned = program.load_and_call(START, "compile_all", &json!([files]).to_string()).await?;
+    serde_json::from_str(&returned).map_or(Ok(returned), |error| Err(crate::guest::declined(error)))
 }
 
 #[async_trait]

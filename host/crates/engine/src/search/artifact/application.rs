@@ -143,6 +143,13 @@ impl ArtifactFormat for Application {
         })
     }
 
+    fn with_last_line(&self, text: &str, line: &str) -> Option<String> {
+        let (line, old) = (self.escaped(line), self.open_text(text));
+        let has_input = !self.templates[self.open].split(&old).1.is_empty();
+        (has_input && !old.contains(&line))
+            .then(|| self.with_change(text, |old, _| format!("{old}\n\n{line}")))
+    }
+
     fn merge(&self, texts: [&str; 3], _: &Template) -> Option<String> {
         let [mut merged, parent, donor] = texts.map(parts::split);
         for (index, base) in merged.iter_mut().enumerate() {

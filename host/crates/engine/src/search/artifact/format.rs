@@ -40,6 +40,12 @@ pub(crate) trait ArtifactFormat {
         with_line(text, line, template)
     }
 
+    /// Adds `line` after everything else, if that is another place than [`Self::with_line`] takes
+    /// and nothing else can constrain a reply.
+    fn with_last_line(&self, _text: &str, _line: &str) -> Option<String> {
+        None
+    }
+
     /// Applies to the first of `texts` the change from the second to the third.
     fn merge(&self, texts: [&str; 3], template: &Template) -> Option<String> {
         merge_lines(texts, template)

@@ -34,7 +34,9 @@ pub(super) fn children(input: &OperatorInput) -> Vec<Artifact> {
         schema["title"] = Artifact::SCHEMA_TITLE.into();
         Artifact { schema: Some(schema), ..stated.clone() }
     });
-    constrained.into_iter().chain([stated]).collect()
+    // A small model follows a format best if it reads it last.
+    let last = rules.format.with_last_line(&parent.text, &instruction);
+    constrained.into_iter().chain(last.map(|text| parent.with_text(text))).chain([stated]).collect()
 }
 
 fn of_labels(bank: &Bank) -> Option<AnswerFormat> {
