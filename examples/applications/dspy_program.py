@@ -28,6 +28,7 @@ result = rase.optimize(
     backend="openai",
     endpoint=ENDPOINT,
     model=MODEL,
+    context=2048,
     max_calls=200,
 )
 print(result)

@@ -29,7 +29,7 @@ PROMPTS = {
 
 def ask(prompt: str) -> tuple[str, int]:
     messages = [{"role": "user", "content": prompt}]
-    body = {"model": MODEL, "messages": messages, "temperature": 0, "max_tokens": 16}
+    body = {"model": MODEL, "messages": messages, "temperature": 0, "max_tokens": 12}
     request = urllib.request.Request(
         f"{ENDPOINT}/chat/completions",
         json.dumps(body).encode(),
@@ -72,6 +72,7 @@ result = rase.optimize(
     backend="openai",
     endpoint=ENDPOINT,
     model=MODEL,
+    context=2048,
     max_calls=MAX_CALLS,
 )
 print(result)
