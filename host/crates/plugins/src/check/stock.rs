@@ -145,7 +145,11 @@ impl Reviewer {
     async fn mean_score(&self, reply: &StockReply, instances: &[Instance]) -> Result<f64, Finding> {
         let mut scores = Vec::new();
         for instance in instances {
-            scores.push(self.evaluate(instance, &reply.to(instance)).await?.score);
+            // A short prompt has no such lines, and an empty answer has a rule of its own.
+            scores.push(match reply.to(instance).as_str() {
+                "" => 0.0,
+                text => self.evaluate(instance, text).await?.score,
+            });
         }
         Ok(mean(scores).unwrap_or(0.0))
     }
