@@ -27,16 +27,11 @@ pub fn after_run(history: &History, phase: &PhaseSummary, folder: &Path) -> Stri
         (Some(Outcome::Regressed), _) => {
             format!("keep the baseline. {report} shows what the search changed")
         }
-        (_, Some((more, test))) if test.gain > 0.0 && has_rows => format!(
-            "the gain may be real. Test it on about {} new rows with `rase-host eval`",
-            test.n + more
+        (_, Some((more, test))) if test.gain > 0.0 => format!(
+            "the gain may be real. Settle it in a run with --sealed-pairs {}{}",
+            test.n + more,
+            if has_rows { ", and add rows if the final test has fewer" } else { "" }
         ),
-        (_, Some((more, test))) if test.gain > 0.0 => {
-            format!(
-                "the gain may be real. Settle it in a run with --sealed-pairs {}",
-                test.n + more
-            )
-        }
         _ if phase.stop_reason == Some(StopReason::CallBudget) && !has_rows => format!(
             "search for longer with `rase-host resume {run} --max-calls {}`",
             history.budget.calls.saturating_mul(2)
