@@ -1,4 +1,7 @@
-"""Improves the instructions of a DSPy program. Usage: python dspy_program.py ENDPOINT MODEL"""
+"""Improves the instructions of a DSPy program.
+
+Usage: python dspy_program.py ENDPOINT MODEL [MAX_CALLS]
+"""
 
 import sys
 from pathlib import Path
@@ -29,6 +32,6 @@ result = rase.optimize(
     endpoint=ENDPOINT,
     model=MODEL,
     context=2048,
-    max_calls=200,
+    max_calls=int(sys.argv[3]) if len(sys.argv) > 3 else 200,
 )
 print(result)

@@ -145,7 +145,9 @@ impl Run<'_> {
             let remedy = match level {
                 Some(Level::Medium | Level::Hard) => "Try `--level easy` or `--level auto`",
                 Some(Level::Easy) => "A larger model may do better",
-                None if self.setup.settings.application_scores => "Check the metric against the trajectories",
+                None if self.setup.settings.application_scores => {
+                    "Check the metric against the trajectories"
+                }
                 None => "Check --scorer and --target-field against the trajectories",
             };
             ("near the floor, where a better skill may not show".to_owned(), remedy)
