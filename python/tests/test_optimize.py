@@ -190,6 +190,15 @@ def test_an_exception_on_some_rows_scores_zero_and_is_shown_once(rows, capsys):
     assert capsys.readouterr().err.count('raise RuntimeError("no luck")') == 1
 
 
+@pytest.fixture
+def interruptible():
+    # A shell's background job starts with SIGINT ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("share", [0.1, 0.9])
 def test_ctrl_c_stops_and_the_same_call_goes_on_without_repeating_a_trial(call, model, share):
     model.write = lambda turns: f"Mind point {zlib.crc32(str(turns).encode())}."
