@@ -18,10 +18,11 @@ check_types() { # a world, and the sources that implement it
   MYPYPATH=$lint/bindings/$1:host/crates/sandbox/python:sdk/python \
     "$tools"/mypy --cache-dir "$lint/mypy/$1" "${@:2}"
 }
-check_types runtime host/crates/sandbox/{python,script} tasks-wasm/*/*/*.py
+check_types runtime host/crates/sandbox/{python,script} host/crates/engine/python tasks-wasm/*/*/*.py
 check_types task-with-probes sdk/python/{rase_sdk,rase_task.py} sdk/templates/python-task/task.py
 check_types task-with-probes sdk/templates/python-program-task/task.py
 check_types task-with-probes sdk/templates/python-scorer/metric.py
+check_types task-with-environments sdk/python/rase_environment.py sdk/templates/python-environment/task.py
 check_types improver sdk/python/rase_improver.py sdk/templates/python-improver/improver.py
 check_types skill sdk/python/rase_skill.py sdk/templates/python-skill/skill.py
 # The sandbox offers rase_model under this name.

@@ -20,12 +20,12 @@ _TASKS: list[rase_sdk.Task[Any]] = rase_bridge.find("task", rase_sdk.Task)
 
 
 @contextlib.contextmanager
-def _task(id: str) -> Iterator[rase_sdk.Task[Any]]:
+def using_task(id: str) -> Iterator[rase_sdk.Task[Any]]:
     with rase_bridge.reporting():
         yield next(task for task in _TASKS if task.id == id)
 
 
-def _write_key(key: object) -> str:
+def write_key(key: object) -> str:
     """As a literal where it can be, so that a person can read it in a journal."""
     with contextlib.suppress(ValueError, SyntaxError):
         if ast.literal_eval(repr(key)) == key:
@@ -33,16 +33,34 @@ def _write_key(key: object) -> str:
     return _PICKLED + base64.b64encode(pickle.dumps(key)).decode()
 
 
+def read_key(written: str) -> Any:
+    if written.startswith(_PICKLED):
+        return pickle.loads(base64.b64decode(written.removeprefix(_PICKLED)))
+    return ast.literal_eval(written)
+
+
 def _read_instance(instance: types.Instance) -> rase_sdk.Instance[Any]:
-    if instance.key.startswith(_PICKLED):
-        key = pickle.loads(base64.b64decode(instance.key.removeprefix(_PICKLED)))
-    else:
-        key = ast.literal_eval(instance.key)
+    key = read_key(instance.key)
     return rase_sdk.Instance(instance.prompt, key, instance.group, instance.variant)
 
 
 def _optional_text(value: object, what: str) -> str | None:
     return None if value is None else text(value, what)
+
+
+def write_verdict(task: rase_sdk.Task[Any], verdict: rase_sdk.Verdict) -> types.Verdict:
+    parts = dict(verdict.dimensions)
+    if len(task.dimensions) == 1:
+        parts.setdefault(task.dimensions[0], verdict.score)
+    return types.Verdict(
+        score=float(verdict.score),
+        success=bool(verdict.success),
+        well_formed=bool(verdict.well_formed),
+        dimensions=[types.Dimension(str(name), float(x)) for name, x in parts.items()],
+        feedback=text(verdict.feedback, "feedback"),
+        expected=_optional_text(verdict.expected, "`expected`"),
+        raw=None if verdict.raw is None else float(verdict.raw),
+    )
 
 
 def _describe(task: rase_sdk.Task[Any]) -> catalog.TaskInfo:
@@ -78,12 +96,12 @@ class Generator:
         else:
             source = rase_sdk.Source(given.value.seed, _LEVELS[given.value.level.value])
             random.seed(given.value.seed)
-        with _task(id) as task:
+        with using_task(id) as task:
             made = task.prompt(source)
             check_returned(made, rase_sdk.Instance, "prompt")
             return types.Instance(
                 text(made.prompt, "a prompt"),
-                _write_key(made.key),
+                write_key(made.key),
                 _optional_text(made.group, "a group"),
                 _optional_text(made.variant, "a variant"),
             )
@@ -93,28 +111,17 @@ class Evaluator:
     def evaluate(
         self, id: str, config: list[types.Field], instance: types.Instance, answer: str
     ) -> types.Verdict:
-        with _task(id) as task:
+        with using_task(id) as task:
             verdict = task.evaluate(_read_instance(instance), answer)
             check_returned(verdict, rase_sdk.Verdict, "evaluate")
-            parts = dict(verdict.dimensions)
-            if len(task.dimensions) == 1:
-                parts.setdefault(task.dimensions[0], verdict.score)
-            return types.Verdict(
-                score=float(verdict.score),
-                success=bool(verdict.success),
-                well_formed=bool(verdict.well_formed),
-                dimensions=[types.Dimension(str(name), float(x)) for name, x in parts.items()],
-                feedback=text(verdict.feedback, "feedback"),
-                expected=_optional_text(verdict.expected, "`expected`"),
-                raw=None if verdict.raw is None else float(verdict.raw),
-            )
+            return write_verdict(task, verdict)
 
 
 class SelfCheck:
     def sample_answers(
         self, id: str, config: list[types.Field], instance: types.Instance
     ) -> self_check.Samples:
-        with _task(id) as task:
+        with using_task(id) as task:
             own = _read_instance(instance)
             return self_check.Samples(
                 good=[text(answer, "an answer") for answer in task.right_answers(own)],

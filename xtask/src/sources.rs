@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use rase_core::Digest;
 use serde::Deserialize;
 
-const SHARED: [&str; 3] = ["wit", "sdk/rust/src", "tasks-wasm/answers/src"];
+const SHARED: [&str; 4] =
+    ["wit", "sdk/rust/src", "tasks-wasm/answers/src", "host/crates/tool-call/src"];
 
 pub struct Guest {
     /// Its name in `plugins/`.

@@ -44,6 +44,8 @@ pub enum Kind {
     Task,
     /// A task on which a program evolves
     ProgramTask,
+    /// A task of several turns, with tools
+    Environment,
     /// An improver, for --improver
     Improver,
     /// A skill module, for --skill-module
@@ -66,6 +68,7 @@ impl From<Kind> for scaffold::Kind {
         match kind {
             Kind::Task => Self::Task,
             Kind::ProgramTask => Self::ProgramTask,
+            Kind::Environment => Self::Environment,
             Kind::Improver => Self::Improver,
             Kind::Skill => Self::Skill,
             Kind::Scorer => Self::Scorer,

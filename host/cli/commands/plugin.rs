@@ -33,7 +33,7 @@ pub async fn plugin(host: &Host, command: PluginCommand) -> Result<()> {
                 (shell_word(&source), format!("plugin build {}", shell_word(&name)));
             let commands = match (language, kind) {
                 (_, Kind::Scorer) => vec![format!("eval --data FILE --scorer {file}")],
-                (Language::Python, Kind::Task | Kind::ProgramTask) => {
+                (Language::Python, Kind::Task | Kind::ProgramTask | Kind::Environment) => {
                     vec![format!("run --dry-run --plugins {file}"), build + "    # to publish it"]
                 }
                 _ => vec![build],
@@ -90,7 +90,7 @@ async fn review(
     Ok(())
 }
 
-fn review_lines(Review { id, faults, warnings, anchors }: &Review) -> Vec<String> {
+fn review_lines(Review { id, faults, warnings, anchors, unskilled }: &Review) -> Vec<String> {
     let line = |kind: &str, Finding { rule, message }: &Finding| {
         format!("  {kind} {}: {message}", json!(rule).as_str().unwrap_or_default())
     };
@@ -101,6 +101,9 @@ fn review_lines(Review { id, faults, warnings, anchors }: &Review) -> Vec<String
         let (name, measured, error) =
             (one_line(&anchor.name), anchor.measured, anchor.standard_error);
         format!("  anchor {name}: {}, and measures {measured:.4} ± {error:.4}", anchor.stated)
+    }));
+    lines.extend(unskilled.iter().map(|agent| {
+        format!("  {} scores {:.3}", json!(agent.rule).as_str().unwrap_or_default(), agent.score)
     }));
     lines
 }

@@ -48,6 +48,7 @@ fn export_command(history: &History, run: &str) -> String {
     let format = match history.setup.settings.machinery.solving {
         Executor::Application => "prompts",
         Executor::Model | Executor::Module { .. } => "messages",
+        Executor::Agent { .. } => "skill",
         _ => "text",
     };
     format!("rase-host export {run} --format {format}")

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rase::{
     RowCounts,
-    core::{parts, template::Template},
+    core::{ToolForm, parts, template::Template},
     describe_policy,
     record::{Executor, FrozenTask, Pipeline, ProposerKind, Setup},
     report::History,
@@ -69,6 +69,12 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
             field("Module", format!("{}, on {allowance} an instance", module.id))
         }
         Executor::Harness { .. } => field("Harness", format!("Python, on {allowance} an instance")),
+        Executor::Agent { .. } => field("Episodes", format!("at most {allowance} each")),
+    }
+    match settings.tool_form {
+        Some(ToolForm::Native) => field("Tools", "native calls, through the server's API"),
+        Some(ToolForm::Text) => field("Tools", "listed in the prompt, and called in lines of text"),
+        None => {}
     }
     if plan.transfer_instances + plan.transfer_pairs > 0 {
         field("Transfer", ids(&setup.transfer_tasks));

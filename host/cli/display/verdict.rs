@@ -99,10 +99,10 @@ fn findings(phase: &PhaseSummary) -> Vec<String> {
             lines.push(labelled("Of which", parts + &broken.unwrap_or_default()));
             let [before, after] =
                 [split.tokens.baseline, split.tokens.r#final].map(Option::unwrap_or_default);
-            lines.push(labelled(
-                "Tokens",
-                format!("{after:.0} for an instance, against {before:.0}"),
-            ));
+            // An application need not report its tokens.
+            lines.extend((before + after > 0.0).then(|| {
+                labelled("Tokens", format!("{after:.0} for an instance, against {before:.0}"))
+            }));
         }
     }
     if let Some(TrainingRows { n, mended, broken, always_failed }) = &phase.training_rows {

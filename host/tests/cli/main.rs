@@ -1,11 +1,13 @@
 //! Tests that drive the real binary and real components. One binary, so that it links once.
 
+mod agents;
 mod analyze;
 mod application;
 mod blind;
 mod browser;
 mod checks;
 mod coding;
+mod conversations;
 mod copies;
 mod data;
 mod documents;
@@ -47,6 +49,7 @@ mod server_faults;
 mod servers;
 mod services;
 mod shapes;
+mod skill_folders;
 mod slurm;
 mod strategies;
 mod support;

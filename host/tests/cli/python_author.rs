@@ -63,12 +63,13 @@ fn three_commands_lead_from_an_empty_folder_to_a_checked_running_task() {
 }
 
 #[test]
-#[ignore = "compiles CPython three times: just test-tools"]
+#[ignore = "compiles CPython four times: just test-tools"]
 fn the_other_templates_pass_their_own_tests_and_their_check_and_run() {
     for (kind, flag) in [
         ("improver", "--task username --improver"),
         ("skill", "--task username --skill-module"),
         ("program-task", "--plugins"),
+        ("environment", "--plugins"),
     ] {
         let desktop = Desktop::with_python();
         desktop.stdout(&format!("plugin new own --lang python --kind {kind}"));

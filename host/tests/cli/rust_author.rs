@@ -58,7 +58,7 @@ fn three_commands_lead_to_a_running_task_and_a_panic_shows_its_line() {
 #[test]
 #[ignore = "needs a WebAssembly target: just test-tools"]
 fn the_other_templates_pass_their_own_tests_and_their_check() {
-    for kind in ["improver", "skill", "program-task"] {
+    for kind in ["improver", "skill", "program-task", "environment"] {
         let desktop = Desktop::with_python();
         desktop.stdout(&format!("plugin new own-{kind} --lang rust --kind {kind}"));
         let mut native = Command::new("cargo");

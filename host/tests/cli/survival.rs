@@ -21,18 +21,26 @@ use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::any};
 
 use crate::support::{
     Desktop, Finished, events, eventually, failure,
-    server::{Act, Server, learner},
+    server::{Act, Server, learner, turns},
     stderr, sums, text_under,
 };
 
 fn desktop(rows: usize) -> Desktop {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("rows", sums(rows));
     desktop
 }
 
+fn model(request: &serde_json::Value) -> Act {
+    if turns(request)[0].contains("look_up(") {
+        crate::agents::clerk(request)
+    } else {
+        learner(request)
+    }
+}
+
 fn unbroken(rows: usize, flags: &str) -> (Desktop, Finished) {
-    let (desktop, server) = (desktop(rows), Server::start(|_, request| learner(request)));
+    let (desktop, server) = (desktop(rows), Server::start(|_, request| model(request)));
     let run = desktop.run(&format!("{flags} --endpoint {}", server.url));
     (desktop, run)
 }
@@ -57,7 +65,7 @@ fn finished_answers(run: &Path) -> Vec<Digest> {
 /// Kills a run at random points of its journal, resumes it each time, and tears some last lines.
 fn survives_kills(flags: &str, wanted: usize) {
     let (clean_desktop, clean) = unbroken(600, flags);
-    let server = Server::start(|_, request| (sleep(Duration::from_millis(1)), learner(request)).1);
+    let server = Server::start(|_, request| (sleep(Duration::from_millis(1)), model(request)).1);
     let mut kills = 0;
     for round in 0.. {
         let luck = |label: usize| Digest::of(&(flags, round, label)).as_fraction();
@@ -108,6 +116,11 @@ fn so_does_one_that_its_token_budget_cuts_short_killed_at_10() {
     let (_desktop, clean) = unbroken(600, flags);
     assert!(clean.events().iter().any(|event| matches!(event, Event::Halted { .. })));
     survives_kills(flags, 10);
+}
+
+#[test]
+fn so_does_one_killed_at_15_points_in_its_episodes() {
+    survives_kills("--task returns-desk --max-calls 600 --generations 3 --population 2", 15);
 }
 
 const SHORT: &str = "--data rows --max-calls 150";

@@ -58,11 +58,17 @@ fn evaluate<T: Task>(
     answer: &str,
     config: &Config,
 ) -> Result<types::Verdict, String> {
-    let crate::Verdict { score, success, well_formed, dimensions, feedback, expected, raw } =
-        T::evaluate(&with_typed_key::<T>(instance)?, answer, config);
-    let dimensions =
-        dimensions.into_iter().map(|(name, score)| types::Dimension { name, score }).collect();
-    Ok(types::Verdict { score, success, well_formed, dimensions, feedback, expected, raw })
+    Ok(T::evaluate(&with_typed_key::<T>(instance)?, answer, config).into())
+}
+
+impl From<crate::Verdict> for types::Verdict {
+    fn from(verdict: crate::Verdict) -> Self {
+        let crate::Verdict { score, success, well_formed, dimensions, feedback, expected, raw } =
+            verdict;
+        let dimensions =
+            dimensions.into_iter().map(|(name, score)| types::Dimension { name, score }).collect();
+        Self { score, success, well_formed, dimensions, feedback, expected, raw }
+    }
 }
 
 fn config(fields: Vec<types::Field>) -> Config {

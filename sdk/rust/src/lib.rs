@@ -1,5 +1,5 @@
 //! Write a rase-host task with one trait, [`Task`], and one macro, [`export_tasks!`]. An
-//! [`improver`] and a [`skill`] module are written in the same way.
+//! [`environment`], an [`improver`] and a [`skill`] module are written in the same way.
 //!
 //! ```
 //! use rase_sdk::{Config, Info, Instance, Samples, Source, Task, Verdict};
@@ -36,6 +36,7 @@
 //! assert!(Reverse::evaluate(&instance, &instance.key, &Config::default()).success);
 //! ```
 
+pub mod environment;
 pub mod exec;
 #[doc(hidden)]
 pub mod export;

@@ -125,7 +125,7 @@ fn member<'v>(object: &'v Value, key: &str) -> Option<&'v Value> {
     object.get(key).or_else(|| members.find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|m| m.1))
 }
 
-fn is_same(wanted: &Value, given: &Value) -> bool {
+pub fn is_same(wanted: &Value, given: &Value) -> bool {
     let text = |value: &Value| match value {
         Value::String(text) => text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase(),
         value => value.to_string(),

@@ -13,6 +13,7 @@ mod pattern;
 mod reply;
 mod set;
 mod target;
+mod tool_call;
 
 rase_sdk::export_tasks!(
     any_of::AnyOf<exact::Exact>,
@@ -24,5 +25,6 @@ rase_sdk::export_tasks!(
     f1::F1,
     json::Json,
     pattern::Pattern,
-    molecules::Molecules
+    molecules::Molecules,
+    tool_call::ToolCalls
 );

@@ -81,6 +81,7 @@ impl SimulatedTask {
             max_reply_tokens: 8,
             baseline: None,
             anchors: Vec::new(),
+            max_turns: None,
         };
         Self { number, info }
     }

@@ -78,6 +78,8 @@ impl Design {
             improver_requests: Default::default(),
             judge_requests: Default::default(),
             prices: Default::default(),
+            skill_folders: Vec::new(),
+            tool_form: None,
         };
         Self { settings, preset, rows: None, has_many_slots: false }
     }

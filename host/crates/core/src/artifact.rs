@@ -1,17 +1,22 @@
 //! The text that evolves.
 
-use std::fmt;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Message, Retrieval};
+use crate::{Digest, Message, Retrieval, episode};
 
 const RETRIEVAL_HEADING: &str = "\n\n## Retrieved examples\nThe nearest ";
 const RETRIEVAL_SOURCE: &str = " of bank ";
+const EPISODES_HEADING: &str = "\n\n## Retrieved episodes\nOf those above, the nearest ";
+const FOLDER_HEADING: &str = "\n\n## Skill folder\n";
 const SCHEMA_HEADING: &str = "\n\n## Reply schema\n";
 
-/// A worked example: a prompt and a full-marks answer, sent to the model as two chat turns.
+/// A worked example: a prompt and a full-marks answer, sent to the model as chat turns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Example {
     pub task: String,
@@ -22,6 +27,11 @@ pub struct Example {
 impl Example {
     pub fn size(&self) -> usize {
         self.prompt.len() + self.answer.len()
+    }
+
+    /// Whether the answer is the transcript of an episode.
+    pub fn is_episode(&self) -> bool {
+        episode::is_transcript(&self.answer)
     }
 }
 
@@ -40,6 +50,16 @@ pub struct Artifact {
     /// A JSON Schema that replies must match, where the backend can enforce one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<serde_json::Value>,
+    /// If present, an instance is shown only this many of the episodes among `examples`: those
+    /// nearest to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nearest_episodes: Option<usize>,
+    /// The id of the skill folder whose references and scripts an agent may use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<Digest>,
+    /// The new text of each reference in that folder that the search has changed, by its path.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub references: BTreeMap<String, String>,
 }
 
 impl Artifact {
@@ -56,18 +76,21 @@ impl Artifact {
             unaided: false,
             retrieval: None,
             schema: None,
+            nearest_episodes: None,
+            folder: None,
+            references: BTreeMap::new(),
         }
     }
 
-    /// Returns an artifact with new text and the same worked examples, retrieval and schema.
+    /// Returns an artifact with new text, and all else the same. It uses the run's skill module.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
-        let (examples, schema) = (self.examples.clone(), self.schema.clone());
-        Self { examples, schema, retrieval: self.retrieval, ..Self::new(text) }
+        Self { text: text.into(), unaided: false, ..self.clone() }
     }
 
     /// Parses the format that [`Display`](fmt::Display) writes. Text in any other format is taken
-    /// as instructions only.
+    /// as instructions only, and so are the changed references of a skill with a `folder`.
     pub fn from_text(text: &str) -> Self {
+        let (text, folder) = split_section(text, FOLDER_HEADING, |id| id.parse().ok());
         let (text, schema) = split_section(text, SCHEMA_HEADING, |json| {
             serde_json::from_str(json)
                 .ok()
@@ -77,6 +100,8 @@ impl Artifact {
             let (nearest, bank) = line.split_once(RETRIEVAL_SOURCE)?;
             Some(Retrieval { nearest: nearest.parse().ok()?, bank: bank.parse().ok()? })
         });
+        let (text, nearest_episodes) =
+            split_section(text, EPISODES_HEADING, |count| count.parse().ok());
         let example = |block: &str| {
             let (heading, turns) = block.split_once(")\nUser: ")?;
             let (number, task) = heading.split_once(" (")?;
@@ -87,9 +112,10 @@ impl Artifact {
         };
         let mut blocks = text.split("\n\n## Worked example ");
         let instructions = blocks.next().unwrap_or_default().trim_end().to_owned();
+        let whole = Self { retrieval, schema, nearest_episodes, folder, ..Self::new(text) };
         match blocks.map(example).collect() {
-            Some(examples) => Self { examples, retrieval, schema, ..Self::new(instructions) },
-            None => Self { retrieval, schema, ..Self::new(text) },
+            Some(examples) => Self { examples, text: instructions, ..whole },
+            None => whole,
         }
     }
 
@@ -100,6 +126,17 @@ impl Artifact {
     /// The size in bytes, including the examples.
     pub fn size(&self) -> usize {
         self.text.len() + self.examples.iter().map(Example::size).sum::<usize>()
+    }
+
+    /// The mean size in bytes of what one instance is shown. That includes episodes only of its own
+    /// task, and perhaps only the nearest of those.
+    pub fn shown_size(&self) -> usize {
+        let episodes = Vec::from_iter(self.examples.iter().filter(|example| example.is_episode()));
+        let bytes: usize = episodes.iter().map(|example| example.size()).sum();
+        let tasks = BTreeSet::from_iter(episodes.iter().map(|example| &example.task)).len();
+        let nearest =
+            self.nearest_episodes.map_or(bytes, |count| count * bytes / episodes.len().max(1));
+        self.size() - bytes + nearest.min(bytes / tasks.max(1))
     }
 
     /// Builds the conversation that asks a model `prompt`. The skill comes first, so that a server
@@ -137,10 +174,20 @@ impl fmt::Display for Artifact {
             writeln!(f, "\n## Worked example {number} ({})", example.task)?;
             writeln!(f, "User: {}\nAssistant: {}", example.prompt, example.answer)?;
         }
-        if let Some(Retrieval { nearest, bank }) = self.retrieval {
-            writeln!(f, "{}{nearest}{RETRIEVAL_SOURCE}{bank}", &RETRIEVAL_HEADING[1..])?;
+        for (path, text) in &self.references {
+            writeln!(f, "\n## Reference {path}\n{}", text.trim_end())?;
         }
-        self.schema.iter().try_for_each(|schema| writeln!(f, "{}{schema}", &SCHEMA_HEADING[1..]))
+        let retrieval = |Retrieval { nearest, bank }| format!("{nearest}{RETRIEVAL_SOURCE}{bank}");
+        let sections = [
+            (EPISODES_HEADING, self.nearest_episodes.map(|count| count.to_string())),
+            (RETRIEVAL_HEADING, self.retrieval.map(retrieval)),
+            (SCHEMA_HEADING, self.schema.as_ref().map(ToString::to_string)),
+            (FOLDER_HEADING, self.folder.map(|id| id.to_string())),
+        ];
+        for (heading, body) in sections {
+            body.iter().try_for_each(|body| writeln!(f, "{}{body}", &heading[1..]))?;
+        }
+        Ok(())
     }
 }
 

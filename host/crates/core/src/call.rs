@@ -4,8 +4,9 @@ use std::{fmt, iter::Sum, ops::AddAssign};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use crate::Digest;
+use crate::{Chat, Digest, Tool, ToolCall};
 
 /// The part of a run that makes a call. Costs are reported by role.
 #[derive(
@@ -77,6 +78,8 @@ pub enum Speaker {
     System,
     User,
     Assistant,
+    /// The result of a tool call. Results come in the order of their calls.
+    Tool,
 }
 
 /// One chat turn, in the shape that model servers take.
@@ -84,19 +87,44 @@ pub enum Speaker {
 pub struct Message {
     pub role: Speaker,
     pub content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
 }
 
 impl Message {
+    pub fn new(role: Speaker, content: impl Into<String>) -> Self {
+        Self { role, content: content.into(), tool_calls: Vec::new() }
+    }
+
     pub fn system(content: impl Into<String>) -> Self {
-        Self { role: Speaker::System, content: content.into() }
+        Self::new(Speaker::System, content)
     }
 
     pub fn user(content: impl Into<String>) -> Self {
-        Self { role: Speaker::User, content: content.into() }
+        Self::new(Speaker::User, content)
     }
 
     pub fn assistant(content: impl Into<String>) -> Self {
-        Self { role: Speaker::Assistant, content: content.into() }
+        Self::new(Speaker::Assistant, content)
+    }
+
+    pub fn tool(content: impl Into<String>) -> Self {
+        Self::new(Speaker::Tool, content)
+    }
+
+    /// The content, and then each tool call in text form on a line of its own.
+    pub fn text_with_calls(&self) -> String {
+        let content = Some(self.content.clone()).filter(|text| !text.is_empty());
+        let calls = self.tool_calls.iter().map(ToolCall::to_string);
+        Vec::from_iter(content.into_iter().chain(calls)).join("\n")
+    }
+
+    /// The message for a model that gets its tools as text.
+    pub fn in_text_form(&self) -> Self {
+        match self.role {
+            Speaker::Tool => Self::user(format!("Result: {}", self.content)),
+            role => Self::new(role, self.text_with_calls()),
+        }
     }
 
     /// The conversation for a model that has no system role.
@@ -124,12 +152,21 @@ pub struct Request {
     /// A JSON Schema that the reply must match, if the backend can enforce one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<serde_json::Value>,
+    /// The tools that the server's own API is to offer. The reply has their calls in text form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Tool>,
 }
 
 impl Request {
     /// Makes a request at temperature 0, with no thinking and no schema.
     pub fn plain(messages: Vec<Message>, max_reply_tokens: u32) -> Self {
-        Self { messages, temperature: 0.0, max_reply_tokens, think: false, schema: None }
+        let (schema, tools) = Default::default();
+        Self { messages, temperature: 0.0, max_reply_tokens, think: false, schema, tools }
+    }
+
+    /// The hash of what the model is shown.
+    pub fn chat_hash(&self) -> Digest {
+        Digest::of(&Chat { messages: self.messages.clone(), tools: self.tools.clone() })
     }
 
     /// An upper bound on the tokens of this request and its reply. It relies on a token never being
@@ -137,10 +174,17 @@ impl Request {
     pub fn max_cost(&self) -> Cost {
         const TEMPLATE_TOKENS: usize = 64;
         const TOKENS_PER_TURN: usize = 8;
+        /// A server explains tool calls to its model in a text of its own.
+        const TOOL_PROMPT_TOKENS: usize = 600;
         let turns: usize = self.messages.iter().map(|m| m.content.len() + TOKENS_PER_TURN).sum();
         // Some servers put a schema into the prompt.
         let schema = self.schema.as_ref().map_or(0, |schema| schema.to_string().len());
-        let prompt_tokens = (TEMPLATE_TOKENS + turns + schema) as u64;
+        let calls = self.messages.iter().flat_map(|message| &message.tool_calls);
+        let declared =
+            self.tools.iter().map(|tool| json!(tool)).chain(calls.map(|call| json!(call)));
+        let tools: usize = declared.map(|json| json.to_string().len() + TEMPLATE_TOKENS).sum();
+        let tool_prompt = if self.tools.is_empty() { 0 } else { TOOL_PROMPT_TOKENS };
+        let prompt_tokens = (TEMPLATE_TOKENS + turns + schema + tools + tool_prompt) as u64;
         Cost { calls: 1, prompt_tokens, reply_tokens: self.max_reply_tokens.into() }
     }
 }
@@ -161,11 +205,16 @@ pub struct Call {
     /// The reply that a simulated model must give. No real model is sent it.
     #[serde(skip)]
     pub simulated_reply: Option<String>,
+    /// The number of earlier turns, if the call is a turn of an episode. Only a simulated model
+    /// reads it.
+    #[serde(skip)]
+    pub turn: Option<usize>,
 }
 
 impl Call {
     pub fn new(role: Role, request: Request) -> Self {
-        Self { role, request, sample: 0, reask: 0, subject: None, simulated_reply: None }
+        let (subject, simulated_reply, turn) = Default::default();
+        Self { role, request, sample: 0, reask: 0, subject, simulated_reply, turn }
     }
 
     /// Makes a probe of one role's model. Its `sample` tells the roles apart.

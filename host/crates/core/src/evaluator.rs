@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use crate::{
     Fault, Instance, Reply, Source, TaskInfo, Verdict,
+    environment::Environment,
     guest::Question,
     judging::{Assessment, Submission},
 };
@@ -41,6 +42,11 @@ pub trait Task: Send + Sync {
     /// this is taken from the verdict on an empty answer.
     async fn expected(&self, instance: &Instance) -> Option<String> {
         self.evaluate(instance, "").await.ok()?.expected
+    }
+
+    /// The rules of its episodes, if the task has turns. It then scores no answer.
+    fn environment(&self) -> Option<Arc<dyn Environment>> {
+        None
     }
 
     /// If the evaluator uses the judge model, call [`Self::begin_evaluation`] and then

@@ -5,7 +5,7 @@
 
 use async_trait::async_trait;
 
-use crate::{FailureMode, Fault, Message, Reply, Trial};
+use crate::{FailureMode, Fault, Message, Reply, Tool, Trial};
 
 /// The model replies that a guest has received so far, and its limit on calls.
 #[derive(Debug, Clone, Default)]
@@ -26,6 +26,9 @@ pub struct Question {
     pub schema: Option<serde_json::Value>,
     /// The reply that a simulated model must give.
     pub simulated_reply: Option<String>,
+    pub tools: Vec<Tool>,
+    /// The number of earlier turns, if the question is a turn of an episode.
+    pub turn: Option<usize>,
 }
 
 /// The result of running a guest against a transcript.

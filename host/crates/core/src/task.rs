@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, text::clip};
+use crate::{Chat, Fault, text::clip};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -46,6 +46,9 @@ pub struct TaskInfo {
     pub max_reply_tokens: u32,
     pub baseline: Option<String>,
     pub anchors: Vec<Anchor>,
+    /// The maximum number of turns in an episode, if the task is an environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_turns: Option<u32>,
 }
 
 impl TaskInfo {
@@ -63,6 +66,7 @@ impl TaskInfo {
             max_reply_tokens: 1024,
             baseline: None,
             anchors: Vec::new(),
+            max_turns: None,
         }
     }
 }
@@ -145,11 +149,20 @@ pub struct Row {
     /// The whole row as it was saved, if an application is to be sent it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved: Option<serde_json::Value>,
+    /// The turns and tools that are sent in place of the prompt, if the row is a recorded
+    /// conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chat: Option<Box<Chat>>,
 }
 
 impl Instance {
     pub fn row_number(&self) -> Option<usize> {
         self.row.as_ref().map(|row| row.number)
+    }
+
+    /// The recorded conversation that is sent in place of the prompt, if there is one.
+    pub fn chat(&self) -> Option<&Chat> {
+        self.row.as_ref()?.chat.as_deref()
     }
 
     pub fn saved_row(&self) -> &serde_json::Value {

@@ -203,7 +203,7 @@ mod tests {
     #[test]
     fn a_skill_is_the_users_turn_only_if_it_holds_the_input() {
         let cells = vec![Field { name: "tier".into(), value: "gold".into() }];
-        let row = Some(Row { number: 1, cells, saved: None });
+        let row = Some(Row { number: 1, cells, saved: None, chat: None });
         let instance = Instance { prompt: "Help!".into(), row, ..Instance::default() };
         let template = template(&["tier", "ticket"], Some("ticket"));
         let sent = |text| template.conversation(&Artifact::new(text), None, &instance);

@@ -14,6 +14,7 @@ mod responses;
 mod row_options;
 mod rows;
 mod skill;
+mod skill_folder;
 mod table;
 mod text;
 pub mod values;

@@ -3,13 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use rase_core::{
-    Artifact, Bank, Example, Message, Retrieval, Speaker,
+    Artifact, Bank, Example, Message, Retrieval, SkillFolder, Speaker,
     template::{Template, placeholders},
 };
 use rase_record::SkillCard;
 use serde_json::Value;
 
-use crate::{ParseError, error::Result, front_matter, line_after, read_text};
+use crate::{ParseError, error::Result, front_matter, line_after, read_text, skill_folder};
 
 const BASELINE: &str = include_str!("../builtin/baseline.md");
 const LIMIT_MIB: usize = 1;
@@ -24,11 +24,13 @@ pub struct Skill {
     pub system: Option<String>,
     /// The bank that the skill retrieves from.
     pub bank: Option<Arc<Bank>>,
+    /// All the files, if the skill was given as a folder.
+    pub folder: Option<Arc<SkillFolder>>,
 }
 
 impl Skill {
     pub fn of(artifact: Artifact) -> Self {
-        Self { artifact, card: None, fixed: Vec::new(), system: None, bank: None }
+        Self { artifact, card: None, fixed: Vec::new(), system: None, bank: None, folder: None }
     }
 
     pub fn baseline() -> Self {
@@ -36,10 +38,22 @@ impl Skill {
     }
 
     /// Reads a skill, which may be any text. A file from `evolved_skills/` or `export --format
-    /// messages` keeps its worked examples. For a folder, its `SKILL.md` is read.
+    /// messages` keeps its worked examples. A folder's `SKILL.md` is the skill's text.
     pub fn read(path: &Path, flag: &str) -> Result<Self> {
-        let path = &if path.is_dir() { path.join("SKILL.md") } else { path.to_owned() };
+        if !path.is_dir() {
+            return Self::read_with_bank(path, flag);
+        }
+        let skill = Self::read_with_bank(&path.join(SkillFolder::MAIN_FILE), flag)?;
+        Ok(Self { folder: Some(Arc::new(skill_folder::read(path, flag)?)), ..skill })
+    }
+
+    fn read_with_bank(path: &Path, flag: &str) -> Result<Self> {
         let mut skill = Self::read_file(path, flag)?;
+        if skill.artifact.folder.is_some() {
+            let fault = "is a skill without the files of its folder. Give the folder that \
+                         `rase-host export RUN --format skill` writes";
+            return Err(ParseError::whole(fault).in_file(path));
+        }
         let Some(Retrieval { bank: id, .. }) = skill.artifact.retrieval else { return Ok(skill) };
         let name = Bank::file_name(id);
         let beside = path.with_file_name(&name);
@@ -99,8 +113,8 @@ impl Skill {
             .map(|turn| turn.content.clone());
         let example = |pair: &[Message]| match pair {
             [
-                Message { role: Speaker::User, content: prompt },
-                Message { role: Speaker::Assistant, content: answer },
+                Message { role: Speaker::User, content: prompt, .. },
+                Message { role: Speaker::Assistant, content: answer, .. },
             ] => Some(Example {
                 task: "given".to_owned(),
                 prompt: prompt.clone(),

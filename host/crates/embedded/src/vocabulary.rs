@@ -104,10 +104,8 @@ impl Vocabulary {
     }
 
     pub fn encode(&self, request: &Request) -> Result<Vec<u32>> {
-        let escaped = |turn: &Message| Message {
-            role: turn.role,
-            content: self.escape_special_tokens(&turn.content),
-        };
+        let escaped =
+            |turn: &Message| Message::new(turn.role, self.escape_special_tokens(&turn.content));
         let mut messages = Vec::from_iter(request.messages.iter().map(escaped));
         if !self.has_system_role {
             messages = Message::with_system_in_first_turn(&messages);

@@ -31,7 +31,8 @@ mod tests;
 pub use calls::{ModelClient, Models, NoObserver, Observer, Recorder, ReplayStart};
 pub use error::RunError;
 pub use evaluate::{
-    AnswerToJudge, Guests, JUDGE_REPLY_TOKENS, Judge, Judged, freeze_judge, score_reply,
+    Agent, AnswerToJudge, Guests, JUDGE_REPLY_TOKENS, Judge, Judged, Played, SKILL_TOOL_CALLS,
+    freeze_judge, score_reply,
 };
 pub use plan::{
     DocumentRoom, InstanceSize, PlanInputs, Preset, Progress, TooSmallBudget, Usage, UsageInputs,

@@ -119,6 +119,13 @@ impl Ledger {
         Admission::Granted(reservation)
     }
 
+    /// The resource of which too little is left to pay `cost` to a role's model, if any.
+    pub fn lack_for(&self, role: ModelRole, cost: Cost) -> Option<Resource> {
+        let [tokens, money] = self.amounts(role, cost);
+        let of_calls = (self.calls_left() < cost.calls).then_some(Resource::Calls);
+        of_calls.or(self.shortfall(Reservation { tokens, money, covers_check: false }))
+    }
+
     fn reservation(&self, call: &Call, covers_check: bool) -> Reservation {
         let mut cost = call.request.max_cost();
         if covers_check {

@@ -69,6 +69,11 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// Whether a request may have `tools`, as far as the server tells.
+    fn has_tools(&self) -> bool {
+        false
+    }
+
     /// The minimum time from one request to the next.
     fn min_gap(&self) -> Duration {
         Duration::ZERO

@@ -51,6 +51,10 @@ impl Backend for Paced {
         self.backend.origin()
     }
 
+    fn has_tools(&self) -> bool {
+        self.backend.has_tools()
+    }
+
     fn min_gap(&self) -> Duration {
         self.pace.gap
     }

@@ -127,6 +127,23 @@ impl Response {
         self.objects_to(&["schema", "format", "output_config"])
     }
 
+    /// Whether the server does not take a request's tools, or its earlier tool calls.
+    pub fn refuses_tools(&self) -> bool {
+        let needs_template = self.status == 500 && self.mentions_any(&["requires --jinja"]);
+        self.objects_to(&["tool", "function"]) || needs_template
+    }
+
+    /// Whether Ollama, llama-server or Groq failed to parse the call that its model wrote.
+    pub fn has_unreadable_tool_call(&self) -> bool {
+        const PHRASES: [&str; 4] = [
+            "error parsing tool call",
+            "failed to parse tool call",
+            "failed to parse input at",
+            "tool_use_failed",
+        ];
+        matches!(self.status, 400 | 500) && self.mentions_any(&PHRASES)
+    }
+
     /// Whether the model has no system role. llama-server gives a template's objection as a 500.
     pub fn refuses_system_role(&self) -> bool {
         const PHRASES: [&str; 5] = [

@@ -157,12 +157,17 @@ async fn python(
     };
     let used = ["exec", "judge", "probe"].into_iter().filter(is_used);
     let imports: String = used.map(|name| format!("import {name}; ")).collect();
+    let (name, items) = match name == "task" && is_used(&"environment") {
+        true => ("environment", format!("{items} export environment;")),
+        false => (name, items.to_owned()),
+    };
     let world =
         format!("package rase:plugin@1.0.0;\nworld authored {{ import log; {imports}{items} }}");
     let build = async {
         let build_dir = BuildDir::open(&builder)?;
         build_dir.write("wit/authored.wit", &world)?;
-        // The runtime's own sources lack this, as any change to them forces users to rebuild it.
+        // The runtime's own sources lack these, as any change to them forces users to rebuild it.
+        build_dir.write("wit/environment.wit", include_str!("../../../../wit/environment.wit"))?;
         build_dir.write("wit/probe.wit", include_str!("../../../../wit/probe.wit"))?;
         PYTHON_SDK
             .iter()

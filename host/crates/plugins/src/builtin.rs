@@ -22,6 +22,7 @@ macro_rules! builtins {
 
 pub(crate) static SCORERS: &[Builtin] = builtins!("judge", "python-tests", "scorers");
 pub(crate) static TASKS: &[Builtin] = builtins!(
+    "agents",
     "coding-optimisation",
     "experiment-design",
     "programs",

@@ -22,6 +22,8 @@ pub enum Kind {
     Task,
     /// A task on which a program evolves.
     ProgramTask,
+    /// A task of several turns, with tools.
+    Environment,
     Improver,
     /// A skill module.
     Skill,
@@ -42,13 +44,16 @@ macro_rules! copies {
 }
 
 /// The paths are relative to a task's folder, which is also where Python imports from.
-pub(crate) const PYTHON_SDK: [(&str, &str); 6] = copies!("sdk/python/rase_sdk/" => "rase_sdk/": "__init__.py", "exec.py", "judge.py", "modules.py", "probe.py", "py.typed");
-pub(crate) const PYTHON_BRIDGES: [(&str, &str); 5] = copies!("sdk/python/" => "":
-    "rase_bridge.py", "rase_improver.py", "rase_module.py", "rase_skill.py", "rase_task.py");
-const RUST_SDK: [(&str, &str); 12] = copies!("sdk/rust/" => "rase/sdk/rust/":
-    "Cargo.toml", "src/exec.rs", "src/export.rs", "src/improver.rs", "src/info.rs", "src/judge.rs", "src/lib.rs",
+pub(crate) const PYTHON_SDK: [(&str, &str); 7] = copies!("sdk/python/rase_sdk/" => "rase_sdk/":
+    "__init__.py", "environment.py", "exec.py", "judge.py", "modules.py", "probe.py", "py.typed");
+pub(crate) const PYTHON_BRIDGES: [(&str, &str); 6] = copies!("sdk/python/" => "":
+    "rase_bridge.py", "rase_environment.py", "rase_improver.py", "rase_module.py", "rase_skill.py", "rase_task.py");
+const RUST_SDK: [(&str, &str); 14] = copies!("sdk/rust/" => "rase/sdk/rust/":
+    "Cargo.toml", "src/environment.rs", "src/environment/export.rs",
+    "src/exec.rs", "src/export.rs", "src/improver.rs", "src/info.rs", "src/judge.rs", "src/lib.rs",
     "src/model.rs", "src/probe.rs", "src/skill.rs", "src/source.rs", "src/verdict.rs");
-const WIT: [(&str, &str); 7] = copies!("wit/" => "rase/wit/": "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "probe.wit", "skill.wit");
+const WIT: [(&str, &str); 8] = copies!("wit/" => "rase/wit/":
+    "environment.wit", "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "probe.wit", "skill.wit");
 
 /// Writes a new component's source into `folder`, whose name is the component's id. Returns the
 /// file that the author should edit.
@@ -90,7 +95,7 @@ fn files(name: &str, language: Language, kind: Kind) -> Vec<(&'static str, Strin
         |word: &str| word[..word.len().min(1)].to_uppercase() + word.get(1..).unwrap_or_default();
     // The suffix keeps the class's name apart from the SDK's own names.
     let (suffix, world) = match kind {
-        Kind::Task | Kind::ProgramTask => ("Task", World::Task),
+        Kind::Task | Kind::ProgramTask | Kind::Environment => ("Task", World::Task),
         Kind::Scorer => {
             return templates(language, kind).map(|(path, text)| (path, text.into())).into();
         }
@@ -131,6 +136,9 @@ fn templates(language: Language, kind: Kind) -> [(&'static str, &'static str); 2
         (Language::Rust, Kind::ProgramTask) => {
             rust(source!("sdk/templates/rust-program-task/lib.rs"))
         }
+        (Language::Rust, Kind::Environment) => {
+            rust(source!("sdk/templates/rust-environment/lib.rs"))
+        }
         (Language::Rust, Kind::Improver) => {
             rust(source!("tasks-wasm/one-fault-at-a-time/src/lib.rs"))
         }
@@ -141,6 +149,9 @@ fn templates(language: Language, kind: Kind) -> [(&'static str, &'static str); 2
         (_, Kind::Task) => copies!("sdk/templates/python-task/" => "": "task.py", "test_task.py"),
         (_, Kind::ProgramTask) => {
             copies!("sdk/templates/python-program-task/" => "": "task.py", "test_task.py")
+        }
+        (_, Kind::Environment) => {
+            copies!("sdk/templates/python-environment/" => "": "task.py", "test_task.py")
         }
         (_, Kind::Improver) => {
             copies!("sdk/templates/python-improver/" => "": "improver.py", "test_improver.py")

@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use rase_core::{
     Digest, EvaluationStep, Fault, Instance, JudgeResponse, JudgeUse, RowSet, Samples, Source,
-    Task, TaskInfo, Verdict, application::METRIC_ID,
+    Task, TaskInfo, Verdict, application::METRIC_ID, environment::Environment,
 };
 use rase_model::simulated::AnswerKey;
 use rase_sandbox::WasmTask;
@@ -97,6 +97,10 @@ impl Task for IndexedTask {
 
     async fn expected(&self, instance: &Instance) -> Option<String> {
         self.task.expected(instance).await
+    }
+
+    fn environment(&self) -> Option<Arc<dyn Environment>> {
+        self.task.environment()
     }
 
     fn judge_use(&self) -> JudgeUse {

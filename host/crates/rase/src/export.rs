@@ -1,8 +1,8 @@
 //! Exports a stored run's result, or its record, in a form that other tools take.
 
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf, absolute},
 };
 
@@ -13,7 +13,7 @@ use rase_core::{
 use rase_record::{Chain, OpenError, RunFolder};
 use rase_report::{
     History,
-    export::{self, Claim, Layout, Redactor},
+    export::{self, Claim, FolderFile, Layout, Redactor},
 };
 
 use crate::{
@@ -33,7 +33,7 @@ pub enum ExportFormat {
     Text,
     /// The chat turns that were tested, as JSON.
     Messages,
-    /// An Agent Skills folder, with its `SKILL.md`.
+    /// An Agent Skills folder: its `SKILL.md`, and every other file that the run was given in it.
     Skill,
     /// An Open Knowledge Format document.
     Okf,
@@ -127,6 +127,9 @@ fn check_options(options: &ExportOptions, History { setup, .. }: &History) -> Re
         ExportFormat::Prompts if !setup.settings.application_answers() => {
             "this run had no application's prompts. Use `--format text`"
         }
+        ExportFormat::Messages if setup.settings.machinery.solving.is_agent() => {
+            "an agent's turns depend on its tools. Use `--format skill`"
+        }
         ExportFormat::Messages | ExportFormat::Skill if setup.settings.application_answers() => {
             "this run evolved an application's prompts. Use `--format prompts`"
         }
@@ -177,11 +180,15 @@ fn write_skill(options: &ExportOptions, history: &History) -> Result<PathBuf> {
             (out.join(export::skill_name(history)).join("SKILL.md"), export::skill_name(history))
         }
     };
-    write(&path, &export::skill_md(history, &name), options.force)?;
-    if history.best().retrieval.is_some() {
-        let messages = printable_json(&export::messages(history));
-        write(&path.with_file_name("skill.json"), &messages, options.force)?;
-        write(&path.with_file_name("retrieve.py"), export::RETRIEVER, options.force)?;
+    let files = export::skill_files(history, &name).map_err(Error::input)?;
+    let place = |file: &FolderFile| path.with_file_name(&file.path);
+    // Nothing is written unless all of it can be.
+    files.iter().try_for_each(|file| check_free(&place(file), &file.bytes, options.force))?;
+    for file in &files {
+        write(&place(file), &file.bytes, true)?;
+        if file.is_executable {
+            make_executable(&place(file)).map_err(|error| unwritable(&place(file), error))?;
+        }
     }
     Ok(path)
 }
@@ -244,19 +251,30 @@ fn is_filled_folder(path: &Path) -> bool {
     fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
 }
 
-fn write(path: &Path, text: &str, may_replace: bool) -> Result<()> {
-    let differs = || fs::read(path).is_ok_and(|old| !old.is_empty() && old != text.as_bytes());
+fn check_free(path: &Path, bytes: &[u8], may_replace: bool) -> Result<()> {
+    let differs = || fs::read(path).is_ok_and(|old| !old.is_empty() && old != bytes);
     if !may_replace && path.is_file() && differs() {
         return Err(Error::input(format!(
             "{} exists. Give another --out, or --force",
             path.display()
         )));
     }
-    let write = || -> io::Result<()> {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::File::create(path)?.write_all(text.as_bytes())
-    };
-    write().map_err(|error| {
-        Error::input(format!("cannot write {}: {error}. Check --out", path.display()))
-    })
+    Ok(())
+}
+
+fn write(path: &Path, contents: impl AsRef<[u8]>, may_replace: bool) -> Result<()> {
+    check_free(path, contents.as_ref(), may_replace)?;
+    let written =
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, contents));
+    written.map_err(|error| unwritable(path, error))
+}
+
+/// Lets whoever may read the file run it.
+fn make_executable(path: &Path) -> io::Result<()> {
+    let mode = fs::metadata(path)?.permissions().mode();
+    fs::set_permissions(path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+}
+
+fn unwritable(path: &Path, error: io::Error) -> Error {
+    Error::input(format!("cannot write {}: {error}. Check --out", path.display()))
 }

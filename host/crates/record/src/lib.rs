@@ -5,6 +5,7 @@
 //! [`FORMAT_VERSION`] unless old journals still read.
 
 mod chain;
+mod conversation;
 mod event;
 mod folder;
 mod job;

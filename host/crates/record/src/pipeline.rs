@@ -31,6 +31,9 @@ pub enum Executor {
     Document,
     /// The artifact is the prompts of the user's application, and one run of that is one call.
     Application,
+    /// The skill is sent to the model at every turn of an episode. A task that is no environment
+    /// gets a single call. `runs_scripts` is whether a skill's folder has Python files.
+    Agent { calls: u32, runs_scripts: bool },
 }
 
 /// What proposes candidates. `calls` is the maximum number of model calls per generation.
@@ -81,7 +84,11 @@ impl Executor {
     }
 
     pub fn is_skill(&self) -> bool {
-        matches!(self, Self::Model | Self::Module { .. })
+        matches!(self, Self::Model | Self::Module { .. } | Self::Agent { .. })
+    }
+
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Self::Agent { .. })
     }
 
     /// Whether the artifact is instructions that a model is sent.
@@ -97,7 +104,7 @@ impl Executor {
     /// The word for the artifact in messages to the user.
     pub fn noun(&self) -> &'static str {
         match self {
-            Self::Model | Self::Module { .. } => "skill",
+            Self::Model | Self::Module { .. } | Self::Agent { .. } => "skill",
             Self::Harness { .. } => "harness",
             Self::Program => "program",
             Self::Document => "document",
@@ -113,7 +120,9 @@ impl Executor {
     pub fn calls(&self) -> u32 {
         match *self {
             Self::Model | Self::Application => 1,
-            Self::Module { calls, .. } | Self::Harness { calls } => calls,
+            Self::Module { calls, .. } | Self::Harness { calls } | Self::Agent { calls, .. } => {
+                calls
+            }
             Self::Program | Self::Document => 0,
         }
     }

@@ -144,6 +144,8 @@ pub enum RemarkKind {
     Warning,
     /// The name of the application's prompt that this generation changes.
     Prompt,
+    /// The path of the skill's reference that this generation's written candidates change.
+    Reference,
 }
 
 /// Why a proposal did not become a candidate.

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rase_core::{
-    Anchor, Artifact, Bank, Budget, Digest, Instance, Level, Message, ModelIdentity,
-    SCRIPT_SCORER_ID, price::Prices, template::Template, text::counted,
+    Anchor, Artifact, Bank, Budget, Digest, Level, ModelIdentity, SCRIPT_SCORER_ID, SkillFolder,
+    ToolForm, price::Prices, template::Template, text::counted,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -277,6 +277,12 @@ pub struct Settings {
     /// Whether the scores are those of the application's own metric. The run then has no task.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub application_scores: bool,
+    /// How tools reach the solver. It is present if an environment or a row has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool_form: Option<ToolForm>,
+    /// The folders of the skills that the user gave as folders, the baseline's first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skill_folders: Vec<Arc<SkillFolder>>,
 }
 
 /// How the requests to the improver's or the judge's model differ from the defaults.
@@ -352,19 +358,10 @@ impl Settings {
         if artifact.unaided { &Executor::Model } else { &self.machinery.solving }
     }
 
-    /// Builds the messages that the solver is sent for `instance`.
-    pub fn conversation(&self, skill: &Artifact, instance: &Instance) -> Vec<Message> {
-        if self.application_answers() {
-            let row = instance.saved_row().to_string();
-            return vec![Message::system(&skill.text), Message::user(row)];
-        }
-        let mut shown = skill.with_text(&skill.text);
-        if let Some((retrieval, bank)) = skill.retrieval.zip(self.bank_of(skill)) {
-            // The retrieved examples come last, so that a server can cache all that precedes them.
-            let rows = bank.nearest(instance, retrieval.nearest).into_iter().rev();
-            shown.examples.extend(rows.map(|row| bank.example(row)));
-        }
-        self.template.conversation(&shown, self.fixed_system.as_deref(), instance)
+    /// The folder whose references and scripts an agent with `skill` may use.
+    pub fn folder_of(&self, skill: &Artifact) -> Option<&Arc<SkillFolder>> {
+        let id = skill.folder?;
+        self.skill_folders.iter().find(|folder| folder.id() == id)
     }
 
     /// The bank that `skill` retrieves from, if it retrieves.

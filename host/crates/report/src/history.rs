@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rase_core::{Artifact, Budget, Cost, Digest, Level, ModelRole, Role};
+use rase_core::{Artifact, Budget, Cost, Digest, Level, ModelRole, Role, SkillFolder, Trial};
 use rase_record::{
     Chain, Entry, Event, ImproverVersion, LoopChange, Method, OpenError, OperatorAccount, Policy,
     RunFolder, Setup, Stage, StopReason,
 };
 
 use crate::{
-    Confusion, Drafts, Generation, Phase, ReviewedRow, confusions::Confusions, review::review,
-    search_trials::SearchTrials,
+    Confusion, Drafts, Generation, Phase, ReviewedRow, confusions::Confusions, episodes::Episodes,
+    review::review, search_trials::SearchTrials,
 };
 
 /// An artifact, and where it first came from.
@@ -64,6 +64,7 @@ pub struct History {
     pub operators: Vec<OperatorAccount>,
     search_trials: SearchTrials,
     confusions: Confusions,
+    episodes: Episodes,
     /// The numbers of the training rows that some skill has passed.
     passed_rows: HashSet<usize>,
 }
@@ -117,6 +118,7 @@ impl History {
             operators: Vec::new(),
             search_trials: SearchTrials::default(),
             confusions: Confusions::default(),
+            episodes: Episodes::default(),
             passed_rows: HashSet::new(),
         }
     }
@@ -191,6 +193,7 @@ impl History {
         }
         if let Event::Trial { stage: Stage::Race | Stage::Review, trial, .. } = &entry.event {
             self.confusions.add(trial);
+            self.episodes.add(trial);
         }
         self.phase.apply(&entry.event);
         if let Some(drafts) = &mut self.drafts {
@@ -229,6 +232,17 @@ impl History {
         let leader = self.finished_generations().next_back().and_then(|last| last.leader);
         let id = self.phase.finalist.map(|(artifact, _)| artifact).or(leader);
         id.and_then(|id| self.artifacts.get(&id)).map_or(&self.setup.baseline, |l| &l.artifact)
+    }
+
+    /// The folder that the result came from, if the user gave one.
+    pub fn skill_folder(&self) -> Option<&SkillFolder> {
+        let settings = &self.setup.settings;
+        settings.folder_of(self.best()).or(settings.skill_folders.first()).map(|folder| &**folder)
+    }
+
+    /// The latest failed and the latest successful episode of the result in training, for each task.
+    pub(crate) fn sample_episodes(&self) -> impl Iterator<Item = &Trial> {
+        self.episodes.of(self.best().id())
     }
 
     pub fn reviewed_rows<'h>(&self, phase: &'h Phase) -> Vec<ReviewedRow<'h>> {

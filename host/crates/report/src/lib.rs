@@ -22,6 +22,7 @@ mod confusions;
 mod controls;
 mod document;
 mod drafts;
+mod episodes;
 pub mod experiment;
 pub mod export;
 mod files;

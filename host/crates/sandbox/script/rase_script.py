@@ -89,6 +89,10 @@ class _Row(SimpleNamespace):
     pass
 
 
+class _Call(SimpleNamespace):
+    pass
+
+
 def _install_bindings() -> None:
     namespace = SimpleNamespace
     vars(wit_world.imports).update(
@@ -121,6 +125,9 @@ def _install_bindings() -> None:
         ),
         generator=namespace(Source=namespace, Source_Row=_Row),
         self_check=namespace(Samples=namespace),
+        environment=namespace(
+            Tool=namespace, Opening=namespace, Transition=namespace, Action=namespace, Action_Call=_Call
+        ),
     )
     # The runtime has the standard library already.
     vars(sys.modules["rase_stdlib"]).update(preload=lambda: None)
@@ -133,6 +140,24 @@ def _source(given: dict[str, Any]) -> SimpleNamespace:
     return SimpleNamespace(value=SimpleNamespace(seed=given["Drawn"]["seed"], level=level))
 
 
+def _action(given: dict[str, Any]) -> SimpleNamespace:
+    if "Call" in given:
+        return _Call(value=SimpleNamespace(**given["Call"]))
+    return SimpleNamespace(value=given["Message"])
+
+
+def _environments() -> Any:
+    return importlib.import_module("rase_environment").Environment()
+
+
+def _describe(bridge: ModuleType) -> object:
+    tasks = bridge.Catalog().describe()
+    imports = [name for name in ("exec", "judge", "probe") if f"rase_sdk.{name}" in sys.modules]
+    turns = {task.id: _environments().max_turns(task.id) for task in tasks}
+    max_turns = {id: count for id, count in turns.items() if count is not None}
+    return {"tasks": tasks, "imports": imports, "max_turns": max_turns}
+
+
 def _perform(bridge: ModuleType, request: dict[str, Any]) -> object:
     task, instance = request["id"], SimpleNamespace(**request.get("instance", {}))
     match request["call"]:
@@ -142,8 +167,13 @@ def _perform(bridge: ModuleType, request: dict[str, Any]) -> object:
             return bridge.Evaluator().evaluate(task, [], instance, request["answer"])
         case "samples":
             return bridge.SelfCheck().sample_answers(task, [], instance)
-    imports = [name for name in ("exec", "judge", "probe") if f"rase_sdk.{name}" in sys.modules]
-    return {"tasks": bridge.Catalog().describe(), "imports": imports}
+        case "start":
+            return _environments().start(task, instance)
+        case "step":
+            return _environments().step(task, request["state"], _action(request["action"]))
+        case "finish":
+            return _environments().finish(task, request["state"])
+    return _describe(bridge)
 
 
 def _describe_failed_import(error: BaseException) -> str:

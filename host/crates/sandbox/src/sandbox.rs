@@ -79,8 +79,17 @@ impl Sandbox {
         compiler: Option<&Compiler>,
     ) -> Result<Vec<WasmTask>, LoadError> {
         let digest = Digest::of_bytes(bytes);
-        let (linked, python) =
-            self.link(bytes, digest, compiler, World::Task, wit::TaskWithProbesPre::new).await?;
+        let check_exports = |linked: InstancePre<Guest>| {
+            let component = linked.component().component_type();
+            let mut exports = component.exports(&self.engine).map(|(name, _)| own_interface(name));
+            let has_environments = exports.any(|name| name == Some("environment"));
+            if has_environments {
+                wit::environment::EnvironmentsPre::new(linked.clone())?;
+            }
+            Ok((wit::TaskWithProbesPre::new(linked)?, has_environments))
+        };
+        let ((linked, has_environments), python) =
+            self.link(bytes, digest, compiler, World::Task, check_exports).await?;
         let imports = linked.instance_pre().component().component_type();
         let has_import = |wanted| {
             imports.imports(&self.engine).any(|(name, _)| own_interface(name) == Some(wanted))
@@ -89,6 +98,7 @@ impl Sandbox {
         let (limits, is_built_in) = (self.limits, compiler.is_none());
         Plugin {
             linked,
+            has_environments,
             digest,
             limits,
             python,

@@ -29,6 +29,16 @@ pub(crate) mod skill {
     });
 }
 
+pub(crate) mod environment {
+    wasmtime::component::bindgen!({
+        path: "../../../wit",
+        world: "environments",
+        exports: { default: async },
+        additional_derives: [serde::Serialize, serde::Deserialize],
+        with: { "rase:plugin/types": super::rase::plugin::types },
+    });
+}
+
 pub(crate) mod improver {
     wasmtime::component::bindgen!({
         path: "../../../wit",
@@ -110,6 +120,7 @@ fn checked_info(info: catalog::TaskInfo) -> Result<core::TaskInfo, String> {
         max_reply_tokens: info.max_reply_tokens,
         baseline: info.baseline,
         anchors,
+        max_turns: None,
     })
 }
 

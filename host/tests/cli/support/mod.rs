@@ -59,7 +59,10 @@ pub async fn shipped(limits: Limits) -> Vec<WasmTask> {
         }
     }
     tasks.retain(|task| {
-        task.info().kind == rase_core::ArtifactKind::Skill && !task.judge_use().marks
+        let info = task.info();
+        info.kind == rase_core::ArtifactKind::Skill
+            && info.max_turns.is_none()
+            && !task.judge_use().marks
     });
     tasks
 }

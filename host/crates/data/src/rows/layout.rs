@@ -292,6 +292,11 @@ impl Layout {
         self.input_columns().into_iter().chain(self.fills.iter().map(|(_, column)| column))
     }
 
+    /// Whether the input is the column at `index`, with nothing added.
+    pub fn has_sole_input(&self, index: usize) -> bool {
+        self.options.is_none() && matches!(&self.input, Input::Column(it) if it.index == index)
+    }
+
     /// The target column's name, without its case and spacing.
     pub fn target_name(&self) -> String {
         loose_name(&self.target.name)
@@ -409,6 +414,7 @@ impl Layout {
             group: class(&self.group),
             label: class(&self.label),
             saved: None,
+            chat: None,
         })
     }
 }

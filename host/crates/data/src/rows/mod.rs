@@ -2,6 +2,7 @@
 
 mod assertions;
 mod cell;
+mod chat;
 mod columns;
 mod doubts;
 mod layout;
@@ -17,8 +18,8 @@ use std::{
 };
 
 use rase_core::{
-    Digest, Fault, Field, Instance, RowSet, Source, Task, application::METRIC_ID, in_parallel,
-    template, text::counted,
+    Chat, Digest, Fault, Field, Instance, RowSet, Source, Task, application::METRIC_ID,
+    in_parallel, template, text::counted,
 };
 use rase_record::DataSet;
 
@@ -52,6 +53,7 @@ struct Row {
     label: Option<String>,
     /// The whole row, if an application is sent it.
     saved: Option<serde_json::Value>,
+    chat: Option<Chat>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,13 +130,18 @@ impl Rows {
         for (path, role, flag) in given {
             let Some(path) = path else { continue };
             let mut table = Table::read(path, flags, flag, &is_header)?;
+            let mut chats = None;
             if is_flattened {
                 nesting::flatten(&mut table).map_err(|parse_error| parse_error.in_file(path))?;
+                chats = chat::read(&mut table).map_err(|parse_error| parse_error.in_file(path))?;
             }
             let layout = Layout::find(&table, flags, placeholders)
                 .map_err(|parse_error| parse_error.in_file(path))?;
             let (mut rows, skipped) =
                 layout.rows(&table, flags).map_err(|parse_error| parse_error.in_file(path))?;
+            if let Some(chats) = chats.filter(|chats| layout.has_sole_input(chats.column)) {
+                chats.attach(&mut rows);
+            }
             if layout.has_assertions() && !flags.is_literal {
                 let scorer = assertions::strip_kinds(&mut rows);
                 asserted = asserted.or(scorer.map_err(|parse_error| parse_error.in_file(path))?);
@@ -188,11 +195,16 @@ impl Rows {
         self.parts[0].count
     }
 
+    /// Whether any row is a conversation with tools.
+    pub fn has_tools(&self) -> bool {
+        self.parts.iter().flat_map(|part| &part.rows).any(Row::has_tools)
+    }
+
     fn all_labels(&self) -> Option<&String> {
         // These scorers do not read the list, so passing it would only slow them.
         self.all_labels
             .as_ref()
-            .filter(|_| !["exact", "number", "math", "set"].contains(&&*self.scorer))
+            .filter(|_| !["exact", "number", "math", "set", "tool-call"].contains(&&*self.scorer))
     }
 
     /// The rows of `--data`, as a scorer receives them.
@@ -264,6 +276,10 @@ impl Rows {
 }
 
 impl Row {
+    fn has_tools(&self) -> bool {
+        self.chat.as_ref().is_some_and(|chat| !chat.tools.is_empty())
+    }
+
     fn source(&self, all_labels: Option<&String>) -> Source {
         let chosen = [("input", &self.input), ("target", &self.target)].into_iter();
         let chosen = chosen.chain(all_labels.map(|labels| ("all-labels", labels)));
@@ -279,6 +295,7 @@ impl Row {
                 number: self.number,
                 cells: self.fills.clone(),
                 saved: self.saved.clone(),
+                chat: self.chat.clone().map(Box::new),
             }),
             ..generated
         }

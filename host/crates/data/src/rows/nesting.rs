@@ -41,19 +41,16 @@ pub fn flatten(table: &mut Table) -> Result<(), ParseError> {
     {
         read_scored_options(table, at);
     }
-    if let Some(at) = find(table, |name, value| !is_target_name(name) && turns(value).is_some()) {
-        read_chat(table, at);
-    }
     Ok(())
 }
 
-fn parsed(record: &Record, at: usize) -> Value {
+pub(super) fn parsed(record: &Record, at: usize) -> Value {
     let text = record.cells.get(at).filter(|text| text.starts_with(['[', '{']));
     text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
 
 /// The first column whose name and first value pass `test`.
-fn find(table: &Table, test: impl Fn(&str, &Value) -> bool) -> Option<usize> {
+pub(super) fn find(table: &Table, test: impl Fn(&str, &Value) -> bool) -> Option<usize> {
     let first = table.records.first()?;
     (0..table.columns.len()).find(|&at| test(&table.columns[at], &parsed(first, at)))
 }
@@ -67,20 +64,25 @@ fn members(value: Value) -> Map<String, Value> {
 }
 
 /// The index of the column with this name, which is added if there is none.
-fn column_index(columns: &mut Vec<String>, name: &str) -> usize {
+pub(super) fn column_index(columns: &mut Vec<String>, name: &str) -> usize {
     columns.iter().position(|known| loose_name(known) == loose_name(name)).unwrap_or_else(|| {
         columns.push(name.to_owned());
         columns.len() - 1
     })
 }
 
-fn set(record: &mut Record, at: usize, value: Value) {
+pub(super) fn set(record: &mut Record, at: usize, value: Value) {
     record.cells.resize(record.cells.len().max(at + 1), String::new());
     record.cells[at] = cell(value);
 }
 
 /// Fills the column `name`, or else the `source` itself, from the source's value in each row.
-fn derive(table: &mut Table, source: usize, name: Option<&str>, value: impl Fn(Value) -> Value) {
+pub(super) fn derive(
+    table: &mut Table,
+    source: usize,
+    name: Option<&str>,
+    value: impl Fn(Value) -> Value,
+) {
     let at = name.map_or(source, |name| column_index(&mut table.columns, name));
     for record in &mut table.records {
         let given = parsed(record, source);
@@ -150,56 +152,4 @@ fn read_scored_options(table: &mut Table, at: usize) {
     table.notes.push(
         "The keys of `target_scores` are the options, and the best one is the target.".to_owned(),
     );
-}
-
-/// The speaker and the text of each turn, if `value` is a chat in OpenAI's or ShareGPT's form.
-fn turns(value: &Value) -> Option<Vec<(&'static str, String)>> {
-    let turn = |turn: &Value| {
-        let speaker = match turn["role"].as_str().or(turn["from"].as_str())? {
-            "system" | "developer" => "System",
-            "user" | "human" => "User",
-            "assistant" | "gpt" | "model" => "Assistant",
-            _ => "Tool",
-        };
-        let content = turn.get("content").or(turn.get("value"))?;
-        let parts =
-            content.as_array().into_iter().flatten().map(|part| &part["text"]).chain([content]);
-        Some((speaker, parts.filter_map(Value::as_str).collect()))
-    };
-    value.as_array().filter(|all| !all.is_empty())?.iter().map(turn).collect()
-}
-
-/// Writes a chat as an input. Unless the table has a target, that is the assistant's closing turn.
-fn read_chat(table: &mut Table, at: usize) {
-    let name = table.columns[at].clone();
-    let has = |is_named: fn(&str) -> bool| table.columns.iter().any(|name| is_named(name));
-    let takes_target = !has(is_target_name);
-    if has(is_input_name) && !is_input_name(&name) && !takes_target {
-        return;
-    }
-    let split = |chat: Value| {
-        let mut turns = turns(&chat).unwrap_or_default();
-        let answer = turns.pop_if(|(speaker, _)| *speaker == "Assistant");
-        (turns, answer.map(|(_, text)| text))
-    };
-    let has_other_input = has(is_input_name) && !is_input_name(&name);
-    if takes_target {
-        derive(table, at, Some("target"), |chat| split(chat).1.into());
-        table.notes.push(format!("The target is the assistant's last turn in `{name}`."));
-    }
-    if has_other_input {
-        return;
-    }
-    derive(table, at, None, |chat| {
-        let (turns, _) = split(chat);
-        let is_dialogue = turns.iter().any(|(speaker, _)| !["System", "User"].contains(speaker));
-        let write = |(speaker, text)| if is_dialogue { format!("{speaker}: {text}") } else { text };
-        Vec::from_iter(turns.into_iter().map(write)).join("\n\n").into()
-    });
-    if !is_input_name(&name) {
-        table.columns[at] = "input".to_owned();
-    }
-    table
-        .notes
-        .push(format!("The turns of `{name}`, with any system turn, are joined as the input."));
 }

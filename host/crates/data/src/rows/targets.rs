@@ -38,6 +38,9 @@ pub fn likely_scorer(layout: &Layout, parts: &[Part]) -> (&'static str, &'static
     if layout.has_tests {
         return ("python-tests", "the rows have tests");
     }
+    if rows.iter().any(|row| row.has_tools()) {
+        return ("tool-call", "the rows have tools");
+    }
     if layout.options.is_some() || share(&rows, |row| is_letter(row)) >= NEARLY_ALL {
         return ("choice", "the targets are their rows' options");
     }

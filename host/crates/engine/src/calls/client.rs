@@ -117,6 +117,28 @@ impl<'a> ModelClient<'a> {
         })
     }
 
+    /// Returns how many of the first pieces of work, with these `costs`, the budget has room for
+    /// together. If that is none, the stage ends.
+    pub(crate) fn admit_whole(
+        &mut self,
+        role: ModelRole,
+        costs: impl Iterator<Item = Cost>,
+    ) -> Result<usize, StageError> {
+        let (mut total, mut count) = (Cost::default(), 0);
+        for cost in costs {
+            total += cost;
+            match self.ledger.lack_for(role, total) {
+                None => count += 1,
+                Some(_) if count > 0 => break,
+                Some(resource) => {
+                    self.record(Event::Halted { resource })?;
+                    return Err(StageError::Spent(resource));
+                }
+            }
+        }
+        Ok(count)
+    }
+
     /// Asks the improver's model, on training material, for debate, proposals or meta-evolution.
     pub(crate) async fn ask_improver(&mut self, calls: &[Call]) -> Result<Vec<Reply>, StageError> {
         debug_assert!(calls.iter().all(|call| call.model_role() == ModelRole::Improver));

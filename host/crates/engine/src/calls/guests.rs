@@ -5,7 +5,7 @@
 
 use futures::future::BoxFuture;
 use rase_core::{
-    Call, Cost, Digest, Fault, InnerCall, Limit, Message, Reply, Request, Role, Speaker,
+    Call, Chat, Cost, Digest, Fault, InnerCall, Limit, Message, Reply, Request, Role, Speaker,
     guest::{Question, Step, Transcript},
     in_parallel,
     split::SplitName,
@@ -83,13 +83,14 @@ impl CallPolicy {
             max_reply_tokens: reply_cap(self.fixed_reply_tokens, tokens, self.think),
             think: self.think,
             schema: question.schema,
+            tools: question.tools,
         };
         let hash = Digest::of(&request);
         let repeats = earlier.iter().filter(|known| **known == hash).count() as u32;
         earlier.push(hash);
         let (sample, subject) = (self.first_sample.wrapping_add(repeats), self.subject.clone());
-        let simulated_reply = question.simulated_reply;
-        Call { sample, subject, simulated_reply, ..Call::new(self.role, request) }
+        let Question { simulated_reply, turn, .. } = question;
+        Call { sample, subject, simulated_reply, turn, ..Call::new(self.role, request) }
     }
 }
 
@@ -158,7 +159,7 @@ pub(crate) async fn drive_guests<T: Send + 'static>(
     Ok(all.into_iter().map(finish).collect())
 }
 
-/// Replays a guest on recorded `exchanges`, each the hash of a request's messages and its reply.
+/// Replays a guest on recorded `exchanges`, each the hash of a request's chat and its reply.
 /// Returns `None` if the guest does not make exactly those requests.
 pub(crate) async fn replay<T>(
     run: impl Fn(Transcript) -> BoxFuture<'static, Step<T>>,
@@ -175,7 +176,8 @@ pub(crate) async fn replay<T>(
             }
             Step::Asks(questions) => {
                 for question in questions {
-                    let asked = Digest::of(&with_system_turn(question.messages));
+                    let (messages, tools) = (with_system_turn(question.messages), question.tools);
+                    let asked = Digest::of(&Chat { messages, tools });
                     let (_, reply) = exchanges.next().filter(|(hash, _)| *hash == asked)?;
                     replies.push(reply);
                 }

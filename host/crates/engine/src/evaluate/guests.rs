@@ -38,7 +38,7 @@ impl Guests {
         let (text, prompt) = (artifact.text.clone(), instance.prompt.clone());
         if let Executor::Module { .. } = settings.machinery.solving {
             let module = self.skill.clone().expect("the run has its skill module");
-            let captured = (module, text, prompt, settings.conversation(artifact, instance));
+            let captured = (module, text, prompt, settings.chat(artifact, instance).messages);
             return Box::new(move |transcript| {
                 let (module, skill, prompt, conversation) = captured.clone();
                 async move { module.solve(&skill, &prompt, &conversation, transcript).await }
@@ -60,7 +60,7 @@ impl Guests {
         })
     }
 
-    /// Recomputes an answer from recorded `exchanges`, each the hash of a request's messages and
+    /// Recomputes an answer from recorded `exchanges`, each the hash of a request's chat and
     /// its reply. Returns `None` if the guest asks anything else.
     pub fn answer_again(
         &self,

@@ -235,6 +235,7 @@ impl Judge {
                 max_reply_tokens: reply_cap(self.reply_tokens, JUDGE_REPLY_TOKENS, self.think),
                 think: self.think,
                 schema: Some(pick_schema()),
+                tools: Vec::new(),
             };
             let call = Call { reask, ..Call::new(Role::Judge, request) };
             let asked = client.ask(&[call], SplitName::Training).await?;

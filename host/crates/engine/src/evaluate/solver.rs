@@ -1,69 +1,34 @@
-//! Gets an artifact's answers to instances, and has them scored.
+//! Runs artifacts on instances, and records each scored answer as a trial.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use rase_core::{
-    Artifact, Bank, Call, Cost, Digest, Dimension, Finish, InnerCall, Instance, Judgement, Reply,
-    Request, Role, Task, Trajectory, Trial, Verdict,
-    application::ApplicationReply,
+    Artifact, Bank, Call, Chat, Digest, Finish, Request, Role, Task, Trajectory, Trial,
     in_parallel,
     split::{Case, Sealed, Split},
 };
 use rase_record::{Event, Executor, MarkedPair, Settings, Stage};
 
 use super::{
+    answers::Answered,
     first_errors::FirstErrors,
-    guests::{Guests, as_reply},
+    guests::Guests,
     judge::{AnswerToJudge, Judge, Judged},
     order::{Work, alternating, is_same_artifact, sending_order},
+    scoring::score_reply,
     unfinished::UnfinishedNotes,
 };
 use crate::{
-    calls::{
-        ModelClient,
-        guests::{CallPolicy, Conversation, GuestSession, drive_guests},
-        reply_cap,
-    },
+    calls::{ModelClient, reply_cap},
     error::StageError,
 };
-
-/// A guest may ask for a reply of this many tokens, even if its task's maximum is lower.
-const GUEST_REPLY_TOKENS: u32 = 1024;
-
-/// An answer, and the calls behind it.
-struct Answered {
-    reply: Reply,
-    cost: Cost,
-    call: Digest,
-    calls: Vec<Digest>,
-    inner_calls: Vec<InnerCall>,
-    /// The judgement that an application gave with its answer.
-    judgement: Option<Judgement>,
-}
-
-impl Answered {
-    fn by_call(call: Digest, reply: Reply) -> Self {
-        Self { cost: reply.cost(), call, reply, ..Self::without_calls("") }
-    }
-
-    fn without_calls(answer: &str) -> Self {
-        Self {
-            reply: Reply::unpaid(answer, Finish::Complete),
-            cost: Cost::default(),
-            call: Digest::default(),
-            calls: Vec::new(),
-            inner_calls: Vec::new(),
-            judgement: None,
-        }
-    }
-}
 
 /// One artifact's answer to one case, before it is recorded as a trial.
 struct Attempt<'c, S> {
     artifact: Digest,
     case: &'c Case<S>,
     answered: Answered,
-    /// The result from the model judge or the application, if either has scored the answer.
+    /// The result from the model judge, the application or the environment, if one has scored the answer.
     judged: Option<Judged>,
     judge_calls: Vec<Digest>,
 }
@@ -84,9 +49,9 @@ struct Pace {
 }
 
 pub(crate) struct Solver {
-    tasks: HashMap<String, Arc<dyn Task>>,
-    settings: Settings,
-    guests: Guests,
+    pub(super) tasks: HashMap<String, Arc<dyn Task>>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) guests: Guests,
     judge: Option<Judge>,
     pace: Pace,
     unfinished: UnfinishedNotes,
@@ -102,7 +67,7 @@ impl Solver {
         let tasks = tasks.map(|task| (task.info().id.clone(), task.clone())).collect();
         Self {
             tasks,
-            settings: settings.clone(),
+            settings: Arc::new(settings.clone()),
             guests,
             judge: Judge::of(settings),
             pace: Pace::default(),
@@ -119,16 +84,19 @@ impl Solver {
 
     /// Builds the single call with which a skill without a module answers a case.
     pub fn call<S>(&self, artifact: &Artifact, case: &Case<S>) -> Call {
-        let Settings { template, temperature, max_reply_tokens, think, .. } = &self.settings;
+        let Settings { template, temperature, max_reply_tokens, think, .. } = &*self.settings;
         let task_tokens = self.tasks[&case.task].info().max_reply_tokens;
+        let Chat { messages, tools } = self.settings.chat(artifact, &case.instance);
         let request = Request {
-            messages: self.settings.conversation(artifact, &case.instance),
+            messages,
+            tools,
             temperature: *temperature,
             max_reply_tokens: reply_cap(*max_reply_tokens, task_tokens, *think),
             think: *think,
             schema: artifact.schema.clone(),
         };
-        let subject = template.is_user_turn(&artifact.text).then(|| case.instance.prompt.clone());
+        let is_wrapped = template.is_user_turn(&artifact.text) || case.instance.chat().is_some();
+        let subject = is_wrapped.then(|| case.instance.prompt.clone());
         Call { subject, ..Call::new(Role::Solver, request) }
     }
 
@@ -286,105 +254,16 @@ impl Solver {
         Ok(())
     }
 
-    fn update_pace(&mut self, client: &ModelClient<'_>, started: Duration, trials: usize) {
+    pub(super) fn update_pace(
+        &mut self,
+        client: &ModelClient<'_>,
+        started: Duration,
+        trials: usize,
+    ) {
         let elapsed = client.now().saturating_sub(started).as_secs_f64();
         let Pace { seconds, trials: earlier } = self.pace;
         self.pace =
             Pace { seconds: 0.8 * seconds + elapsed, trials: 0.8 * earlier + trials as f64 };
-    }
-
-    /// Returns the answers to `work`, in order.
-    async fn ask<S: Split>(
-        &mut self,
-        client: &mut ModelClient<'_>,
-        work: &[Work<'_, S>],
-    ) -> Result<Vec<Answered>, StageError> {
-        let order = sending_order(work);
-        let sorted = Vec::from_iter(order.iter().map(|&index| work[index]));
-        let solving = |(artifact, _): &Work<S>| self.settings.solving(artifact);
-        let mut answers = Vec::new();
-        for batch in Vec::from_iter(sorted.chunk_by(|a, b| solving(a) == solving(b))) {
-            answers.extend(self.answer(client, batch).await?);
-        }
-        let mut answers: Vec<_> = order.into_iter().zip(answers).collect();
-        answers.sort_by_key(|(place, _)| *place);
-        Ok(answers.into_iter().map(|(_, answer)| answer).collect())
-    }
-
-    /// Gets the answers to `work`, whose artifacts must all have the same executor.
-    async fn answer<S: Split>(
-        &mut self,
-        client: &mut ModelClient<'_>,
-        work: &[Work<'_, S>],
-    ) -> Result<Vec<Answered>, StageError> {
-        let no_call = Digest::default();
-        let (started, calls_before) = (client.now(), client.ledger.spent().calls);
-        match self.settings.solving(work[0].0) {
-            Executor::Program | Executor::Document => Ok(work
-                .iter()
-                .map(|(artifact, _)| Answered::without_calls(&artifact.text))
-                .collect()),
-            Executor::Model | Executor::Application => {
-                let calls = Vec::from_iter(work.iter().map(|(skill, case)| self.call(skill, case)));
-                let replies = client.ask(&calls, S::NAME).await;
-                self.update_pace(
-                    client,
-                    started,
-                    (client.ledger.spent().calls - calls_before) as usize,
-                );
-                let answered = replies?.into_iter().zip(work);
-                let read = |((key, reply), (_, case)): ((Digest, Reply), &Work<S>)| {
-                    self.read_reply(key, reply, &case.instance)
-                };
-                Ok(answered.map(read).collect())
-            }
-            Executor::Module { .. } | Executor::Harness { .. } => {
-                let sessions =
-                    Vec::from_iter(work.iter().map(|(one, case)| self.session(one, case)));
-                let conversations = drive_guests(client, S::NAME, &sessions).await?;
-                self.update_pace(client, started, work.len());
-                let answered = |Conversation { ended, keys, cost, inner_calls }| Answered {
-                    reply: as_reply(ended),
-                    cost,
-                    call: no_call,
-                    calls: keys,
-                    inner_calls,
-                    judgement: None,
-                };
-                Ok(conversations.into_iter().map(answered).collect())
-            }
-        }
-    }
-
-    fn read_reply(&self, call: Digest, reply: Reply, instance: &Instance) -> Answered {
-        if !self.settings.application_answers() {
-            return Answered::by_call(call, reply);
-        }
-        let reply = ApplicationReply::from_recorded(&reply);
-        let answered = Answered::by_call(call, reply.answer());
-        let is_scored =
-            self.settings.application_scores && answered.reply.finish == Finish::Complete;
-        Answered { judgement: is_scored.then(|| reply.judgement(&instance.key)), ..answered }
-    }
-
-    fn session<S>(&self, artifact: &Artifact, case: &Case<S>) -> GuestSession<String> {
-        let Settings { temperature, max_reply_tokens, think, machinery, .. } = &self.settings;
-        let task_tokens = self.tasks[&case.task].info().max_reply_tokens;
-        let policy = CallPolicy {
-            role: Role::Solver,
-            allowance: machinery.solving.calls(),
-            temperature: *temperature,
-            reply_tokens: max_reply_tokens
-                .map_or((task_tokens, task_tokens.max(GUEST_REPLY_TOKENS)), |cap| (cap, cap)),
-            think: *think,
-            fixed_reply_tokens: None,
-            first_sample: 0,
-            subject: Some(case.instance.prompt.clone()),
-        };
-        GuestSession {
-            policy,
-            run: self.guests.answering(&self.settings, artifact, &case.instance),
-        }
     }
 
     /// Runs the incumbent and the challenger on the same cases, and pairs their results.
@@ -408,31 +287,4 @@ impl Solver {
         let pairs = trials[0].iter().zip(&trials[1]);
         Ok(pairs.map(|(incumbent, challenger)| MarkedPair::of(incumbent, challenger)).collect())
     }
-}
-
-/// Scores a reply. An unfinished one scores 0, whatever it contains. A refused one is broken, so
-/// that it counts against the challenger on whichever side it is.
-pub async fn score_reply(task: &dyn Task, instance: &Instance, reply: &Reply) -> Judgement {
-    let feedback = match reply.finish {
-        Finish::Complete => {
-            return match task.evaluate(instance, &reply.text).await {
-                Ok(verdict) => Judgement::Verdict(verdict),
-                Err(fault) => Judgement::Broken(fault.to_string()),
-            };
-        }
-        Finish::Refused => return Judgement::Broken("the server refused it".to_owned()),
-        Finish::Truncated => "The reply was truncated: it ran too long and never finished.",
-        Finish::Overflow => "The skill and the problem together overflowed the context.",
-        Finish::Failed => &format!("No answer was given: {}", reply.text),
-    };
-    let zero = |name: &String| Dimension { name: name.clone(), score: 0.0 };
-    Judgement::Verdict(Verdict {
-        score: 0.0,
-        success: false,
-        well_formed: false,
-        dimensions: task.info().dimensions.iter().map(zero).collect(),
-        feedback: feedback.to_owned(),
-        expected: task.expected(instance).await,
-        raw: None,
-    })
 }

@@ -58,13 +58,15 @@ impl Run<'_> {
             of_solver(cost) + of_judge + of_probes
         };
         let cases = population.table.cases().iter().take(CASES_FOR_CALL_BOUND);
-        let bounds = cases.map(|case| self.solver.call(finalist, case).request.max_cost());
+        let bounds = cases.map(|case| self.solver.max_cost(finalist, case));
         let bound = bounds.max_by_key(Cost::tokens).unwrap_or_default();
         let of_side = |artifact| {
             mean(population.trajectories_of(artifact).iter().map(|trial| of_trial(trial.cost)))
                 // The population may have dropped the baseline's trajectories long ago.
                 .or_else(|| mean(population.trajectories().map(|trial| of_trial(trial.cost))))
-                .unwrap_or(of_trial(bound) * setup.plan.rates.trial as f64)
+                .unwrap_or(
+                    of_trial(bound) * setup.plan.rates.trial as f64 / bound.calls.max(1) as f64,
+                )
         };
         let of_pair = COST_MARGIN * (of_side(&setup.baseline) + of_side(finalist));
         // The ledger admits a call only if its maximum cost still fits the budget.

@@ -74,9 +74,10 @@ impl Improver {
     ) -> Result<(), RunError> {
         let format = &mut self.config.rules.format;
         format.choose_part(population);
-        let Some(name) = format.open_part() else { return Ok(()) };
-        let remark = Remark { kind: RemarkKind::Prompt, text: name.to_owned() };
-        client.record(Event::Remarked { remark })
+        let prompt = format.open_part().map(|name| (RemarkKind::Prompt, name));
+        let reference = format.open_reference().map(|path| (RemarkKind::Reference, path));
+        let Some((kind, name)) = prompt.or(reference) else { return Ok(()) };
+        client.record(Event::Remarked { remark: Remark { kind, text: name.to_owned() } })
     }
 
     /// Records a trial of improvers, and adopts its challenger if that won.

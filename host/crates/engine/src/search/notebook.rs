@@ -36,6 +36,15 @@ pub(super) fn entries(population: &Population, max_bytes: usize) -> Vec<String> 
 
 /// The words that were added and removed, so that the same change is recognised on another parent.
 pub(super) fn change(parent: &Artifact, candidate: &Artifact) -> String {
+    let mut references = candidate.references.iter();
+    if let Some((path, text)) =
+        references.find(|(path, text)| parent.references.get(*path) != Some(text))
+    {
+        return format!(
+            "changed {path}, to end with: {}",
+            text.lines().next_back().unwrap_or_default()
+        );
+    }
     let [old, new] = [parent, candidate].map(|one| Vec::from_iter(one.text.split_whitespace()));
     let diff = TextDiff::from_slices(&old, &new);
     let part = |(verb, tag)| {

@@ -43,7 +43,7 @@ impl Sizes {
             let bank = self.banks.iter().find(|bank| bank.id() == retrieval.bank)?;
             Some(retrieval.nearest * bank.mean_row_size())
         });
-        artifact.size() + retrieved.unwrap_or(0)
+        artifact.shown_size() + retrieved.unwrap_or(0)
     }
 
     fn log_size(&self, artifact: &Artifact) -> f64 {

@@ -208,6 +208,7 @@ impl PromptBuilder {
             max_reply_tokens: reply_cap(self.fixed_reply_tokens, tokens, self.think),
             think: self.think,
             schema: None,
+            tools: Vec::new(),
         };
         Call { sample, ..Call::new(role, request) }
     }

@@ -15,11 +15,12 @@ macro_rules! sources {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../prompts/", $name, ".md")))),+] };
 }
 
-const SOURCES: [(&str, &str); 12] = sources!(
+const SOURCES: [(&str, &str); 13] = sources!(
     "application",
     "artifact",
     "critique",
     "document",
+    "episodes",
     "evidence",
     "improver",
     "itself",
@@ -50,6 +51,7 @@ pub(crate) fn used_by(settings: &Settings) -> BTreeMap<String, &'static str> {
     let Pipeline { solving, proposing } = &settings.machinery;
     let mut names = vec!["system", "improver", "proposal"];
     names.extend_from_slice(match solving {
+        Executor::Agent { .. } => &["episodes", "evidence", "artifact"],
         Executor::Application => &["application", "artifact"],
         Executor::Document => &["document"],
         Executor::Program => &["program", "artifact"],

@@ -243,6 +243,8 @@ pub fn settings() -> Settings {
         improver_requests: Default::default(),
         judge_requests: Default::default(),
         prices: Default::default(),
+        skill_folders: Vec::new(),
+        tool_form: None,
     }
 }
 
@@ -299,6 +301,7 @@ pub async fn sampler(setup: &Setup) -> Sampler {
         max_reply_tokens: 8,
         baseline: None,
         anchors: Vec::new(),
+        max_turns: None,
     });
     let rows = setup.data.as_ref().map(|data| RowSet {
         rows: (0..data.rows as u64).map(instance).collect(),

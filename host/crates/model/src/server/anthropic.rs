@@ -15,6 +15,7 @@ use super::{
     llamacpp,
     prompt_cache::{self, PromptCache},
     reported, served_name,
+    tools::{self, Api},
 };
 use crate::{
     Backend, Delivery, ModelError, http::Endpoint, reasoning::Received, response::Response,
@@ -118,9 +119,10 @@ impl Messages {
         let mut body = json!({
             "model": self.identity.name,
             "system": system.join("\n\n"),
-            "messages": turns,
+            "messages": Api::Anthropic.messages(turns),
             "max_tokens": request.max_reply_tokens,
         });
+        Api::Anthropic.offer(&request.tools, &mut body);
         if self.learnt.takes("cache_control") {
             prompt_cache::mark(match last_shared.checked_sub(system.len()) {
                 Some(turn) => &mut body["messages"][turn]["content"],
@@ -190,6 +192,10 @@ impl Backend for Messages {
         Some(crate::origin(&self.endpoint.display_url))
     }
 
+    fn has_tools(&self) -> bool {
+        true
+    }
+
     async fn complete(&self, call: &Call, _: u32) -> Result<Delivery, ModelError> {
         let (request, name) = (&call.request, &self.identity.name);
         let last_shared = self.cache.last_shared(&request.messages);
@@ -212,12 +218,16 @@ impl Backend for Messages {
         if let Some(reply) = response.unanswered() {
             return Ok(Delivery { adaptations, ..reply.into() });
         }
+        if let Some(reply) = tools::check_response(request, &response)? {
+            return Ok(Delivery { adaptations, ..reply.into() });
+        }
         let MessagesResponse { content, stop_reason, model, usage } = response.json()?;
         let blocks =
             |kind: &'static str| content.iter().flatten().filter(move |b| b["type"] == kind);
         // A block holds its text under its own type's name.
         let [text, reasoning] = ["text", "thinking"]
             .map(|kind| String::from_iter(blocks(kind).filter_map(|block| block[kind].as_str())));
+        let text = tools::with_calls(&text, blocks("tool_use"));
         let finish = match stop_reason.as_deref() {
             Some("max_tokens" | "model_context_window_exceeded") => Finish::Truncated,
             Some("refusal") => Finish::Refused,

@@ -12,6 +12,7 @@ use super::{
     reported, served_name,
     spawned::SpawnedServer,
     spent_on_thinking,
+    tools::{self, Api},
 };
 use crate::{
     Backend, Delivery, ModelError, SYSTEM_IN_FIRST_TURN, http::Endpoint, reasoning::Received,
@@ -30,6 +31,7 @@ pub(super) struct ChatCompletions {
     pub concurrency: usize,
     /// Whether the server passes `chat_template_kwargs` on to the model's template.
     pub has_template_switch: bool,
+    pub has_tools: bool,
     learnt: Learnt,
     /// It is there if the model caches only on request.
     cache: Option<PromptCache>,
@@ -49,6 +51,7 @@ impl ChatCompletions {
             identity,
             concurrency: 8,
             has_template_switch: false,
+            has_tools: true,
             learnt: Learnt::default(),
             traffic: RwLock::default(),
             server: None,
@@ -75,10 +78,13 @@ impl ChatCompletions {
         seed: u32,
         last_shared: Option<usize>,
     ) -> (Value, Vec<String>) {
-        let mut body = json!({ "model": self.identity.name, "messages": request.messages });
+        let messages = Api::Openai.messages(&request.messages);
+        let mut body = json!({ "model": self.identity.name, "messages": messages });
+        Api::Openai.offer(&request.tools, &mut body);
         let mut adaptations = Vec::new();
         if !self.learnt.takes("system") {
-            body["messages"] = json!(Message::with_system_in_first_turn(&request.messages));
+            body["messages"] =
+                Api::Openai.messages(&Message::with_system_in_first_turn(&request.messages));
             adaptations.push(SYSTEM_IN_FIRST_TURN.to_owned());
         } else if let Some(index) = last_shared.filter(|_| self.learnt.takes("cache_control")) {
             prompt_cache::mark(&mut body["messages"][index]["content"]);
@@ -140,7 +146,8 @@ impl ChatCompletions {
 fn read_reply(completion: &Value, request: &Request) -> Option<Reply> {
     let (choice, usage) = (completion["choices"].get(0)?, &completion["usage"]);
     let message = &choice["message"];
-    let content = text_of(&message["content"]);
+    let calls = message["tool_calls"].as_array().into_iter().flatten();
+    let content = tools::with_calls(&text_of(&message["content"]), calls);
     let reasoning = ["reasoning_content", "reasoning"].iter().find_map(|key| message[key].as_str());
     let reasoning = reasoning.unwrap_or_default();
     let has_refusal = message["refusal"].as_str().is_some_and(|text| !text.is_empty());
@@ -183,6 +190,10 @@ impl Backend for ChatCompletions {
         Some(crate::origin(&self.endpoint.display_url))
     }
 
+    fn has_tools(&self) -> bool {
+        self.has_tools
+    }
+
     async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let (request, name) = (&call.request, &self.identity.name);
         let last_shared = self.cache.as_ref().map(|cache| cache.last_shared(&request.messages));
@@ -196,6 +207,9 @@ impl Backend for ChatCompletions {
         };
         let (reply, completion) = match response.unanswered() {
             Some(reply) => (reply, Value::Null),
+            None if let Some(reply) = tools::check_response(request, &response)? => {
+                (reply, Value::Null)
+            }
             None if response.objects_to(&["model output limit was reached"]) => {
                 (spent_on_thinking(request), Value::Null)
             }

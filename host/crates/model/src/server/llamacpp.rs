@@ -79,6 +79,7 @@ async fn attach(
     };
     let mut backend = ChatCompletions::new(endpoint, "/v1/chat/completions", identity);
     backend.concurrency = number("/total_slots").map_or(4, |slots| slots as usize);
+    backend.has_tools = properties["chat_template_caps"]["supports_tool_calls"] == true;
     (backend.has_template_switch, backend.server) = (true, server);
     Ok(Arc::new(backend))
 }

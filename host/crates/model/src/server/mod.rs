@@ -9,6 +9,7 @@ pub mod ollama;
 pub mod openai;
 mod prompt_cache;
 mod spawned;
+mod tools;
 
 use std::time::Duration;
 

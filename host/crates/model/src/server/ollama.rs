@@ -5,7 +5,10 @@ use rase_core::{Call, Finish, ModelIdentity, Reply, text::printable};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Options, estimate_prompt_tokens, estimate_tokens, list_models, reported, served_name};
+use super::{
+    Options, estimate_prompt_tokens, estimate_tokens, list_models, reported, served_name,
+    tools::{self, Api},
+};
 use crate::{
     AllowedEndpoints, Backend, DEFAULT_CONTEXT, Delivery, ModelError, http::Endpoint,
     reasoning::Received, without_credentials,
@@ -135,6 +138,7 @@ struct Chat {
 struct ChatMessage {
     content: Option<String>,
     thinking: Option<String>,
+    tool_calls: Option<Vec<Value>>,
 }
 
 pub struct Ollama {
@@ -142,6 +146,7 @@ pub struct Ollama {
     identity: ModelIdentity,
     gpu_layers: Option<u32>,
     can_think: bool,
+    has_tools: bool,
     /// Whether the model takes only a level of thinking, and cannot stop.
     has_thinking_levels: bool,
     remote_host: Option<String>,
@@ -190,6 +195,7 @@ impl Ollama {
             identity,
             gpu_layers: options.gpu_layers,
             can_think,
+            has_tools: details.capabilities.iter().any(|capability| capability == "tools"),
             has_thinking_levels: details.model_info.keys().any(|key| key.starts_with("gptoss.")),
             remote_host: model.remote_host.as_deref().map(without_credentials),
         })
@@ -210,11 +216,15 @@ impl Backend for Ollama {
         Some(crate::origin(self.remote_host.as_ref().unwrap_or(&self.endpoint.display_url)))
     }
 
+    fn has_tools(&self) -> bool {
+        self.has_tools
+    }
+
     async fn complete(&self, call: &Call, seed: u32) -> Result<Delivery, ModelError> {
         let request = &call.request;
         let mut body = json!({
             "model": self.identity.name,
-            "messages": request.messages,
+            "messages": Api::Ollama.messages(&request.messages),
             "stream": false,
             "truncate": false,
             "shift": false,
@@ -228,6 +238,7 @@ impl Backend for Ollama {
                 "repeat_penalty": 1.0,
             },
         });
+        Api::Ollama.offer(&request.tools, &mut body);
         if let Some(layers) = self.gpu_layers {
             body["options"]["num_gpu"] = layers.into();
         }
@@ -251,6 +262,9 @@ impl Backend for Ollama {
         if let Some(reply) = response.unanswered() {
             return Ok(Delivery { adaptations, ..reply.into() });
         }
+        if let Some(reply) = tools::check_response(request, &response)? {
+            return Ok(Delivery { adaptations, ..reply.into() });
+        }
         let chat: Chat = response.json()?;
         if chat.error.is_some()
             || !matches!(chat.done_reason.as_deref(), None | Some("" | "stop" | "length"))
@@ -258,6 +272,7 @@ impl Backend for Ollama {
             return Err(response.failed_midway());
         }
         let content = chat.message.content.as_deref().unwrap_or_default();
+        let content = &tools::with_calls(content, chat.message.tool_calls.iter().flatten());
         let reasoning = chat.message.thinking.as_deref().unwrap_or_default();
         // Ollama sends `done: false` when it aborts a reply that keeps repeating a token.
         let is_truncated = !chat.done || chat.done_reason.as_deref() == Some("length");
@@ -268,7 +283,7 @@ impl Backend for Ollama {
             prompt_tokens: reported(&chat.prompt_eval_count)
                 .unwrap_or_else(|| estimate_prompt_tokens(request)),
             reply_tokens: reported(&chat.eval_count)
-                .unwrap_or_else(|| estimate_tokens([content, reasoning])),
+                .unwrap_or_else(|| estimate_tokens([content.as_str(), reasoning])),
         });
         Ok(Delivery { reply, served_by: served_name(&chat.model), adaptations })
     }

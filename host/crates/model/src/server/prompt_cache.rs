@@ -30,20 +30,22 @@ impl PromptCache {
     }
 }
 
-/// Turns a message's text into a block that ends the cached part. An empty block would be refused.
+/// Marks a message's last block as the end of the cached part. An empty block would be refused.
 pub(super) fn mark(content: &mut Value) {
     if content.as_str().is_some_and(|text| !text.trim().is_empty()) {
-        *content =
-            json!([{"type": "text", "text": content, "cache_control": {"type": "ephemeral"}}]);
+        *content = json!([{"type": "text", "text": content}]);
+    }
+    if let Some(last) = content.as_array_mut().and_then(|blocks| blocks.last_mut()) {
+        last["cache_control"] = json!({"type": "ephemeral"});
     }
 }
 
 /// Whether the server objected to a mark in the request that was `sent`.
 pub(super) fn is_refused(sent: &Value, response: &Response) -> bool {
-    let mut contents =
-        sent["messages"].as_array().into_iter().flatten().map(|turn| &turn["content"]);
+    let contents = sent["messages"].as_array().into_iter().flatten().map(|turn| &turn["content"]);
+    let mut blocks = contents.chain([&sent["system"]]).filter_map(Value::as_array).flatten();
     response.objects_to(&["cache_control"])
-        && (sent["system"].is_array() || contents.any(Value::is_array))
+        && blocks.any(|block| block.get("cache_control").is_some())
 }
 
 #[cfg(test)]

@@ -12,7 +12,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rand::{Rng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
-use rase_core::{Call, Digest, Finish, ModelIdentity, Reply, Role, Samples, Speaker, seeded_rng};
+use rase_core::{
+    Call, Digest, Finish, ModelIdentity, Reply, Role, Samples, Speaker, environment::Action,
+    seeded_rng,
+};
 
 pub use self::judge::mark;
 use crate::{Backend, DEFAULT_CONTEXT, Delivery, ModelError};
@@ -71,6 +74,10 @@ impl Simulated {
             return String::new();
         };
         let prompt = call.subject.as_ref().unwrap_or(&question.content);
+        // An episode follows one sample from its first turn to its last.
+        let opening =
+            &call.request.messages[..call.request.messages.len() - 2 * call.turn.unwrap_or(0)];
+        let rng = if call.turn.is_some() { &mut seeded_rng(&opening) } else { rng };
         let surrounding = call.subject.as_ref().map_or("", |_| &question.content);
         let skill = format!("{} {surrounding}", system.content);
         let task = self.key.task_of(prompt);
@@ -80,7 +87,9 @@ impl Simulated {
         let needed = if rng.random_bool(CONSISTENCY) { difficulty } else { rng.random() };
         let Samples { good, bad } = self.key.samples(prompt).await;
         let answers = if needed < ability(&skill, examples) { good } else { bad };
-        answers.choose(rng).cloned().unwrap_or_else(|| "I do not know.".to_owned())
+        let answer = answers.choose(rng).cloned();
+        let action = |turn: usize| Some(Action::script(answer.as_ref()?)?.get(turn)?.to_string());
+        call.turn.map_or(answer.clone(), action).unwrap_or_else(|| "I do not know.".to_owned())
     }
 }
 
@@ -151,6 +160,7 @@ mod tests {
                     max_reply_tokens: 9,
                     think: false,
                     schema: None,
+                    tools: Vec::new(),
                 };
                 let reply =
                     model.complete(&Call::new(Role::Solver, request), seed).await.unwrap().reply;

@@ -123,8 +123,14 @@ async fn a_wait_in_milliseconds_is_read() {
         .answers(COMPLETIONS, [ResponseTemplate::new(429).insert_header("retry-after-ms", "55000")])
         .await;
     let messages = Artifact::new("Add.").conversation(None, "2 + 2?");
-    let request =
-        Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false, schema: None };
+    let request = Request {
+        messages,
+        temperature: 0.0,
+        max_reply_tokens: 9,
+        think: false,
+        schema: None,
+        tools: Vec::new(),
+    };
     let error =
         server.openai().await.complete(&Call::new(Role::Solver, request), 7).await.unwrap_err();
     let ModelError::RateLimited { retry_after, .. } = error else { panic!("{error:?}") };

@@ -1,6 +1,7 @@
 //! What Ollama, llama-server and OpenAI really send, replayed by a mock.
 
 mod faults;
+mod tools;
 
 use std::{sync::Arc, time::Duration};
 
@@ -77,8 +78,14 @@ impl Server {
 
 async fn ask_sum(backend: &dyn Backend) -> Result<Answer, ModelError> {
     let messages = Artifact::new("Add.").conversation(None, "2 + 2?");
-    let request =
-        Request { messages, temperature: 0.0, max_reply_tokens: 9, think: false, schema: None };
+    let request = Request {
+        messages,
+        temperature: 0.0,
+        max_reply_tokens: 9,
+        think: false,
+        schema: None,
+        tools: Vec::new(),
+    };
     let retry_policy = RetryPolicy { retries: 6, first_wait: Duration::from_millis(1) };
     ask(backend, &Call::new(Role::Solver, request), 7, retry_policy).await
 }
@@ -236,6 +243,7 @@ async fn a_schema_is_asked_for_in_each_servers_way_and_dropped_where_it_is_refus
         max_reply_tokens: 9,
         think: false,
         schema: Some(schema.clone()),
+        tools: Vec::new(),
     };
     for (backend, route, place, wanted) in [
         (server.openai().await, COMPLETIONS, "/response_format/json_schema/schema", schema),

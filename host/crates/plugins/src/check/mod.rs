@@ -4,6 +4,7 @@
 
 mod anchors;
 mod cases;
+mod episodes;
 mod junk;
 mod mock_judge;
 mod module;
@@ -52,6 +53,10 @@ pub enum Rule {
     OddText,
     Limits,
     KeyInPrompt,
+    Oracle,
+    DoingNothing,
+    RandomActions,
+    FixedScript,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,6 +73,9 @@ pub struct Review {
     pub warnings: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub anchors: Vec<anchors::Measurement>,
+    /// What agents with no skill score, if the task is an environment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unskilled: Vec<episodes::UnskilledScore>,
 }
 
 /// Checks every task and module in a file or a folder. A scorer is checked on `rows` if they are
@@ -139,6 +147,9 @@ impl Reviewer {
         let mut cases = cases::make(&self.task, sources).await?;
         if self.task.info().origin == Origin::Generated {
             self.check_distinct().await?;
+        }
+        if self.task.info().max_turns.is_some() {
+            return self.check_environment(cases).await;
         }
         if self.task.info().kind == ArtifactKind::Program {
             self.measure_anchors(&cases).await?;
@@ -226,18 +237,21 @@ impl Reviewer {
         Ok(())
     }
 
-    async fn check_repeats(
-        &mut self,
-        Case { source, instance, samples }: &Case,
-    ) -> Result<(), Finding> {
-        const CAUSE: &str = "Take all randomness from the source, and none from the clock, the system or a hash table's order";
-        let elsewhere = self.task.perturbed();
-        if cases::generate(&elsewhere, source).await? != *instance {
-            self.fail(
-                Rule::SameInstances,
-                format!("the same seed gives different instances. {CAUSE}"),
-            );
+    fn fail_to_repeat(&mut self, rule: Rule, finding: &str) {
+        const REMEDY: &str = "Take all randomness from the source, and none from the clock, the system or a hash table's order";
+        self.fail(rule, format!("{finding}. {REMEDY}"));
+    }
+
+    async fn check_instance_repeats(&mut self, case: &Case) -> Result<(), Finding> {
+        if cases::generate(&self.task.perturbed(), &case.source).await? != case.instance {
+            self.fail_to_repeat(Rule::SameInstances, "the same seed gives different instances");
         }
+        Ok(())
+    }
+
+    async fn check_repeats(&mut self, case: &Case) -> Result<(), Finding> {
+        self.check_instance_repeats(case).await?;
+        let (Case { instance, samples, .. }, elsewhere) = (case, self.task.perturbed());
         let baseline = self.task.info().baseline.clone();
         for answer in samples.good.first().into_iter().chain(&baseline).chain(samples.bad.first()) {
             let score = self.evaluate(instance, answer).await?.score;
@@ -245,10 +259,7 @@ impl Reviewer {
                 .await
                 .is_ok_and(|again| again.score == score)
             {
-                self.fail(
-                    Rule::SameScores,
-                    format!("the same answer gets different scores. {CAUSE}"),
-                );
+                self.fail_to_repeat(Rule::SameScores, "the same answer gets different scores");
             }
         }
         Ok(())

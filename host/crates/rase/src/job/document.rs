@@ -80,6 +80,7 @@ pub(super) async fn draft(host: &Host, file: &Path, spec: &RunSpec) -> Result<Dr
         preset,
         baseline,
         skill_card: None,
+        notes: Vec::new(),
         suite: None,
         tasks: TaskSet::trained_on(vec![task]),
         rows: None,

@@ -4,6 +4,7 @@
 //! Each kind of [`Job`] makes a `Draft` in its own way. From there on all jobs take the same steps:
 //! [`outline`] plans the run, and [`prepare`] connects to the models and freezes the setup.
 
+mod agents;
 pub mod application;
 mod artifacts;
 pub mod destinations;
@@ -78,6 +79,8 @@ struct Draft {
     preset: Preset,
     baseline: Artifact,
     skill_card: Option<SkillCard>,
+    /// What the user should know of the job, for its plan.
+    notes: Vec<String>,
     suite: Option<SuiteVersion>,
     tasks: TaskSet<WasmTask>,
     rows: Option<Rows>,
@@ -100,6 +103,7 @@ pub struct Outline {
     pub sampler: Sampler,
     application: Option<JobApplication>,
     skill_card: Option<SkillCard>,
+    notes: Vec<String>,
     preset: Preset,
     plan_inputs: PlanInputs,
     python_runtime: Option<Digest>,
@@ -160,6 +164,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
         sampler,
         application,
         skill_card: draft.skill_card,
+        notes: draft.notes,
         preset: draft.preset,
         plan_inputs: inputs,
         python_runtime,
@@ -197,6 +202,12 @@ impl Outline {
             };
             self.plan = plan(&self.settings, &self.preset, inputs)?;
         }
+        if self.settings.machinery.solving.is_agent()
+            || self.rows.as_ref().is_some_and(Rows::has_tools)
+        {
+            let form = agents::tool_form(&self.settings, spec.model.tool_calls, &*models.solver)?;
+            self.settings.tool_form = Some(form);
+        }
         if job == Job::Search {
             self.settings.training_bank = self.sampler.training_bank().await.map(Arc::new);
         }
@@ -209,7 +220,7 @@ impl Outline {
         }
         let mut setup = self.setup(host, &models);
         let notes = prices::check(&setup, &models)?;
-        setup.plan.notes.extend(notes);
+        setup.plan.notes.extend(notes.into_iter().chain(self.notes));
         setup.plan.notes.extend(note_of_partial_simulation(&setup, &models));
         setup.plan.notes.extend(note_of_application(&setup.settings));
         destinations::report(host, &setup, &models);
@@ -235,7 +246,9 @@ impl Outline {
                 .try_for_each(|model| document::check_context(file, &room, model.identity()));
         }
         let context = models.solver.identity().context;
-        let examples = baseline.examples.iter().flat_map(|one| [&one.prompt, &one.answer]);
+        // An instance is shown only some of a skill's episodes.
+        let examples = baseline.examples.iter().filter(|example| !example.is_episode());
+        let examples = examples.flat_map(|one| [&one.prompt, &one.answer]);
         let texts = examples.chain([&baseline.text]).chain(&settings.fixed_system);
         let tokens: usize = texts.map(|text| min_tokens(text)).sum();
         if settings.needs_model() && !settings.application_answers() && tokens >= context as usize {

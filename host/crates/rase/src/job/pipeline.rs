@@ -83,7 +83,7 @@ impl LoadedPipeline {
             Executor::Harness { calls: calls.unwrap_or(DEFAULT_HARNESS_CALLS) }
         } else if calls.is_some() {
             return Err(Error::input(
-                "--calls-per-instance is for a --skill-module or a --harness. Leave it out",
+                "--calls-per-instance is for a --skill-module, a --harness or an environment. Leave it out",
             ));
         } else if !spec.prompts.is_empty() {
             Executor::Application
@@ -122,13 +122,18 @@ impl LoadedPipeline {
 
     /// Loads the Python runtime, if any part of the pipeline needs it.
     pub(super) async fn load_python(&mut self, host: &Host, loader: &Loader) -> Result<()> {
-        let user = match &self.frozen {
-            Pipeline { solving: Executor::Harness { .. }, .. } => "the harness",
-            Pipeline { proposing: ProposerKind::Script { .. }, .. } => "the improver",
-            _ if self.module_needs_python => "the skill module",
+        let (user, calls_model) = match &self.frozen {
+            Pipeline { solving: Executor::Harness { .. }, .. } => ("the harness", true),
+            Pipeline { proposing: ProposerKind::Script { .. }, .. } => ("the improver", true),
+            Pipeline { solving: Executor::Agent { runs_scripts: true, .. }, .. } => {
+                ("the skill's script", false)
+            }
+            _ if self.module_needs_python => ("the skill module", true),
             _ => return Ok(()),
         };
-        host.policy().check_capability("model", user)?;
+        if calls_model {
+            host.policy().check_capability("model", user)?;
+        }
         let python = loader.python(user).await?;
         self.python = Some(python.digest());
         self.guests.python = Some(Arc::new(python));

@@ -60,6 +60,8 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         improver_requests: spec.improver_model.settings(&spec.model),
         judge_requests: spec.judge_model.settings(&spec.model),
         prices: spec.prices(),
+        tool_form: None,
+        skill_folders: Vec::new(),
         application_scores: super::application::role_in(spec).is_some_and(|role| role.scores),
     }
 }

@@ -9,7 +9,7 @@ use rase_record::{
 };
 
 use super::{
-    Draft, Job,
+    Draft, Job, agents,
     application::{self, JobApplication},
     artifacts, judging, older_defaults,
     pipeline::{self, LoadedPipeline},
@@ -60,7 +60,10 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     }
 
     let mut pipeline = LoadedPipeline::default();
-    pipeline.choose_executor(&loader, &spec.artifact, program_task.is_some()).await?;
+    match agents::executor(&tasks, &mut skills, &spec.artifact)? {
+        Some(executor) => pipeline.frozen.solving = executor,
+        None => pipeline.choose_executor(&loader, &spec.artifact, program_task.is_some()).await?,
+    }
     pipeline.choose_proposer(&loader, &spec.search, population(&spec.search)).await?;
     pipeline.load_python(host, &loader).await?;
     let judge = judging::for_tasks(host, &tasks, spec)?;
@@ -81,11 +84,13 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
     let base = Settings {
         fixed_system: fixed_system.or_else(|| skills.iter().find_map(|skill| skill.system.clone())),
         given_banks: skills.iter().filter_map(|skill| skill.bank.clone()).collect(),
+        skill_folders: agents::kept_folders(&skills),
         template,
         judging: judge.judging,
         probing: judge.probing,
         ..settings::base(spec, budget, &pipeline.frozen)
     };
+    let notes = Vec::from_iter(agents::note_of_folders(&skills, &tasks));
     let mut skills = skills.into_iter();
     let Skill { artifact: baseline, card: skill_card, .. } =
         skills.next().expect("a job has a baseline");
@@ -115,6 +120,7 @@ pub(super) async fn draft(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<D
         preset,
         baseline,
         skill_card,
+        notes,
         suite,
         tasks,
         rows,
@@ -168,7 +174,7 @@ fn check_combination(job: Job, spec: &RunSpec) -> Result<()> {
 }
 
 fn check_size(baseline: &Artifact, search: &SearchSpec) -> Result<()> {
-    let tokens = baseline.size().div_ceil(Artifact::BYTES_PER_TOKEN);
+    let tokens = baseline.shown_size().div_ceil(Artifact::BYTES_PER_TOKEN);
     match search.max_skill_tokens {
         Some(max) if tokens > max as usize => Err(Error::input(format!(
             "the baseline has about {tokens} tokens, which is over --max-skill-tokens {max}. Raise \
@@ -189,8 +195,9 @@ fn search_settings(
         if let ProposerKind::Strategy { .. } = proposing { 0 } else { DEFAULT_DEBATE_AGENTS };
     let takes_examples = *proposing == ProposerKind::Debate && !solving.is_code();
     let examples = feedback && takes_examples && !search.no_examples;
+    let has_bank = base.split.is_some() || solving.is_agent();
     Ok(Settings {
-        retrieval: examples && solving.is_skill() && base.split.is_some() && !search.no_retrieval,
+        retrieval: examples && solving.is_skill() && has_bank && !search.no_retrieval,
         max_skill_tokens: search.max_skill_tokens.map(|tokens| tokens as usize),
         width: search.width.map(usize::from),
         widens_population: search.population.is_none() && *proposing == ProposerKind::Debate,

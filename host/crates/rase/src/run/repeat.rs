@@ -22,9 +22,10 @@ impl Host {
         let (setup, launch) = (folder.setup()?, launch::read(&folder)?);
         let job = if setup.settings.is_evaluation() { Job::Evaluate } else { Job::Search };
         let outline = self.until_cancelled(job::outline(self, job, spec)).await?;
-        let Settings { budget, concurrency, ref training_bank, .. } = setup.settings;
+        let Settings { budget, concurrency, tool_form, ref training_bank, .. } = setup.settings;
         let training_bank = training_bank.clone();
-        let settings = Settings { budget, concurrency, training_bank, ..outline.settings };
+        let settings =
+            Settings { budget, concurrency, tool_form, training_bank, ..outline.settings };
         let rows = |data: &Option<rase_record::DataSet>| data.as_ref().map(|data| data.digest);
         let tasks = Vec::<Digest>::from_iter(outline.tasks.all().map(|task| task.digest()));
         let differences = [

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use rase_core::Level;
+use rase_core::{Level, ToolForm};
 use rase_data::DecimalMark;
 
 use super::format::Choice;
@@ -68,6 +68,10 @@ pub enum Capability {
 
 impl Choice for Capability {
     const CHOICES: &[(&str, Self)] = &[("judge", Self::Judge)];
+}
+
+impl Choice for ToolForm {
+    const CHOICES: &[(&str, Self)] = &[("native", Self::Native), ("text", Self::Text)];
 }
 
 impl Choice for DecimalMark {

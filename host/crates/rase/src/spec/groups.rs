@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use rase_core::{Level, price::RolePrice};
+use rase_core::{Level, ToolForm, price::RolePrice};
 use rase_data::values;
 use rase_record::RowShares;
 
@@ -24,7 +24,7 @@ settings! {
     /// What is improved or scored.
     #[group(artifact, "What to improve or score", ON_TASKS)]
     pub struct ArtifactSpec {
-        /// The skill to start from: text or a SKILL.md, or Python on a program task. `eval` takes
+        /// The skill to start from: text, a skill's folder, or Python on a program task. `eval` takes
         /// a second to compare with the first [default: a plain instruction, or the task's baseline]
         #[format(path("FILE"))]
         pub skill: Vec<PathBuf>,
@@ -46,8 +46,8 @@ settings! {
         /// Answer through majority-vote, program-of-thought or a component of your own.
         #[format(path("FILE"))]
         pub skill_module: Option<PathBuf>,
-        /// The most model calls that a skill module or a harness may make for one instance
-        /// [default: the module's own number, or 3]
+        /// The most model calls that a skill module, a harness or an episode may make for one
+        /// instance [default: the module's or the environment's own number, or 3]
         #[format(integer("N", 1..=MAX_GUEST_CALLS))]
         pub calls_per_instance: Option<u32>,
         /// A fixed system prompt to send ahead of the skill.
@@ -110,7 +110,7 @@ settings! {
     /// The tasks or rows to work on.
     #[group(tasks, "Tasks", ON_TASKS)]
     pub struct TaskSpec {
-        /// A set of tasks: `rase`, `safety`, or `starter` for small models [default: every task
+        /// A set of tasks: `rase`, `agents`, `safety`, or `starter` for small models [default: every task
         /// that is not optional]
         #[format(text("SUITE"))]
         pub suite: Option<String>,
@@ -252,6 +252,11 @@ settings! {
         /// Let a reasoning model think before it answers.
         #[format(switch())]
         pub think: bool,
+        /// How tools reach the model: native, through the server's API, or text [default: native
+        /// if the server offers it]
+        #[format(choice("FORM"))]
+        #[only(Run, Eval)]
+        pub tool_calls: Option<ToolForm>,
         /// How many requests are sent at once [default: fitted to the server]
         #[format(integer("N", 1..=1024))]
         pub concurrency: Option<u16>,

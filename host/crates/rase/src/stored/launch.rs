@@ -175,6 +175,7 @@ pub fn model_specs(launch: &Launch, setup: &Setup) -> Result<(ModelSpec, [RoleSp
         request_timeout: Some(timeout.map_err(|_| unusable("request_timeout_seconds"))?),
         retries: Some(launch.retries),
         offline: launch.offline,
+        tool_calls: settings.tool_form,
     };
     Ok((solver, [improver, judge]))
 }

@@ -1,22 +1,26 @@
-//! Runs a skill module or a harness again, on the replies that the journal has.
+//! Runs a skill module, a harness or an episode again, on the replies that the journal has.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use rase_core::{Artifact, Digest, Finish, Limit, Reply, Role, text::counted};
-use rase_engine::Guests;
+use rase_core::{Artifact, Digest, Finish, Instance, Limit, Reply, Role, Trial, text::counted};
+use rase_engine::{Agent, Guests, Played};
 use rase_plugins::Loader;
 use rase_record::{Event, Executor, Pipeline, ProposerKind, RunFolder, Settings, Setup, Stage};
 
+use super::verdicts::{StoredTasks, is_timeout};
 use crate::{host::Host, job::pipeline::LoadedPipeline};
 
 pub(super) struct AnswerCheck {
-    settings: Settings,
+    settings: Arc<Settings>,
+    tasks: StoredTasks,
     /// The error says why they cannot be run.
     guests: Result<Guests, String>,
     artifacts: HashMap<Digest, Artifact>,
-    /// Maps a call's key to the hash of its messages and its reply.
+    /// Maps a call's key to the hash of its chat and its reply.
     exchanges: HashMap<Digest, (Digest, Reply)>,
     pub confirmed: u64,
+    /// The episodes among those, whose verdicts were given again too.
+    pub episodes: u64,
     unchecked: u64,
 }
 
@@ -27,9 +31,13 @@ impl AnswerCheck {
         loader: &Loader,
         folder: &RunFolder,
         setup: &Setup,
+        tasks: &StoredTasks,
     ) -> Option<Self> {
         let solving = setup.settings.machinery.solving.clone();
-        if !matches!(solving, Executor::Module { .. } | Executor::Harness { .. }) {
+        if !matches!(
+            solving,
+            Executor::Module { .. } | Executor::Harness { .. } | Executor::Agent { .. }
+        ) {
             return None;
         }
         let guests = async {
@@ -48,7 +56,9 @@ impl AnswerCheck {
             }
         };
         Some(Self {
-            settings: setup.settings.clone(),
+            settings: Arc::new(setup.settings.clone()),
+            tasks: tasks.clone(),
+            episodes: 0,
             guests: guests.await,
             artifacts: setup.given_artifacts().map(|given| (given.id(), given.clone())).collect(),
             exchanges: HashMap::new(),
@@ -61,10 +71,16 @@ impl AnswerCheck {
     pub async fn agrees(&mut self, event: &Event) -> bool {
         match event {
             Event::Call { key, call, reply, .. } if call.role == Role::Solver => {
-                self.exchanges.insert(*key, (Digest::of(&call.request.messages), reply.clone()));
+                self.exchanges.insert(*key, (call.request.chat_hash(), reply.clone()));
             }
             Event::Proposed { proposal } => {
                 self.artifacts.extend(proposal.candidate.iter().map(|new| (new.id(), new.clone())));
+            }
+            Event::Trial { stage, call, calls, instance, trial, .. }
+                if self.settings.machinery.solving.is_agent() =>
+            {
+                let is_one_reply = *call != Digest::default() || *stage == Stage::NearestRow;
+                return self.episode_agrees(is_one_reply, calls, instance, trial).await;
             }
             Event::Trial { stage, calls, instance, trial, .. }
                 if *stage != Stage::NearestRow && !self.artifacts[&trial.artifact].unaided =>
@@ -75,16 +91,49 @@ impl AnswerCheck {
                     self.unchecked += 1;
                     return true;
                 };
-                let exchanges = calls.iter().filter_map(|key| self.exchanges.get(key).cloned());
                 let artifact = &self.artifacts[&trial.artifact];
-                let again =
-                    guests.answer_again(&self.settings, artifact, instance, exchanges.collect());
+                let again = guests.answer_again(
+                    &self.settings,
+                    artifact,
+                    instance,
+                    self.exchanges_of(calls),
+                );
                 self.confirmed += 1;
                 return again.await == Some(Reply::unpaid(&trial.answer, trial.finish));
             }
             _ => {}
         }
         true
+    }
+
+    /// Plays every step again. A task that cannot be run is reported with its verdicts.
+    async fn episode_agrees(
+        &mut self,
+        is_one_reply: bool,
+        calls: &[Digest],
+        instance: &Instance,
+        trial: &Trial,
+    ) -> bool {
+        let Some(Ok(task)) = self.tasks.get(&trial.task) else { return true };
+        if task.info().max_turns.is_none() {
+            // The audit has checked an answer against its one call, if it names one.
+            return is_one_reply;
+        }
+        let Some(guests) = self.guests.as_ref().ok().filter(|_| !is_timeout(&trial.judgement))
+        else {
+            self.unchecked += 1;
+            return true;
+        };
+        let skill = &self.artifacts[&trial.artifact];
+        let agent = Agent::new(&self.settings, guests, Arc::new(task.clone()), skill, instance);
+        let again = agent.expect("the task has turns").replay(self.exchanges_of(calls)).await;
+        (self.confirmed, self.episodes) = (self.confirmed + 1, self.episodes + 1);
+        let reply = Reply::unpaid(&trial.answer, trial.finish);
+        again == Some(Played { reply, judgement: trial.judgement.clone() })
+    }
+
+    fn exchanges_of(&self, calls: &[Digest]) -> Vec<(Digest, Reply)> {
+        calls.iter().filter_map(|key| self.exchanges.get(key).cloned()).collect()
     }
 
     pub fn left_out(&self) -> Option<String> {

@@ -44,7 +44,7 @@ pub struct CheckedCounts {
     #[serde(flatten)]
     pub audited: Checked,
     pub entries: u64,
-    /// The answers that a skill module or a harness gave again.
+    /// The answers that a skill module or a harness gave again, and the episodes that were played again.
     pub answers: u64,
     /// The verdicts that an evaluator gave again.
     pub verdicts: u64,
@@ -108,11 +108,12 @@ impl<'f> Verifier<'f> {
         setup: Setup,
     ) -> Result<Self> {
         let has_sealed = folder.has(Chain::Sealed.file());
+        let verdicts = VerdictCheck::load(host, loader, folder, &setup).await?;
         Ok(Self {
             folder,
             sealed: has_sealed.then(|| folder.entries(Chain::Sealed)).transpose()?,
-            answers: AnswerCheck::load(host, loader, folder, &setup).await,
-            verdicts: VerdictCheck::load(host, loader, folder, &setup).await?,
+            answers: AnswerCheck::load(host, loader, folder, &setup, &verdicts.tasks).await,
+            verdicts,
             summary: StoredSummary::read(folder)?,
             audit: Audit::new(setup.clone(), has_sealed),
             files: Files::new(derived, setup),
@@ -198,8 +199,9 @@ impl<'f> Verifier<'f> {
             simulated: self.files.history().is_simulated(),
             checked: CheckedCounts {
                 entries: self.entries,
+                verdicts: self.verdicts.confirmed
+                    + self.answers.as_ref().map_or(0, |it| it.episodes),
                 answers: self.answers.map_or(0, |answers| answers.confirmed),
-                verdicts: self.verdicts.confirmed,
                 audited: self.audit.checked(),
             },
             left_out: self.left_out,

@@ -28,7 +28,7 @@ struct QueuedTrial {
     task: WasmTask,
     instance: Instance,
     trial: Trial,
-    /// Holds the hash of the messages and the reply for each call of the judge.
+    /// Holds the hash of the chat and the reply for each call of the judge.
     exchanges: Vec<(Digest, Reply)>,
 }
 
@@ -50,11 +50,14 @@ impl QueuedTrial {
     }
 }
 
+/// Maps an id to its task, or to the reason that it cannot be run.
+pub(super) type StoredTasks = HashMap<String, Result<WasmTask, String>>;
+
 pub(super) struct VerdictCheck {
-    /// Maps an id to its task, or to the reason that it cannot be run.
-    tasks: HashMap<String, Result<WasmTask, String>>,
+    pub tasks: StoredTasks,
+    plays_episodes: bool,
     judge: Option<Judge>,
-    /// Maps the key of a judge's call to the hash of its messages and its reply.
+    /// Maps the key of a judge's call to the hash of its chat and its reply.
     exchanges: HashMap<Digest, (Digest, Reply)>,
     queue: Vec<QueuedTrial>,
     pub confirmed: u64,
@@ -108,6 +111,7 @@ impl VerdictCheck {
         }
         Ok(Self {
             tasks,
+            plays_episodes: setup.settings.machinery.solving.is_agent(),
             judge: Judge::of(&setup.settings),
             exchanges: HashMap::new(),
             queue: Vec::new(),
@@ -120,12 +124,14 @@ impl VerdictCheck {
         if let Event::Call { key, call, reply, .. } = event
             && call.role == Role::Judge
         {
-            self.exchanges.insert(*key, (Digest::of(&call.request.messages), reply.clone()));
+            self.exchanges.insert(*key, (call.request.chat_hash(), reply.clone()));
         }
         let Event::Trial { instance, trial, judge_calls, .. } = event else { return Ok(()) };
         match self.tasks.get(&trial.task).cloned() {
             None => return Err(Flaw::at(chain, line, "names a task that the run does not have")),
             Some(Err(reason)) => *self.unchecked.entry(reason).or_default() += 1,
+            // An episode is scored when it is played again.
+            Some(Ok(task)) if task.info().max_turns.is_some() && self.plays_episodes => {}
             Some(Ok(task)) => {
                 let (instance, trial) = (instance.clone(), Trial::clone(trial));
                 let exchanges =
@@ -192,7 +198,7 @@ async fn stored_task(
     Ok(load.await)
 }
 
-fn is_timeout(judgement: &Judgement) -> bool {
+pub(super) fn is_timeout(judgement: &Judgement) -> bool {
     match judgement {
         Judgement::Broken(cause) => Limit::is_timeout_in(cause),
         Judgement::Verdict(verdict) => {

@@ -9,7 +9,7 @@ mod proof;
 use std::collections::HashMap;
 
 use rase_core::{
-    Artifact, Call, Cost, Digest, Finish, Instance, Reply, Request, Role, Trial,
+    Artifact, Call, Cost, Digest, Finish, Instance, Reply, Role, Trial,
     application::ApplicationReply, stats::mean,
 };
 use rase_record::{Chain, Event, Executor, MarkedPair, Placing, Setup, Stage};
@@ -40,7 +40,7 @@ pub struct Checked {
 }
 
 struct SolverCall {
-    /// The hash of the call's messages, schema and reply.
+    /// The hash of the call's chat, schema and reply.
     hash: Digest,
     cost: Cost,
     /// The score that an application gave with its answer.
@@ -168,8 +168,8 @@ impl Audit {
             let own = Some(reply).filter(|_| self.setup.settings.application_answers());
             let own = own.map(ApplicationReply::from_recorded);
             let answer = own.as_ref().map(ApplicationReply::answer);
-            let Request { messages, schema, .. } = &call.request;
-            let hash = Digest::of(&(messages, schema, answer.as_ref().unwrap_or(reply)));
+            let (chat, schema) = (call.request.chat_hash(), &call.request.schema);
+            let hash = Digest::of(&(chat, schema, answer.as_ref().unwrap_or(reply)));
             let score = own.and_then(|own| own.score);
             self.solver_calls.insert(key, SolverCall { hash, cost: reply.cost(), score });
         }
@@ -191,10 +191,16 @@ impl Audit {
         let settings = &self.setup.settings;
         let has_bank = artifact.retrieval.is_none() || settings.bank_of(artifact).is_some();
         require(has_bank, "tries a skill whose bank the run does not have")?;
-        let follows = match settings.solving(artifact) {
+        let has_folder = artifact.folder.is_none() || settings.folder_of(artifact).is_some();
+        require(has_folder, "tries a skill whose folder the run does not have")?;
+        let executor = match settings.solving(artifact) {
+            Executor::Agent { .. } if call != Digest::default() => &Executor::Model,
+            executor => executor,
+        };
+        let follows = match executor {
             Executor::Model | Executor::Application => {
                 let exchange = Digest::of(&(
-                    settings.conversation(artifact, instance),
+                    Digest::of(&settings.chat(artifact, instance)),
                     &artifact.schema,
                     trial.reply(),
                 ));

@@ -83,6 +83,8 @@ impl<'m> RunInputs<'m> {
             Settings { seed: 0, sealed_seed: 0, concurrency: 0, ..self.settings.clone() };
         // The bank follows from the rows and the seed.
         settings.training_bank = None;
+        // The form follows from the model, and a folder that an agent uses is named in the baseline.
+        (settings.tool_form, settings.skill_folders) = Default::default();
         if is_contest {
             (settings.improver_text, settings.machinery.proposing) = Default::default();
         }

@@ -83,7 +83,18 @@ impl Claim {
                     .to_owned(),
             );
         }
-        if is_flat && !best.examples.is_empty() {
+        if best.folder.is_some() && layout != Layout::Folder {
+            caveats.push(
+                "it was tested with its folder, which only `--format skill` holds".to_owned(),
+            );
+        }
+        if is_flat && !best.examples.is_empty() && settings.machinery.solving.is_agent() {
+            caveats.push(
+                "its example episodes were tested as chat turns, and are flattened into text here \
+                 (`run --no-examples` evolves a skill that needs none)"
+                    .to_owned(),
+            );
+        } else if is_flat && !best.examples.is_empty() {
             caveats.push(
                 "its worked examples were tested as chat turns, and are flattened into text here \
                  (`--format messages` keeps them, and `run --no-examples` evolves a skill that \

@@ -26,7 +26,8 @@ pub fn text(history: &History) -> String {
         text += "\n\n## Examples";
     }
     for example in &skill.examples {
-        let _ = write!(text, "\n\nInput: {}\nAnswer: {}", example.prompt, example.answer);
+        let label = if example.is_episode() { "" } else { "Answer: " };
+        let _ = write!(text, "\n\nInput: {}\n{label}{}", example.prompt, example.answer);
     }
     let gap = if skill.examples.is_empty() || rest.is_empty() || rest.starts_with("\n\n") {
         ""
@@ -104,13 +105,15 @@ pub fn skill_name(history: &History) -> String {
         let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty());
         Vec::from_iter(words).join("-").to_ascii_lowercase()
     };
-    let mut names = card_name.chain(stem).chain(setup.suite.as_deref()).map(slug);
+    let folder_name = history.skill_folder().map(|folder| folder.name.as_str());
+    let mut names =
+        card_name.chain(folder_name).chain(stem).chain(setup.suite.as_deref()).map(slug);
     names.find(|name| is_skill_name(name)).unwrap_or_else(|| "evolved-skill".to_owned())
 }
 
 /// The skill as a `SKILL.md` file. The notice goes in the front matter, so that the body is the
 /// text that was tested.
-pub fn skill_md(history: &History, name: &str) -> String {
+pub(super) fn skill_md(history: &History, name: &str) -> String {
     let card = history.setup.skill_card.clone().unwrap_or_default();
     let claim = Claim::of(history, Layout::Folder);
     let truncate = |text: String, count| text.chars().take(count).collect::<String>();

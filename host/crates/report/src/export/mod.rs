@@ -3,6 +3,7 @@
 
 mod claim;
 mod documents;
+mod folder;
 mod okf;
 mod redact;
 mod retrieval;
@@ -10,7 +11,8 @@ mod table;
 
 pub use claim::{Claim, Layout};
 pub(crate) use documents::subject;
-pub use documents::{example_prompts, is_skill_name, messages, skill_md, skill_name, text};
+pub use documents::{example_prompts, is_skill_name, messages, skill_name, text};
+pub use folder::{FolderFile, skill_files};
 pub use okf::okf;
 pub use redact::Redactor;
 pub use retrieval::RETRIEVER;

@@ -27,7 +27,7 @@ pub fn okf(history: &History, now: &str) -> String {
         Executor::Harness { .. } => ("Harness", "python"),
         Executor::Document => ("Document", history.extension()),
         Executor::Application => ("Prompts", "text"),
-        Executor::Model | Executor::Module { .. } => ("Skill", "text"),
+        Executor::Model | Executor::Module { .. } | Executor::Agent { .. } => ("Skill", "text"),
     };
     let (noun, facts) = (executor.noun(), provenance(history, &summary, &claim));
     let (keys, scores) = scores(&summary).unwrap_or_default();

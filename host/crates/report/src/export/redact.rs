@@ -8,8 +8,8 @@
 use std::{collections::HashMap, path::Path};
 
 use rase_core::{
-    Artifact, Call, Digest, Example, Instance, Judgement, Reply, Request, Retrieval, Row, Trial,
-    Verdict, judging::Assessment, template::Template,
+    Artifact, Digest, Example, Instance, Judgement, Reply, Request, Retrieval, Row, Trial, Verdict,
+    judging::Assessment, template::Template,
 };
 use rase_record::{
     BlindTrial, DataSet, DebateTurn, Document, Evaluation, Event, FailureMode, ImproverVersion,
@@ -37,10 +37,17 @@ impl Redactor {
                 *judge = setup.judge();
             }
             Event::Call { key, call, reply, served_by, adaptations: _, millis: _, retries: _ } => {
-                let Call { request: Request { messages, schema, .. }, .. } = call;
+                let Request {
+                    messages,
+                    schema,
+                    tools,
+                    temperature: _,
+                    max_reply_tokens: _,
+                    think: _,
+                } = &mut call.request;
                 let Reply { text, reasoning, finish: _, prompt_tokens: _, reply_tokens: _ } = reply;
                 self.hash(key);
-                messages.clear();
+                (*messages, *tools) = Default::default();
                 // A schema may list the labels of the rows.
                 *schema = None;
                 self.texts([text, reasoning].into_iter().chain(served_by));
@@ -49,8 +56,8 @@ impl Redactor {
                 let Instance { prompt, key, group, variant, row } = instance;
                 calls.iter_mut().chain(judge_calls).chain([call]).for_each(|key| self.hash(key));
                 self.texts([prompt, key].into_iter().chain(group).chain(variant));
-                if let Some(Row { number: _, cells, saved }) = row {
-                    (*cells, *saved) = Default::default();
+                if let Some(Row { number: _, cells, saved, chat }) = row {
+                    (*cells, *saved, *chat) = Default::default();
                 }
                 self.trial(trial);
             }
@@ -163,9 +170,10 @@ impl Redactor {
             document,
             training_bank,
             given_banks,
+            skill_folders,
             ..
         } = settings;
-        (*training_bank, *given_banks) = Default::default();
+        (*training_bank, *given_banks, *skill_folders) = Default::default();
         if let Some(Judging { lens, prompt, comparison_prompt, samples: _, rules_version: _ }) =
             judging
         {
@@ -262,7 +270,21 @@ impl Redactor {
     /// Redacts an artifact, because a skill that a model wrote may quote a row.
     fn artifact(&mut self, artifact: &mut Artifact) {
         let id = artifact.id();
-        let Artifact { text, examples, retrieval, schema, unaided: _ } = artifact;
+        let Artifact {
+            text,
+            examples,
+            retrieval,
+            schema,
+            folder,
+            references,
+            nearest_episodes: _,
+            unaided: _,
+        } = artifact;
+        folder.iter_mut().for_each(|folder| self.hash(folder));
+        for (mut path, mut text) in std::mem::take(references) {
+            self.texts([&mut path, &mut text]);
+            references.insert(path, text);
+        }
         retrieval.iter_mut().for_each(|Retrieval { bank, nearest: _ }| self.hash(bank));
         schema.iter_mut().for_each(|schema| *schema = self.marker(Digest::of(schema)).into());
         self.texts([text]);

@@ -29,8 +29,8 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
     let description = match event {
         Event::Started { setup, .. } => describe_start(setup),
         Event::Call { call, reply: Reply { text, prompt_tokens, reply_tokens, .. }, .. } => {
-            let turn = |Message { role, content }: &Message| {
-                format!("\n  {}:{}", name_of(role), quote(content))
+            let turn = |message: &Message| {
+                format!("\n  {}:{}", name_of(&message.role), quote(&message.text_with_calls()))
             };
             let asked: String =
                 call.request.messages.iter().filter(|_| is_full).map(turn).collect();

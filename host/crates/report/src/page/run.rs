@@ -1,7 +1,7 @@
 //! Builds the values for a run's HTML report, and renders it.
 
 use minijinja::{Value, context};
-use rase_core::text::clip;
+use rase_core::{Trial, episode, text::clip};
 use rase_record::ImproverVersion;
 
 use super::{Timeline, diff, lineage, measures, render_template};
@@ -52,6 +52,7 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
         nearest_row => summary.latest.nearest_row.map(|control| control.to_string()),
         operator_names => Vec::from_iter(summary.operators.iter().map(|account| account.operator.to_string())),
         rows => history.reviewed_rows(&history.phase),
+        episodes => Vec::from_iter(history.sample_episodes().map(episode)),
         first_scores => history.finished_generations().next().map(|first| &first.tasks),
         last_scores,
         earlier,
@@ -68,6 +69,11 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
 fn notes(history: &History, has_gate: bool) -> Vec<&String> {
     let is_repeated = |note: &&String| has_gate && note.ends_with("test decides alone.");
     history.notes.iter().filter(|note| !is_repeated(note)).collect()
+}
+
+fn episode(trial: &Trial) -> Value {
+    let Trial { task, prompt, answer, .. } = trial;
+    context! { task, prompt, turns => episode::read(answer), verdict => trial.verdict() }
 }
 
 fn is_code(history: &History) -> bool {

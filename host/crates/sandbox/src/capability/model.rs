@@ -114,7 +114,8 @@ impl From<&Message> for model::Message {
     fn from(message: &Message) -> Self {
         let speaker = match message.role {
             Speaker::System => model::Speaker::System,
-            Speaker::User => model::Speaker::User,
+            // A skill module always gets tools in text form.
+            Speaker::User | Speaker::Tool => model::Speaker::User,
             Speaker::Assistant => model::Speaker::Assistant,
         };
         Self { speaker, text: message.content.clone() }

@@ -4,20 +4,24 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use rase_core::{Digest, Instance, JudgeUse, Samples, Source, Verdict};
-use wasmtime::Store;
+use wasmtime::{Store, component};
 
-use super::{CodeInfo, TaskCode, WasmTask};
+use super::{
+    CodeInfo, TaskCode, WasmTask, ends_batch,
+    environment::{EnvironmentCode, guest, set_max_turns},
+};
 use crate::{
     Fault, Limits,
     capability::judge::Judge,
     guest::{Grants, Guest, finish_call, fresh_store},
     limits::Stopwatch,
     python::Python,
-    wit,
+    wit::{self, environment::Environments, rase::plugin::types},
 };
 
 pub(crate) struct Plugin {
     pub linked: wit::TaskWithProbesPre<Guest>,
+    pub has_environments: bool,
     pub digest: Digest,
     pub limits: Limits,
     /// `Some` if the component imports `exec`.
@@ -29,29 +33,48 @@ pub(crate) struct Plugin {
 }
 
 /// A fresh instance, for one call.
-struct Instantiated {
+struct Instantiated<World = wit::TaskWithProbes> {
     store: Store<Guest>,
-    world: wit::TaskWithProbes,
+    world: World,
     clock: Stopwatch,
 }
+
+/// Finds the exports of a world in an instance.
+type Bind<World> = fn(&mut Store<Guest>, &component::Instance) -> wasmtime::Result<World>;
+
+const TASK: Bind<wit::TaskWithProbes> = |store, instance| wit::TaskWithProbes::new(store, instance);
+const ENVIRONMENTS: Bind<Environments> = |store, instance| Environments::new(store, instance);
 
 impl Plugin {
     pub async fn tasks(self) -> Result<Vec<WasmTask>, Fault> {
         let Instantiated { mut store, world, mut clock } =
-            self.instantiate(Grants::default()).await?;
+            self.instantiate(Grants::default(), TASK).await?;
         let described = clock.time(world.rase_plugin_catalog().call_describe(&mut store)).await;
         let described = described.map_err(|error| store.data().to_fault(&error))?;
-        Ok(WasmTask::all_of(self, wit::checked_infos(described).map_err(Fault::Invalid)?))
+        let mut infos = wit::checked_infos(described).map_err(Fault::Invalid)?;
+        for info in infos.iter_mut().filter(|_| self.has_environments) {
+            let Instantiated { mut store, world, mut clock } =
+                self.instantiate(Grants::default(), ENVIRONMENTS).await?;
+            let call = world.rase_plugin_environment().call_max_turns(&mut store, &info.id);
+            let max_turns = clock.time(call).await;
+            set_max_turns(info, max_turns.map_err(|error| store.data().to_fault(&error))?)?;
+        }
+        Ok(WasmTask::all_of(self, infos))
     }
 
-    async fn instantiate(&self, grants: Grants) -> Result<Instantiated, Fault> {
+    async fn instantiate<World>(
+        &self,
+        grants: Grants,
+        bind: Bind<World>,
+    ) -> Result<Instantiated<World>, Fault> {
         let mut clock = Stopwatch::of_caller(self.limits, grants.python.is_some());
         let mut store = fresh_store(
             self.linked.engine(),
             self.limits,
             Grants { shows_logs: self.shows_logs, ..grants },
         );
-        let world = clock.time(self.linked.instantiate_async(&mut store)).await;
+        let instance = clock.time(self.linked.instance_pre().instantiate_async(&mut store)).await;
+        let world = instance.and_then(|instance| bind(&mut store, &instance));
         Ok(Instantiated {
             world: world.map_err(|error| store.data().to_fault(&error))?,
             store,
@@ -59,10 +82,17 @@ impl Plugin {
         })
     }
 
-    async fn instantiate_for(&self, task: &WasmTask, judge: Judge) -> Result<Instantiated, Fault> {
+    fn grants(&self, task: &WasmTask, judge: Judge) -> Grants {
         let python = self.python.as_ref().and_then(|python| python.get().cloned());
-        let is_perturbed = task.is_perturbed;
-        self.instantiate(Grants { python, judge, is_perturbed, ..Grants::default() }).await
+        Grants { python, judge, is_perturbed: task.is_perturbed, ..Grants::default() }
+    }
+
+    async fn instantiate_for(&self, task: &WasmTask, judge: Judge) -> Result<Instantiated, Fault> {
+        self.instantiate(self.grants(task, judge), TASK).await
+    }
+
+    async fn environment_for(&self, task: &WasmTask) -> Result<Instantiated<Environments>, Fault> {
+        self.instantiate(self.grants(task, Judge::Denied), ENVIRONMENTS).await
     }
 }
 
@@ -106,7 +136,7 @@ impl TaskCode for Plugin {
                 Ok(instance)
             };
             results.push(result.await);
-            if !matches!(results.last(), Some(Ok(_) | Err(Fault::Declined(_)))) {
+            if ends_batch(&results) {
                 break;
             }
         }
@@ -139,5 +169,43 @@ impl TaskCode for Plugin {
         let returned = clock.time(call).await;
         finish_call(&store, returned)
             .map(|samples| Samples { good: samples.good, bad: samples.bad })
+    }
+
+    fn environments(self: Arc<Self>) -> Option<Arc<dyn EnvironmentCode>> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl EnvironmentCode for Plugin {
+    async fn start(
+        &self,
+        task: &WasmTask,
+        instance: types::Instance,
+    ) -> Result<guest::Opening, Fault> {
+        let Instantiated { mut store, world, mut clock } = self.environment_for(task).await?;
+        let call = world.rase_plugin_environment().call_start(&mut store, &task.info.id, &instance);
+        let returned = clock.time(call).await;
+        finish_call(&store, returned)
+    }
+
+    async fn step(
+        &self,
+        task: &WasmTask,
+        state: &str,
+        action: guest::Action,
+    ) -> Result<guest::Transition, Fault> {
+        let Instantiated { mut store, world, mut clock } = self.environment_for(task).await?;
+        let call =
+            world.rase_plugin_environment().call_step(&mut store, &task.info.id, state, &action);
+        let returned = clock.time(call).await;
+        finish_call(&store, returned)
+    }
+
+    async fn finish(&self, task: &WasmTask, state: &str) -> Result<types::Verdict, Fault> {
+        let Instantiated { mut store, world, mut clock } = self.environment_for(task).await?;
+        let call = world.rase_plugin_environment().call_finish(&mut store, &task.info.id, state);
+        let returned = clock.time(call).await;
+        finish_call(&store, returned)
     }
 }

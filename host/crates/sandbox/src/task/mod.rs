@@ -1,6 +1,7 @@
 //! A task in the sandbox. Its code is a component, or Python source that the Python runtime runs.
 
 pub(crate) mod component;
+pub(crate) mod environment;
 pub(crate) mod script;
 pub(crate) mod script_scorer;
 
@@ -9,8 +10,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use rase_core::{
     Digest, EvaluationStep, Instance, JudgeResponse, JudgeUse, Samples, Source, TaskInfo, Verdict,
+    environment::Environment,
 };
 
+use self::environment::{EnvironmentCode, WasmEnvironment};
 use crate::{Fault, capability::judge::Judge};
 
 /// What one file of tasks is, and what it asks of the host.
@@ -20,6 +23,11 @@ pub(crate) struct CodeInfo {
     pub is_script: bool,
     pub runs_programs: bool,
     pub judge_use: JudgeUse,
+}
+
+/// Whether the last result is a fault that the next source would only repeat.
+fn ends_batch(results: &[Result<Instance, Fault>]) -> bool {
+    !matches!(results.last(), Some(Ok(_) | Err(Fault::Declined(_))))
 }
 
 /// The code behind the tasks of one file. Every call runs in a fresh instance.
@@ -38,7 +46,7 @@ pub(crate) trait TaskCode: Send + Sync {
         let mut results = Vec::with_capacity(sources.len());
         for source in sources {
             results.push(self.generate(task, source).await);
-            if !matches!(results.last(), Some(Ok(_) | Err(Fault::Declined(_)))) {
+            if ends_batch(&results) {
                 break;
             }
         }
@@ -59,6 +67,11 @@ pub(crate) trait TaskCode: Send + Sync {
     }
 
     async fn samples(&self, task: &WasmTask, instance: &Instance) -> Result<Samples, Fault>;
+
+    /// The file's environments, if it can have any.
+    fn environments(self: Arc<Self>) -> Option<Arc<dyn EnvironmentCode>> {
+        None
+    }
 }
 
 /// One task of a loaded file. Each method runs in an instance of its own.
@@ -104,7 +117,12 @@ impl WasmTask {
 
     /// If the evaluator uses the judge model, start with [`Self::begin_evaluation`].
     pub fn judge_use(&self) -> JudgeUse {
-        self.code.about().judge_use
+        // An episode's verdict rests on its final state alone.
+        if self.info.max_turns.is_some() {
+            JudgeUse::default()
+        } else {
+            self.code.about().judge_use
+        }
     }
 
     pub async fn generate(&self, source: &Source) -> Result<Instance, Fault> {
@@ -143,6 +161,12 @@ impl WasmTask {
     pub async fn samples(&self, instance: &Instance) -> Result<Samples, Fault> {
         self.code.samples(self, instance).await
     }
+
+    /// The rules of its episodes, if the task has turns.
+    pub fn environment(&self) -> Option<Arc<dyn Environment>> {
+        let code = self.info.max_turns.and(self.code.clone().environments())?;
+        Some(Arc::new(WasmEnvironment { task: self.clone(), code }))
+    }
 }
 
 #[async_trait]
@@ -164,7 +188,14 @@ impl rase_core::Task for WasmTask {
     }
 
     async fn expected(&self, instance: &Instance) -> Option<String> {
-        self.code.expected(self, instance).await
+        match self.info.max_turns {
+            Some(_) => None,
+            None => self.code.expected(self, instance).await,
+        }
+    }
+
+    fn environment(&self) -> Option<Arc<dyn Environment>> {
+        self.environment()
     }
 
     fn judge_use(&self) -> JudgeUse {

@@ -2,12 +2,17 @@
 //!
 //! They run through the SDK's own bridge, so they behave as they do once they are built.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use async_trait::async_trait;
 use rase_core::{Digest, Instance, JudgeUse, Samples, Source, Verdict};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{CodeInfo, TaskCode, WasmTask};
+use super::{
+    CodeInfo, TaskCode, WasmTask,
+    environment::{EnvironmentCode, guest, set_max_turns},
+};
 use crate::{
     Fault,
     capability::{exec::Exec, judge::Judge, relay::Relay, services::Services},
@@ -29,10 +34,11 @@ macro_rules! modules {
     };
 }
 
-const SDK: [(&str, &str); 6] = modules!(
+const SDK: [(&str, &str); 8] = modules!(
     "rase_bridge": "rase_bridge.py", "rase_task": "rase_task.py", "rase_sdk": "rase_sdk/__init__.py",
     "rase_sdk.exec": "rase_sdk/exec.py", "rase_sdk.judge": "rase_sdk/judge.py",
-    "rase_sdk.probe": "rase_sdk/probe.py"
+    "rase_sdk.probe": "rase_sdk/probe.py", "rase_sdk.environment": "rase_sdk/environment.py",
+    "rase_environment": "rase_environment.py"
 );
 
 /// A file of Python source, and the runtime that runs it.
@@ -70,6 +76,8 @@ struct Description {
     tasks: Vec<catalog::TaskInfo>,
     /// The modules of the SDK that the source imports, each of which stands for a capability.
     imports: Vec<String>,
+    /// By the id of each task that is an environment.
+    max_turns: BTreeMap<String, u32>,
 }
 
 impl Script {
@@ -77,12 +85,16 @@ impl Script {
         let (digest, judge_use) = (file.digest, JudgeUse::default());
         let about = CodeInfo { digest, is_script: true, runs_programs: false, judge_use };
         let mut script = Self { codes: compile(&file).await?, file, about };
-        let Description { tasks, imports } =
+        let Description { tasks, imports, max_turns } =
             script.call(None, json!({ "call": "describe" }), &mut Judge::Denied).await?;
         let has = |name| imports.iter().any(|import| import == name);
         script.about.runs_programs = has("exec");
         script.about.judge_use = JudgeUse { marks: has("judge"), probes: has("probe") };
-        Ok(WasmTask::all_of(script, wit::checked_infos(tasks).map_err(Fault::Invalid)?))
+        let mut infos = wit::checked_infos(tasks).map_err(Fault::Invalid)?;
+        for info in &mut infos {
+            set_max_turns(info, max_turns.get(&info.id).copied())?;
+        }
+        Ok(WasmTask::all_of(script, infos))
     }
 
     async fn call<T: DeserializeOwned>(
@@ -151,5 +163,35 @@ impl TaskCode for Script {
         let self_check::Samples { good, bad } =
             self.call(Some(task), request, &mut Judge::Denied).await?;
         Ok(Samples { good, bad })
+    }
+
+    fn environments(self: Arc<Self>) -> Option<Arc<dyn EnvironmentCode>> {
+        Some(self)
+    }
+}
+
+#[async_trait]
+impl EnvironmentCode for Script {
+    async fn start(
+        &self,
+        task: &WasmTask,
+        instance: types::Instance,
+    ) -> Result<guest::Opening, Fault> {
+        let request = json!({ "call": "start", "instance": instance });
+        self.call(Some(task), request, &mut Judge::Denied).await
+    }
+
+    async fn step(
+        &self,
+        task: &WasmTask,
+        state: &str,
+        action: guest::Action,
+    ) -> Result<guest::Transition, Fault> {
+        let request = json!({ "call": "step", "state": state, "action": action });
+        self.call(Some(task), request, &mut Judge::Denied).await
+    }
+
+    async fn finish(&self, task: &WasmTask, state: &str) -> Result<types::Verdict, Fault> {
+        self.call(Some(task), json!({ "call": "finish", "state": state }), &mut Judge::Denied).await
     }
 }

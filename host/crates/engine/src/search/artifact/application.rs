@@ -16,6 +16,7 @@ use super::{
     format::{self, ArtifactFormat, words_for},
     part_turns::PartTurns,
     text_reply,
+    traces::Detail,
 };
 use crate::search::{
     population::Population,
@@ -23,14 +24,19 @@ use crate::search::{
 };
 
 pub(super) struct Application {
-    names: Vec<String>,
-    /// The placeholders of each part of the baseline.
-    templates: Vec<Template>,
-    /// Whether each part is filled in like Python's `str.format`, where a brace of its text is doubled.
-    doubles_braces: Vec<bool>,
+    prompts: Vec<Prompt>,
+    /// The index of the prompt that this generation changes.
     open: usize,
     turns: PartTurns,
     max_bytes: usize,
+}
+
+/// What the baseline shows of how the application uses one prompt.
+struct Prompt {
+    name: String,
+    template: Template,
+    /// Whether it is filled in like Python's `str.format`, where a brace of its text is doubled.
+    doubles_braces: bool,
 }
 
 fn placeholder_names(text: &str) -> BTreeSet<String> {
@@ -49,11 +55,14 @@ fn has_single_braces(text: &str) -> bool {
 impl Application {
     pub fn new(baseline: &Artifact, max_bytes: usize) -> Self {
         let parts = parts::split(&baseline.text);
+        let prompt = |Part { name, text }| Prompt {
+            name,
+            template: template_of(&text),
+            doubles_braces: has_single_braces(&text),
+        };
         Self {
-            templates: parts.iter().map(|part| template_of(&part.text)).collect(),
-            doubles_braces: parts.iter().map(|part| has_single_braces(&part.text)).collect(),
             turns: PartTurns::new(parts.len()),
-            names: parts.into_iter().map(|part| part.name).collect(),
+            prompts: parts.into_iter().map(prompt).collect(),
             open: 0,
             max_bytes,
         }
@@ -65,7 +74,7 @@ impl Application {
 
     /// Writes `added` so that the application takes its braces as text in the open part.
     fn escaped(&self, added: &str) -> String {
-        match self.doubles_braces[self.open] && !added.contains("{{") {
+        match self.prompts[self.open].doubles_braces && !added.contains("{{") {
             true => added.replace('{', "{{").replace('}', "}}"),
             false => added.to_owned(),
         }
@@ -77,7 +86,7 @@ impl Application {
         let mut parts = parts::split(joined);
         let old = &parts[self.open].text;
         let (words, end) = old.split_at(old.trim_end().len());
-        parts[self.open].text = change(words, &self.templates[self.open]) + end;
+        parts[self.open].text = change(words, &self.prompts[self.open].template) + end;
         parts::join(&parts)
     }
 
@@ -115,7 +124,7 @@ impl ArtifactFormat for Application {
     }
 
     fn open_part(&self) -> Option<&str> {
-        Some(&self.names[self.open])
+        Some(&self.prompts[self.open].name)
     }
 
     fn parse(&self, reply: &Reply, parent: &str, method: Method) -> Result<String, Rejection> {
@@ -145,7 +154,7 @@ impl ArtifactFormat for Application {
 
     fn with_last_line(&self, text: &str, line: &str) -> Option<String> {
         let (line, old) = (self.escaped(line), self.open_text(text));
-        let has_input = !self.templates[self.open].split(&old).1.is_empty();
+        let has_input = !self.prompts[self.open].template.split(&old).1.is_empty();
         (has_input && !old.contains(&line))
             .then(|| self.with_change(text, |old, _| format!("{old}\n\n{line}")))
     }
@@ -158,7 +167,7 @@ impl ArtifactFormat for Application {
                 base.text.clone_from(donor);
             } else if donor != parent {
                 let texts = [&base.text, parent, donor].map(String::as_str);
-                base.text = format::merge_lines(texts, &self.templates[index])?;
+                base.text = format::merge_lines(texts, &self.prompts[index].template)?;
             }
         }
         Some(parts::join(&merged))
@@ -166,10 +175,10 @@ impl ArtifactFormat for Application {
 
     fn normalise(&self, text: String, parent: &str) -> Result<String, Rejection> {
         let (mut new, old) = (parts::split(&text), parts::split(parent));
-        if !new.iter().map(|part| &part.name).eq(&self.names) {
+        if !new.iter().map(|part| &part.name).eq(self.prompts.iter().map(|prompt| &prompt.name)) {
             return Err(Rejection::LostPrompt);
         }
-        for ((new, old), template) in new.iter_mut().zip(old).zip(&self.templates) {
+        for ((new, old), Prompt { template, .. }) in new.iter_mut().zip(old).zip(&self.prompts) {
             let names = placeholder_names(&new.text);
             if new.text.trim() == old.text.trim() {
                 *new = old;
@@ -204,7 +213,11 @@ impl ArtifactFormat for Application {
         population: &Population,
         prompts: &PromptBuilder,
     ) -> String {
-        self.render(artifact, prompts, evidence::results(artifact, population, prompts))
+        self.render(
+            artifact,
+            prompts,
+            evidence::results(artifact, population, prompts, Detail::of_answers(prompts)),
+        )
     }
 
     fn evidence_without_results(
@@ -222,7 +235,7 @@ impl ArtifactFormat for Application {
         population: &Population,
         prompts: &PromptBuilder,
     ) -> String {
-        let results = evidence::results(artifact, population, prompts);
+        let results = evidence::results(artifact, population, prompts, Detail::of_answers(prompts));
         self.render(artifact, prompts, context! { blank => true, ..results })
     }
 }

@@ -7,7 +7,7 @@ use rase_core::{
 
 use super::{
     code_reply,
-    traces::{self, Trace},
+    traces::{self, Detail, Trace},
 };
 use crate::search::{failures, population::Population, prompts::PromptBuilder};
 
@@ -55,7 +55,7 @@ pub(super) fn of_answers(
     population: &Population,
     prompts: &PromptBuilder,
 ) -> String {
-    let results = results(artifact, population, prompts);
+    let results = results(artifact, population, prompts, Detail::of_answers(prompts));
     prompts.render("evidence", context! { instructions => &artifact.text, ..results })
 }
 
@@ -64,10 +64,14 @@ pub(super) fn results(
     artifact: &Artifact,
     population: &Population,
     prompts: &PromptBuilder,
+    detail: Detail,
 ) -> Value {
     let trajectories = scored(artifact, population);
     let max_bytes = prompts.evidence_bytes(artifact.text.len());
-    let traces = traces::choose(&trajectories, max_bytes, !prompts.is_for_small_model());
+    // Even a small model must see one failed episode whole, with a success beside it.
+    let is_tight = detail == Detail::Episodes && prompts.is_for_small_model();
+    let traces =
+        traces::choose(&trajectories, if is_tight { 2 * max_bytes } else { max_bytes }, detail);
     let mut failure_modes = failures::analyse(&trajectories);
     failure_modes.truncate((max_bytes / 250).min(8));
     let successes = trajectories.iter().filter(|trial| trial.succeeded()).count();

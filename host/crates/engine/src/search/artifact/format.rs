@@ -22,6 +22,21 @@ pub(crate) trait ArtifactFormat {
         None
     }
 
+    /// The path of the reference that this generation's drafts change, if they leave the text alone.
+    fn open_reference(&self) -> Option<&str> {
+        None
+    }
+
+    /// The text that a draft replaces.
+    fn drafted_text<'a>(&'a self, artifact: &'a Artifact) -> &'a str {
+        &artifact.text
+    }
+
+    /// Makes the child that has `text` in that place.
+    fn with_draft(&self, parent: &Artifact, text: String) -> Result<Artifact, Rejection> {
+        Ok(parent.with_text(text))
+    }
+
     /// Finds the new text in a reply that was asked for by `method`.
     fn parse(&self, reply: &Reply, parent: &str, method: Method) -> Result<String, Rejection>;
 

@@ -1,5 +1,6 @@
 //! The kinds of artifact. Each implements [`ArtifactFormat`], and [`format_of`] chooses one.
 
+mod agent;
 mod application;
 mod code;
 mod code_reply;
@@ -16,7 +17,7 @@ mod traces;
 use rase_core::Artifact;
 use rase_record::{Executor, Setup};
 
-use self::{application::Application, document::Document, skill::Skill};
+use self::{agent::AgentSkill, application::Application, document::Document, skill::Skill};
 pub(super) use self::{code::Code, format::ArtifactFormat};
 
 pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
@@ -28,6 +29,9 @@ pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
     match &setup.settings.machinery.solving {
         Executor::Model | Executor::Module { .. } => {
             Box::new(Skill::new(&setup.settings, max_bytes))
+        }
+        Executor::Agent { .. } => {
+            Box::new(AgentSkill::new(&setup.settings, &setup.baseline, max_bytes))
         }
         executor @ (Executor::Harness { .. } | Executor::Program) => {
             Box::new(Code::new(executor.clone(), max_bytes))

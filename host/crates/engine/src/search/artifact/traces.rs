@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use rase_core::{
-    Bank, InnerCall, Instance, LabelledRow, Trajectory, Trial, split::Training, text::clip,
+    Bank, InnerCall, Instance, LabelledRow, Trajectory, Trial, episode, split::Training, text::clip,
 };
 use serde::Serialize;
 
-use crate::search::failures;
+use crate::search::{failures, prompts::PromptBuilder};
 
 /// A model that is not small sees at most this many failures, and half as many successes.
 const MAX_FAILURES: usize = 40;
@@ -15,8 +15,25 @@ const MAX_FAILURES: usize = 40;
 const FIRST_CONTRASTS: usize = 2;
 
 const CLIP_MARKER_BYTES: usize = 8;
+const MIN_TURN_BYTES: usize = 30;
 /// Successes fill the evidence up to this many trials.
 const MIN_TRACES: usize = 4;
+
+/// How much of each trial is shown.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Detail {
+    Brief,
+    /// Each failure is followed by a similar success, and a guest's own calls are shown.
+    Full,
+    /// Each failure is followed by a similar success, and every turn is shown.
+    Episodes,
+}
+
+impl Detail {
+    pub fn of_answers(prompts: &PromptBuilder) -> Self {
+        if prompts.is_for_small_model() { Self::Brief } else { Self::Full }
+    }
+}
 
 #[derive(Serialize, Default)]
 pub(super) struct Trace {
@@ -60,6 +77,27 @@ impl Trace {
         trace
     }
 
+    /// Shows an episode in half of `room`. If it must, it shortens the longest texts, and drops no turn.
+    fn of_episode(trial: &Trajectory<Training>, room: usize) -> Self {
+        let (whole, turns) = (Self::of(trial, usize::MAX / 2, false), episode::read(&trial.answer));
+        let Some(turns) = turns else { return Self::of(trial, room, false) };
+        let within = |limit: usize| {
+            let shorten = |turn: &episode::Turn| episode::Turn {
+                action: clip(&turn.action, limit),
+                result: clip(&turn.result, limit),
+            };
+            Self {
+                answer: episode::write(&Vec::from_iter(turns.iter().map(shorten))),
+                prompt: clip(&whole.prompt, 3 * limit),
+                feedback: clip(&whole.feedback, 3 * limit),
+                ..Self::default()
+            }
+        };
+        let limits = std::iter::successors(Some(room), |limit| Some(limit * 3 / 4));
+        let mut shortened = limits.take_while(|limit| *limit > MIN_TURN_BYTES).map(within);
+        shortened.find(|trace| trace.size() <= room / 2).unwrap_or_else(|| within(MIN_TURN_BYTES))
+    }
+
     fn size(&self) -> usize {
         const HEADINGS_BYTES: usize = 40;
         let call_size = |call: &InnerCall| call.prompt.len() + call.reply.len() + HEADINGS_BYTES;
@@ -69,26 +107,32 @@ impl Trace {
     }
 }
 
-/// As many of `trajectories` as fit in `max_bytes`, failures first. With `is_detailed`, each failure
-/// is followed by a similar success, and a guest's own calls are shown.
+/// As many of `trajectories` as fit in `max_bytes`, failures first.
 pub(super) fn choose(
     trajectories: &[&Trajectory<Training>],
     max_bytes: usize,
-    is_detailed: bool,
+    detail: Detail,
 ) -> Vec<Trace> {
     let (successes, failed): (Vec<_>, Vec<_>) =
         trajectories.iter().copied().partition(|trial| trial.succeeded());
     let (mut traces, mut left) = (Vec::new(), max_bytes);
     let mut add = |place: usize, trial: &Trajectory<Training>, is_contrast: bool| {
-        let trace = Trace { is_contrast, ..Trace::of(trial, max_bytes, is_detailed) };
+        let trace = match detail {
+            Detail::Episodes => Trace::of_episode(trial, max_bytes),
+            _ => Trace::of(trial, max_bytes, detail == Detail::Full),
+        };
+        let trace = Trace { is_contrast, ..trace };
         let Some(rest) = left.checked_sub(trace.size()) else { return false };
         left = rest;
         traces.push((place, trace));
         true
     };
     let (failed, mut contrasts) = (in_turns(failed), Contrasts::among(&successes));
-    let (max_contrasts, mut shown) = (if is_detailed { MAX_FAILURES / 2 } else { 0 }, 0);
-    for limit in [FIRST_CONTRASTS, MAX_FAILURES] {
+    let (max_contrasts, mut shown) =
+        (if detail == Detail::Brief { 0 } else { MAX_FAILURES / 2 }, 0);
+    // Two episodes may be all that fits.
+    let first_contrasts = if detail == Detail::Episodes { 1 } else { FIRST_CONTRASTS };
+    for limit in [first_contrasts, MAX_FAILURES] {
         let first = shown;
         while shown < limit.min(failed.len()) && add(shown, failed[shown], false) {
             shown += 1;

@@ -6,7 +6,7 @@ use rand::{Rng, seq::SliceRandom};
 use rand_chacha::ChaCha8Rng;
 use rase_core::{Artifact, Example, stats::mean};
 
-use super::OperatorInput;
+use super::{OperatorInput, episodes};
 
 const MAX_EXAMPLES: usize = 20;
 /// One example of each answer may exceed `MAX_EXAMPLES`, up to this many.
@@ -123,6 +123,10 @@ fn example_pool(input: &OperatorInput, prefers_model_answer: bool) -> Vec<Exampl
             }
             (None, None) => {}
         }
+    }
+    if input.settings.machinery.solving.is_agent() {
+        pool.retain(|example| !example.is_episode());
+        pool.extend(episodes::best(input.population));
     }
     pool
 }

@@ -24,7 +24,9 @@ struct AnswerFormat {
 /// Adds the instruction with its schema, and then the instruction alone.
 pub(super) fn children(input: &OperatorInput) -> Vec<Artifact> {
     let OperatorInput { parent, settings, rules, .. } = input;
-    let format = input.bank().and_then(|bank| of_objects(bank).or_else(|| of_labels(bank)));
+    // The answers of rows with tools are calls, whose form the tools give.
+    let bank = input.bank().filter(|_| settings.tool_form.is_none());
+    let format = bank.and_then(|bank| of_objects(bank).or_else(|| of_labels(bank)));
     let Some(AnswerFormat { instruction, schema }) = format else { return Vec::new() };
     let stated = parent.with_text(rules.with_line(&parent.text, &instruction));
     // A schema would keep a model from thinking, and a module makes its own requests.

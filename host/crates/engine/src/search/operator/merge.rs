@@ -66,6 +66,15 @@ fn with_change(
     if donor.retrieval != parent.retrieval {
         child.retrieval = donor.retrieval;
     }
+    if donor.nearest_episodes != parent.nearest_episodes {
+        child.nearest_episodes = donor.nearest_episodes;
+    }
+    for (path, text) in &donor.references {
+        // Two changes to one reference are not joined.
+        if base.references.get(path) == parent.references.get(path) {
+            child.references.insert(path.clone(), text.clone());
+        }
+    }
     if donor.schema != parent.schema {
         child.schema.clone_from(&donor.schema);
     }

@@ -3,6 +3,7 @@
 
 mod account;
 mod deletion;
+mod episodes;
 mod example_lines;
 mod examples;
 mod feedback;
@@ -56,7 +57,10 @@ pub(super) fn children(
     rng: &mut ChaCha8Rng,
 ) -> Vec<Artifact> {
     match operator {
-        Operator::Retrieval if input.settings.retrieval => retrieval::children(input),
+        Operator::Retrieval if input.settings.retrieval => match input.bank() {
+            Some(bank) => retrieval::children(input, bank),
+            None => episodes::retrieving(input),
+        },
         Operator::Format => format::children(input),
         Operator::Examples if input.settings.examples => match input.rules.format.open_part() {
             Some(name) => example_lines::children(input, name, rng),

@@ -1,6 +1,6 @@
 //! Candidates that show each input the training rows nearest to it.
 
-use rase_core::{Artifact, Retrieval};
+use rase_core::{Artifact, Bank, Retrieval};
 
 use super::OperatorInput;
 
@@ -8,8 +8,7 @@ const FIRST_COUNT: usize = 4;
 const MAX_COUNT: usize = 16;
 
 /// Starts to retrieve, or retrieves twice or half as many rows.
-pub(super) fn children(input: &OperatorInput) -> Vec<Artifact> {
-    let Some(bank) = input.bank() else { return Vec::new() };
+pub(super) fn children(input: &OperatorInput, bank: &Bank) -> Vec<Artifact> {
     let counts = match input.parent.retrieval.filter(|current| current.bank == bank.id()) {
         Some(Retrieval { nearest, .. }) => vec![2 * nearest, nearest / 2],
         None => {

@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use rase_core::{
     Artifact, Call, Reply, seeded_rng,
     split::SplitName,
+    template::Template,
     text::{clip, one_line},
 };
 use rase_record::{Event, ImproverVersion, Method, Proposal, Rejection, Remark, RemarkKind, Stage};
@@ -194,7 +195,7 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         reply: &Reply,
         guard: Guard<'_>,
     ) -> Result<Option<Artifact>, RunError> {
-        let parsed = self.config.rules.read(reply, &parent.text, method);
+        let parsed = self.config.rules.read(reply, self.format().drafted_text(parent), method);
         for (span, fault) in parsed.dropped.iter().take(10) {
             self.remark(RemarkKind::DroppedEdit, format!("{:?} {fault}", clip(span, 200)))?;
         }
@@ -212,9 +213,8 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
         let (population, rules) = (self.population(), &self.config.rules);
         let siblings = &self.siblings;
         let checked = text
-            .and_then(|text| {
-                rules.check_candidate(parent.with_text(text), parent, population, siblings)
-            })
+            .and_then(|text| rules.format.with_draft(parent, text))
+            .and_then(|new| rules.check_candidate(new, parent, population, siblings))
             .and_then(|new| guard(&new, parent, siblings).map_or(Ok(new), Err));
         let copied = checked.as_ref().map(|new| copied_answers(new, parent, population));
         let proposal = Proposal {
@@ -281,16 +281,18 @@ impl<'s, 'a> ProposalContext<'s, 'a> {
     fn request(&self, draft_request: &DraftRequest, slot: usize) -> Call {
         let DraftRequest { parent, method, evidence, guidance } = draft_request;
         let is_blind = self.config.blind_parent.is_some();
+        let (text, no_template) = (self.format().drafted_text(parent), Template::default());
+        let is_reference = self.format().open_reference().is_some();
         let request = ProposalRequest {
             evidence,
             advice: &self.brief.advice,
             notebook: &self.brief.notebook,
             guidance,
             improver: if is_blind { "" } else { &self.version().prompt },
-            template: &self.config.rules.template,
+            template: if is_reference { &no_template } else { &self.config.rules.template },
             method: *method,
-            parent: &parent.text,
-            size: self.config.prompts.draft_size(self.format(), &parent.text, *method),
+            parent: text,
+            size: self.config.prompts.draft_size(self.format(), text, *method),
         };
         self.config.prompts.proposal(&request, self.sample(slot))
     }
