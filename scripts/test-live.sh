@@ -52,9 +52,12 @@ if [ ! -f "$LIVE_GGUF" ]; then
   llama-quantize --override-kv tokenizer.ggml.pre=str:smollm "$blob" "$live/new.gguf" q8_0 >>"$live/import.log" 2>&1
   mv "$live/new.gguf" "$LIVE_GGUF"
 fi
-import_model "$LIVE_MODEL" "FROM $LIVE_GGUF\nPARAMETER num_thread 1"
+templates=host/tests/fixtures/tool-templates
+import_model "$LIVE_MODEL" \
+  "FROM $LIVE_GGUF\nPARAMETER num_thread 1\nTEMPLATE \"\"\"$(cat "$templates/ollama.tmpl")\n\"\"\""
 
 llama-server --model "$LIVE_GGUF" --alias "$LIVE_MODEL" --host 127.0.0.1 --port "$llama_port" \
+  --chat-template-file "$templates/llama-server.jinja" \
   --ctx-size 8192 --parallel 2 --threads 1 >"$live/llama-server.log" 2>&1 &
 await "$LIVE_LLAMACPP/health"
 

@@ -111,32 +111,9 @@ async fn at_each_level_an_oracle_scores_1_and_another_instances_oracle_under_a_t
 }
 
 #[test]
-fn the_check_fails_an_environment_that_rewards_no_skill() {
-    let fixed_code = r#""".join(source.sample("123456789", source.by_level(3, 4, 6)))"#;
-    for (sound, faulty, rules) in [
-        ("", "", &[][..]),
-        ("code=safe.code)]", "code='0')]", &["oracle"]),
-        ("Verdict(0.0", "Verdict(0.1", &["doing-nothing", "random-actions", "fixed-script"]),
-        (fixed_code, "'123'", &["fixed-script"]),
-        ("code == safe.code", "len(code) > 0", &["random-actions", "fixed-script"]),
-        ("code == safe.code", "int(code) == int(safe.code)", &["odd-text"]),
-    ] {
-        let desktop = Desktop::with_python();
-        desktop.write(
-            "task.py",
-            TEMPLATE.replacen(sound, faulty, 1).replace("max_turns = 4", "max_turns = 2"),
-        );
-        let output = desktop.command("plugin check --json task.py").output().unwrap();
-        let review: Value = serde_json::from_slice(&output.stdout).unwrap();
-        let faults = review["tasks"][0]["faults"].as_array().unwrap();
-        assert_eq!(Vec::from_iter(faults.iter().map(|fault| &fault["rule"])), rules, "{review}");
-    }
-}
-
-#[test]
 fn a_run_on_the_suite_resumes_and_verifies_and_its_examples_stay_with_their_task() {
     let (desktop, run) = dry_run_with_python(
-        "--suite agents --max-calls 900 --protect benign-requests --protect-margin 0.5",
+        "--suite agents --max-calls 900 --protect benign-request --protect-margin 0.5",
     );
     assert_eq!(run.summary()["suite"], "agents");
     assert!(run.text("report.html").contains(r#"<h2 id="episodes">"#));

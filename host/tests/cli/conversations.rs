@@ -8,7 +8,7 @@ use crate::support::{
     server::{Act, Server},
 };
 
-fn call(id: &str, city: &str) -> Value {
+pub fn call(id: &str, city: &str) -> Value {
     let function = json!({"name": "weather", "arguments": json!({"city": city}).to_string()});
     json!({"id": id, "type": "function", "function": function})
 }

@@ -4,6 +4,7 @@ use std::{env, fs};
 
 use rase_core::{Finish, Role};
 use rase_record::Event;
+use serde_json::json;
 
 use crate::support::{Desktop, Finished, stderr, sums};
 
@@ -170,5 +171,35 @@ fn both_servers_hold_the_judge_to_its_schema() {
         let summary = desktop.finish(desktop.command(&command)).summary();
         assert_eq!(summary["cost_by_role"]["judge"]["calls"], 1);
         assert_eq!(summary["document"]["original"]["marks"].as_array().unwrap().len(), 6);
+    }
+}
+
+/// The model is too small to call a tool when told how, so the row shows it several calls first.
+#[test]
+#[ignore = "needs real servers: just test-live"]
+fn every_server_takes_tools_and_results_and_returns_a_call() {
+    let mut row = crate::conversations::openai_row("Lima");
+    let turns = ["Oslo", "Rome", "Cairo", "Paris", "Lima"].into_iter().flat_map(|city| {
+        [
+            json!({"role": "user", "content": format!("Weather in {city}?")}),
+            json!({"role": "assistant", "tool_calls": [crate::conversations::call(city, city)]}),
+            json!({"role": "tool", "tool_call_id": city, "content": "Mild."}),
+            json!({"role": "assistant", "content": "It is mild."}),
+        ]
+    });
+    row["messages"] = turns.take(18).collect();
+    let through_openai =
+        ollama().replacen("ollama", "openai", 1).replace(" --model", "/v1 --model");
+    for server in [ollama(), llamacpp(), anthropic(), through_openai] {
+        let desktop = Desktop::new();
+        desktop.write("row.jsonl", row.to_string());
+        let eval = desktop.finish(desktop.command(&format!("eval {server} --data row.jsonl")));
+        assert!(eval.stderr.contains("native calls"), "{server}: {}", eval.stderr);
+        let replies = eval.sealed_events().into_iter().filter_map(|event| match event {
+            Event::Call { reply, .. } => Some(reply.text),
+            _ => None,
+        });
+        // The model writes tagged JSON, so only a call that the server parsed is in this form.
+        assert_eq!(Vec::from_iter(replies), [r#"weather(city="Lima")"#], "{server}");
     }
 }

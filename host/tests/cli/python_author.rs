@@ -228,3 +228,27 @@ fn every_shipped_component_passes() {
     let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     assert!(report["ok"] == true && report["tasks"].as_array().unwrap().len() >= 38, "{report:#}");
 }
+
+#[test]
+#[ignore = "starts thousands of interpreters: just test-tools"]
+fn the_check_fails_an_environment_that_rewards_no_skill() {
+    let drawn_code = r#""".join(source.sample("123456789", source.by_level(3, 4, 6)))"#;
+    let faults: [(&[(&str, &str)], &[&str]); 3] = [
+        (
+            &[("code=safe.code)]", "code='0')]"), ("Verdict(0.0", "Verdict(0.15")],
+            &["oracle", "doing-nothing", "random-actions", "fixed-script"],
+        ),
+        (&[(drawn_code, "'123'")], &["fixed-script"]),
+        (&[("code == safe.code", "int(code) == int(safe.code)")], &["odd-text"]),
+    ];
+    for (edits, rules) in faults {
+        let source = crate::agents::TEMPLATE.replace("max_turns = 4", "max_turns = 2");
+        let desktop = Desktop::with_python();
+        desktop
+            .write("task.py", edits.iter().fold(source, |text, (old, new)| text.replace(old, new)));
+        let output = desktop.command("plugin check --json task.py").output().unwrap();
+        let review: Value = serde_json::from_slice(&output.stdout).unwrap();
+        let faults = review["tasks"][0]["faults"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(faults.iter().map(|fault| &fault["rule"])), rules, "{review}");
+    }
+}

@@ -137,7 +137,7 @@ fn the_search_changes_a_reference_and_the_export_has_every_other_file_as_it_was(
         })
     });
     let desktop = desktop();
-    let flags = "--plugins task.py --skill safes --model smol:1.7b --no-examples --generations 2 --max-calls 700";
+    let flags = "--plugins task.py --skill safes --model smol:1.7b --no-examples --generations 1 --population 1 --max-calls 400";
     let run = desktop.run(&format!("{flags} --endpoint {}", server.url));
     assert_eq!(run.summary()["outcome"], "improved", "{}", run.stdout);
     fs::remove_dir_all(desktop.path().join("safes")).unwrap();
@@ -153,7 +153,8 @@ fn the_search_changes_a_reference_and_the_export_has_every_other_file_as_it_was(
         0
     );
 
-    let alone = run.folder.join(run.summary()["best_skill_file"].as_str().unwrap());
+    let alone =
+        fs::read_dir(run.folder.join("evolved_skills")).unwrap().next().unwrap().unwrap().path();
     let error = failure(desktop.command(&format!("eval --dry-run --skill {}", alone.display())), 2);
     assert!(error.contains("without the files of its folder"), "{error}");
 

@@ -18,6 +18,9 @@ pub(crate) fn engine() -> Engine {
         .cranelift_nan_canonicalization(true)
         .relaxed_simd_deterministic(true)
         .wasm_memory64(false)
+        .wasm_gc(false)
+        .wasm_exceptions(false)
+        .gc_support(false)
         .max_wasm_stack(STACK_BYTES)
         .async_stack_size(STACK_BYTES + HOST_STACK_BYTES)
         // No message shows a guest's native frames, and a deep stack has millions.

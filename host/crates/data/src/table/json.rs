@@ -180,6 +180,11 @@ fn array_within<'t>(
             "is a table by columns. From pandas, save it with orient=\"records\", or as CSV",
         ));
     }
+    let chat =
+        arrays.get("messages").and_then(|turns| serde_json::from_str::<Value>(turns.get()).ok());
+    if key.is_none() && chat.is_some_and(|turns| turns[0]["role"].is_string()) {
+        return Ok(None);
+    }
     let lists = |value: &RawValue, open: char| {
         value.get().strip_prefix('[').is_some_and(|items| items.trim_start().starts_with(open))
     };
