@@ -17,6 +17,10 @@ test-python *flags:
 test-wheel endpoint="http://127.0.0.1:11434/v1" model="qwen2.5:7b" max_calls="300":
     scripts/test-wheel.sh "$@"
 
+# The scientific runtime, and the containment tests on it. It is downloaded and compiled once
+test-scientific:
+    scripts/test-scientific.sh
+
 # Short runs on a real Ollama and a real llama-server
 test-live:
     scripts/test-live.sh

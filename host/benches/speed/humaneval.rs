@@ -1,12 +1,15 @@
 //! `rase-host score` against one unsandboxed process for each problem.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
-use crate::{host, median, report, succeed};
+use crate::{
+    host, report,
+    snippets::{cpu_time, native_cpu_time},
+};
 
-pub async fn compare(file: &Path, native: &Path, folder: &Path) {
+pub fn compare(file: &Path, native: &Path, folder: &Path) {
     let text = fs::read_to_string(file).unwrap();
     let rows: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     fs::write(folder.join("rows"), &text).unwrap();
@@ -20,25 +23,17 @@ pub async fn compare(file: &Path, native: &Path, folder: &Path) {
         result["scores"].as_array().unwrap().iter().filter(|score| **score == 1.0).count()
     };
     let empty = passes(|_| json!("    pass\n"));
-    let mut right = 0;
-    let sandboxed =
-        median(7, async || right = passes(|row| row["canonical_solution"].clone())).await;
+    let right = passes(|row| row["canonical_solution"].clone());
+    let sandboxed = cpu_time(7, "$HOST score --data rows --responses responses", folder);
     let program = |row: &Value| {
         let [prompt, body, test, name] = ["prompt", "canonical_solution", "test", "entry_point"]
             .map(|key| row[key].as_str().unwrap());
         format!("{prompt}{body}\n{test}\ncheck({name})")
     };
-    let one_each = median(3, async || {
-        rows.iter().for_each(|row| drop(succeed(Command::new(native).arg("-c").arg(program(row)))));
-    });
+    let one_each = native_cpu_time(3, &Vec::from_iter(rows.iter().map(program)), native, "-S");
     println!(
         "HumanEval: of {}, {right} reference solutions pass, and {empty} empty bodies",
         rows.len()
     );
-    report(
-        "Scoring them, on all cores, against one process after another",
-        sandboxed,
-        one_each.await,
-        "5",
-    );
+    report("CPU of scoring them", sandboxed, one_each, "3");
 }

@@ -1,7 +1,7 @@
 //! Each speed target beside its baseline, measured in the same run.
 //!
 //! `HUMANEVAL` names a JSON Lines file of HumanEval problems. Without it, that part is skipped.
-//! The argument `sandbox`, `loop`, `rows`, `scripts` or `page` runs that part alone. `embedded`
+//! The argument `sandbox`, `snippets`, `loop`, `rows`, `scripts` or `page` runs that part alone. `embedded`
 //! runs only when it is named, since it needs an Ollama.
 
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -17,6 +17,7 @@ mod scripts;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/cli/support/server.rs"]
 mod server;
+mod snippets;
 
 use std::{
     path::{Path, PathBuf},
@@ -78,10 +79,18 @@ async fn main() {
     let (folder, native) = (folder.path(), native_python());
     host(DRY_RUN, folder);
     let is_wanted = |name| {
-        is_named(name) || !["sandbox", "loop", "rows", "scripts", "page"].into_iter().any(is_named)
+        is_named(name)
+            || !["sandbox", "snippets", "loop", "rows", "scripts", "page"].into_iter().any(is_named)
     };
     if is_wanted("sandbox") {
         measure_sandbox(&native, folder).await;
+    }
+    if is_wanted("snippets") {
+        snippets::compare(&native, folder);
+        match std::env::var_os("HUMANEVAL") {
+            Some(file) => humaneval::compare(file.as_ref(), &native, folder),
+            None => println!("HumanEval: SKIPPED, as HUMANEVAL names no file"),
+        }
     }
     if is_wanted("loop") {
         overhead::compare(&native, folder);
@@ -129,9 +138,5 @@ async fn measure_sandbox(native: &Path, folder: &Path) {
     let time = median(5, async || drop(host(DRY_RUN, folder))).await;
     println!("rase-host {DRY_RUN}: {time:.2?} (target: 3 s)");
 
-    match std::env::var_os("HUMANEVAL") {
-        Some(file) => humaneval::compare(file.as_ref(), native, folder).await,
-        None => println!("HumanEval: SKIPPED, as HUMANEVAL names no file"),
-    }
     fuel::compare(&python, native).await;
 }

@@ -122,8 +122,12 @@ pub struct ScoreArgs {
 
 #[derive(Args)]
 pub struct ExecArgs {
-    /// A Python script. It gets this command's standard input
-    pub file: PathBuf,
+    /// A Python script, which gets this command's standard input. `-` reads the script from there
+    #[arg(required_unless_present = "batch")]
+    pub file: Option<PathBuf>,
+    /// Run many snippets: JSON Lines with `id` and `code`, and optionally `stdin` and `files`
+    #[arg(long, value_name = "JOBS.jsonl", conflicts_with = "file")]
+    pub batch: Option<PathBuf>,
     /// Print one JSON value, with the status, the output and the fuel used
     #[arg(long)]
     pub json: bool,

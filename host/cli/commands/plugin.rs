@@ -76,7 +76,8 @@ async fn review(
     rows: Option<Vec<Source>>,
     json: bool,
 ) -> Result<()> {
-    let reviews = check::check(host.environment(), host.load_options(spec)?, path, rows).await?;
+    let (runtime, options) = (spec.limits.runtime, host.load_options(spec)?);
+    let reviews = check::check_in(runtime, host.environment(), options, path, rows).await?;
     let failed = reviews.iter().filter(|review| !review.faults.is_empty()).count();
     if json {
         display::json(&json!({ "ok": failed == 0, "tasks": reviews }))?;

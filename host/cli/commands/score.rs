@@ -14,8 +14,8 @@ use crate::{args::ScoreArgs, display};
 pub async fn score(host: &Host, args: &ScoreArgs) -> Result<()> {
     let scores = host.score(&args.responses, &args.settings.spec).await?;
     let faults = Vec::from_iter(scores.rows.iter().filter_map(|row| match &row.judgement {
-        Judgement::Broken(fault) => Some(fault),
-        Judgement::Verdict(_) => None,
+        Judgement::Broken(fault) if row.missing_package().is_none() => Some(fault),
+        _ => None,
     }));
     let broken = faults.len();
     if args.json {
@@ -30,10 +30,19 @@ pub async fn score(host: &Host, args: &ScoreArgs) -> Result<()> {
 }
 
 fn feedback(row: &ScoredRow) -> String {
+    if let Some(package) = row.missing_package() {
+        return format!(
+            "unsupported: it needs {package}. Add `--runtime scientific`, which has it."
+        );
+    }
     match &row.judgement {
         Judgement::Verdict(verdict) => verdict.feedback.clone(),
         Judgement::Broken(fault) => format!("The scorer broke: {fault}."),
     }
+}
+
+fn unsupported(scores: &Scores) -> usize {
+    scores.rows.iter().filter(|row| row.missing_package().is_some()).count()
 }
 
 fn to_json(scores: &Scores, broken: usize) -> Value {
@@ -42,6 +51,7 @@ fn to_json(scores: &Scores, broken: usize) -> Value {
         "mean": scores.mean(),
         "scores": Vec::from_iter(scores.rows.iter().map(ScoredRow::score)),
         "broken": broken,
+        "unsupported": unsupported(scores),
         "scorer": scores.scorer,
         "feedback": Vec::from_iter(scores.rows.iter().map(feedback)),
         "simulated": scores.is_simulated,
@@ -57,8 +67,11 @@ fn to_lines(scores: &Scores, broken: usize) -> Vec<String> {
     let passed = all - lines.len();
     let mean = scores.mean().map_or("none".into(), |mean| format!("{mean:.4}"));
     let label = display::simulated_label(scores.is_simulated);
-    let without = (broken > 0).then(|| format!(", without the {broken} that broke"));
-    let without = without.unwrap_or_default();
+    let left_out =
+        [(broken, "that broke"), (unsupported(scores), "that need `--runtime scientific`")];
+    let left_out = left_out.iter().filter(|(count, _)| *count > 0);
+    let without =
+        String::from_iter(left_out.map(|(count, why)| format!(", without the {count} {why}")));
     lines.push(format!(
         "{passed} of {all} pass by `{id}`. The mean score is {mean}{label}{without}."
     ));

@@ -10,6 +10,7 @@ mod forecast;
 mod grid;
 mod next_step;
 mod plan;
+mod problem;
 mod progress;
 mod run_result;
 mod tables;
@@ -84,6 +85,10 @@ pub fn lines(lines: impl IntoIterator<Item = String>) -> Result<()> {
 
 pub fn json(value: &Value) -> Result<()> {
     print(&printable_json(value))
+}
+
+pub fn json_line(value: &Value) -> Result<()> {
+    print(&rase::core::text::printable_json_line(value))
 }
 
 /// Prints what `json` would for an array, but holds only one item at a time.

@@ -72,6 +72,24 @@ pub fn after_evaluation(outcome: Option<Outcome>, folder: &Path) -> String {
     labelled("Next", step)
 }
 
+pub fn after_problem(history: &History, outcome: Outcome, folder: &Path) -> String {
+    let run = shell_word(folder);
+    let step = match outcome {
+        Outcome::Broken => "fix the program or the evaluator, and start a new run".to_owned(),
+        _ if history.is_simulated() => TRY_A_REAL_MODEL.to_owned(),
+        Outcome::Improved => {
+            format!("review the program, and take it with `{}`", export_command(history, &run))
+        }
+        Outcome::Unresolved => "raise --timeout or --max-time, and start a new run".to_owned(),
+        _ => format!(
+            "search for longer with `rase-host resume {run} --generations {} --max-calls {}`",
+            history.budget.generations.saturating_mul(2),
+            history.budget.calls.saturating_mul(2)
+        ),
+    };
+    labelled("Next", step)
+}
+
 pub fn after_document(history: &History) -> String {
     labelled(
         "Next",

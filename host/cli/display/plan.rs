@@ -4,9 +4,9 @@ use std::path::Path;
 
 use rase::{
     RowCounts,
-    core::{ToolForm, parts, template::Template},
+    core::{Runtime, ToolForm, parts, template::Template},
     describe_policy,
-    record::{Executor, FrozenTask, Pipeline, ProposerKind, Setup},
+    record::{Executor, FrozenTask, Pipeline, Problem, ProposerKind, Setup},
     report::History,
 };
 
@@ -35,6 +35,8 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
     }
     if settings.is_document() {
         super::document::plan(setup);
+    } else if let Some(Problem { program, evaluator }) = &settings.problem {
+        field("Problem", format!("{program}, for the highest value from {evaluator}"));
     } else if let Some(RowCounts { training, held_out, sealed, .. }) = rows {
         if !is_evaluation {
             field(
@@ -70,6 +72,9 @@ pub fn plan(setup: &Setup, rows: Option<RowCounts>) {
         }
         Executor::Harness { .. } => field("Harness", format!("Python, on {allowance} an instance")),
         Executor::Agent { .. } => field("Episodes", format!("at most {allowance} each")),
+    }
+    if setup.runtime == Some(Runtime::Scientific) {
+        field("Runtime", "scientific, with numpy and scipy");
     }
     match settings.tool_form {
         Some(ToolForm::Native) => field("Tools", "native calls, through the server's API"),

@@ -27,11 +27,13 @@ impl<'r> RunResult<'r> {
         if history.setup.settings.is_evaluation() {
             return Self::of_evaluation(history, folder, None, &[]);
         }
-        let text = match history.drafts {
-            Some(_) => document::document_verdict(history, folder, output),
-            None => verdict::verdict(history, folder),
+        let summary = Summary::of(history);
+        let text = match (&history.drafts, &summary.problem) {
+            (Some(_), _) => document::document_verdict(history, folder, output),
+            (_, Some(problem)) => super::problem::problem_verdict(history, problem, folder),
+            _ => verdict::verdict(history, folder),
         };
-        Self::new(history, folder, text, json!(Summary::of(history)))
+        Self::new(history, folder, text, json!(summary))
     }
 
     pub fn of_evaluation(

@@ -44,9 +44,9 @@ print(datetime.datetime.strptime('2 May 2020', '%d %b %Y').date(), decimal.Decim
 
 #[test]
 fn a_package_is_refused_with_the_reason() {
-    let result = exec("import numpy", "");
+    let result = exec_on(&Desktop::with_default_python(), "import torch", "");
     assert!(
-        result["stderr"].as_str().unwrap().contains("'numpy': only the standard library"),
+        result["stderr"].as_str().unwrap().contains("'torch': only the standard library"),
         "{result}"
     );
 }
@@ -139,6 +139,16 @@ fn each_limit_ends_a_program_that_resists_and_is_named() {
         ("kept.append(bytearray(10**6))", "--memory 100MiB", "out-of-memory", "100 MiB"),
         ("print('x' * 100)", "--timeout 5m", "output-limit", "--max-output"),
         ("os.write(2, b'x' * 10**7)", "--max-output 1KiB", "output-limit", "1 KiB"),
+        ("open('f', 'ab').write(bytes(10**6))", "--memory 100MiB", "out-of-memory", "100 MiB"),
+        ("open('f', 'w').truncate(2**40)", "", "out-of-memory", "--memory"),
+        ("kept.append(os.mkdir(str(len(kept))))", "--timeout 5m", "out-of-memory", "--memory"),
+        ("kept.append(open('f', 'wb', buffering=0))", "", "error", "too many handles"),
+        (
+            "f = open('f', 'w'); f.truncate(10**8); f.truncate(0)",
+            "--timeout 1s",
+            "timeout",
+            "--timeout",
+        ),
         ("os.urandom(10**8)", "--timeout 1s", "timeout", "--timeout"),
     ] {
         let source = format!(
@@ -189,7 +199,9 @@ fn nothing_outside_can_be_reached() {
         "print(open('secret.txt').read())".to_owned(),
         format!("print(open('{folder}/secret.txt').read())"),
         format!("open('{folder}/made', 'w').write('x')"),
-        "import os; print(os.listdir('.'))".to_owned(),
+        "import os; print(os.listdir('/etc'))".to_owned(),
+        "import os; print(os.listdir('tmp/../..'))".to_owned(),
+        format!("import os; os.symlink('{folder}/secret.txt', 'link')"),
         "import os; print(os.environ['SECRET_TOKEN'])".to_owned(),
         format!("import os; os.system('touch {folder}/made')"),
         format!("import subprocess; subprocess.run(['touch', '{folder}/made'])"),
@@ -222,4 +234,40 @@ fn a_programs_output_cannot_steer_the_terminal() {
         json.is_ascii()
             && serde_json::from_slice::<Value>(&json).unwrap()["stdout"] == "a\u{1b}[2J\u{9b}b\r\n"
     );
+}
+
+#[test]
+fn scratch_files_work_as_on_a_disk() {
+    let source = "
+import os, pathlib, shutil, tempfile, zipfile
+with tempfile.TemporaryDirectory() as folder:
+    path = pathlib.Path(folder, 'a', 'b.txt')
+    path.parent.mkdir()
+    path.write_text('one')
+    with path.open('a') as file: file.write(' two')
+    with path.open('r+') as file: file.seek(1); file.write('N'); file.truncate(6)
+    shutil.copy(path, 'copy.txt')
+    os.replace('copy.txt', 'moved.txt')
+    for n in range(300): open(f'{folder}/{n}', 'w').close()
+    print(open('moved.txt').read(), path.stat().st_size, len(os.listdir(folder)))
+with tempfile.TemporaryFile() as file:
+    file.write(b'x' * 20_000_000); file.seek(-2, 2); print(file.read())
+with zipfile.ZipFile('a.zip', 'w') as archive: archive.write('moved.txt')
+print(os.listdir(), os.listdir('/tmp'))";
+    assert_eq!(printed(source), "oNe tw 6 301\nb'xx'\n['a.zip', 'moved.txt', 'tmp'] []");
+}
+
+#[test]
+fn the_clock_follows_fuel_so_a_deadline_stops_a_search_at_the_same_step() {
+    let source = "
+import time
+start, steps = time.time(), 0
+while time.time() < start + 0.2: steps += 1
+before = time.perf_counter()
+time.sleep(0.05)
+print(steps, round(time.perf_counter() - before, 2))";
+    let first = exec(source, "--timeout 5m");
+    assert!(first["stdout"].as_str().unwrap().ends_with(" 0.05\n"), "{first}");
+    assert!((2e8..2.1e8).contains(&first["fuel"].as_f64().unwrap()), "{first}");
+    assert_eq!(first, exec(source, "--timeout 5m"));
 }

@@ -63,7 +63,7 @@ fn a_whole_run_is_confirmed_with_its_hash_and_without_sealed_it_says_what_it_lef
 }
 
 #[test]
-fn executions_of_another_python_runtime_are_reported_as_unchecked() {
+fn verdicts_are_checked_again_on_another_build_of_the_python_runtime() {
     let (desktop, run) = dry_run("--task sum-of-squares --generations 0 --max-calls 30");
     let mut runtime = fs::read(&crate::support::python_runtime().path).unwrap();
     runtime.extend([0, 2, 1, b'x']);
@@ -71,11 +71,9 @@ fn executions_of_another_python_runtime_are_reported_as_unchecked() {
     let mut command = desktop.on_latest("verify --json");
     command.env("RASE_PYTHON_RUNTIME", "other.wasm");
     let verified: Value = serde_json::from_str(&desktop.finish(command).stdout).unwrap();
-    assert!(verified["left_out"][0].as_str().unwrap().contains("another build"));
-    assert_eq!(
-        [&verified["checked"]["verdicts"], &verified["hash"]],
-        [&json!(0), &run.summary()["journal_hash"]]
-    );
+    assert_eq!(verified, desktop.verify());
+    assert!(verified["checked"]["verdicts"].as_u64().unwrap() >= 10);
+    assert_eq!(verified["hash"], run.summary()["journal_hash"]);
 }
 
 #[test]

@@ -77,6 +77,13 @@ impl Info {
         self
     }
 
+    /// The programs that the task runs get the scientific runtime, with numpy and scipy.
+    pub fn scientific(self) -> Self {
+        #[cfg(target_arch = "wasm32")]
+        scientific::rase::plugin::scientific::require(&self.0.id);
+        self
+    }
+
     /// A document evolves on it, and is the answer that `evaluate` gets.
     #[doc(hidden)]
     pub fn document(mut self) -> Self {
@@ -99,4 +106,10 @@ fn a_better_raw_value_always_scores_more_and_the_baseline_a_half() {
         [1e6, 20.0, 9.5, 9.0, 6.0, 5.0, 1.0, -50.0].map(|raw| info.measured(raw, "").score);
     assert!(scores.is_sorted_by(|a, b| a < b) && scores[0] > 0.0 && scores[7] < 1.0);
     assert_eq!((scores[3], scores[6]), (0.5, 0.875));
+}
+
+#[cfg(target_arch = "wasm32")]
+#[allow(unsafe_code)]
+mod scientific {
+    wit_bindgen::generate!({ path: "../../wit", world: "scientific-programs" });
 }

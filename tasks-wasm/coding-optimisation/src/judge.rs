@@ -31,6 +31,8 @@ pub struct Timing {
     pub calls: usize,
     /// A program may cost this many times the reference solution for full marks.
     pub tolerance: f64,
+    /// What the feedback suggests to a program that is right but slow.
+    pub advice: &'static str,
 }
 
 /// Makes the timed calls. The outcome has their fuel in all, and fails if their results differ.
@@ -48,7 +50,8 @@ fn time(program: &Program, problem: &Problem, calls: usize) -> Outcome {
     total
 }
 
-pub fn judge(problem: &Problem, answer: &str, Timing { calls, tolerance }: Timing) -> Verdict {
+pub fn judge(problem: &Problem, answer: &str, timing: Timing) -> Verdict {
+    let Timing { calls, tolerance, advice } = timing;
     let Problem { function, slow, fast, workload, cases } = problem;
     let code = python_code(answer, function);
     if !defines(&code, function) {
@@ -99,12 +102,6 @@ pub fn judge(problem: &Problem, answer: &str, Timing { calls, tolerance }: Timin
     let feedback = format!(
         "It is right, and {speed_up:.1} times as fast. The reference solution is {best:.0} times as fast."
     );
-    let advice = match calls {
-        1 => "Replace the inner loop with a formula, or with totals that are kept up to date.",
-        _ => {
-            "Its callers pass the same large input many times in a row, so remember the last result."
-        }
-    };
     let verdict = Verdict::scored(score, feedback)
         .explaining(advice)
         .dimension("correctness", 1.0)

@@ -3,6 +3,7 @@
 mod judge;
 mod squares;
 mod unseen;
+mod vectorise;
 mod window;
 
 use std::marker::PhantomData;
@@ -17,15 +18,14 @@ use self::judge::Timing;
 rase_sdk::export_tasks!(
     Optimise<squares::Squares>,
     Optimise<window::Window>,
-    Optimise<unseen::Unseen>
+    Optimise<unseen::Unseen>,
+    Optimise<vectorise::Vectorise>
 );
 
-/// How speed is measured at each level.
-const TIMINGS: [Timing; 3] = [
-    Timing { calls: 1, tolerance: 4.0 },
-    Timing { calls: 1, tolerance: 3.0 },
-    Timing { calls: 8, tolerance: 1.3 },
-];
+const BETTER_ALGORITHM: &str =
+    "Replace the inner loop with a formula, or with totals that are kept up to date.";
+const REMEMBERING: &str =
+    "Its callers pass the same large input many times in a row, so remember the last result.";
 /// This makes `{function}` remember its last result, for a workload of repeated calls.
 const CACHING: &str = "
 
@@ -53,6 +53,13 @@ pub trait Family {
     const SUMMARY: &str;
     /// Whether the family is kept for testing transfer.
     const IS_TRANSFER: bool = false;
+    const NEEDS_NUMPY: bool = false;
+    /// How speed is measured at each level.
+    const TIMINGS: [Timing; 3] = [
+        Timing { calls: 1, tolerance: 4.0, advice: BETTER_ALGORITHM },
+        Timing { calls: 1, tolerance: 3.0, advice: BETTER_ALGORITHM },
+        Timing { calls: 8, tolerance: 1.3, advice: REMEMBERING },
+    ];
 
     fn problem(source: &mut Source) -> Problem;
 }
@@ -65,7 +72,7 @@ type Key = (u64, usize);
 fn problem<F: Family>(&(seed, level): &Key) -> Problem {
     let source = &mut Source::drawn(seed, [Level::Easy, Level::Medium, Level::Hard][level]);
     let mut problem = F::problem(source);
-    if TIMINGS[level].calls > 1 {
+    if F::TIMINGS[level].calls > 1 {
         let Problem { function, fast, .. } = &problem;
         problem.fast =
             fast.replacen(function, "_compute", 1) + &CACHING.replace("{function}", function);
@@ -101,6 +108,9 @@ impl<F: Family> Task for Optimise<F> {
 
     fn describe() -> Info {
         let info = match F::IS_TRANSFER {
+            _ if F::NEEDS_NUMPY => {
+                Info::new(F::ID, "coding-optimisation", F::SUMMARY).optional().scientific()
+            }
             true => Info::new(F::ID, "coding-transfer", F::SUMMARY).optional(),
             false => Info::new(F::ID, "coding-optimisation", F::SUMMARY).version("2"),
         };
@@ -109,14 +119,16 @@ impl<F: Family> Task for Optimise<F> {
 
     fn generate(source: &mut Source) -> Result<Instance<Key>, String> {
         let key = (source.number(0..=i64::MAX) as u64, source.by_level(0, 1, 2));
-        let habit = match TIMINGS[key.1].calls {
+        let habit = match F::TIMINGS[key.1].calls {
             1 => "",
             _ => " Its callers have a habit, which only feedback reveals.",
         };
+        let packages =
+            if F::NEEDS_NUMPY { "Use numpy." } else { "Only the standard library is there." };
         let prompt = format!(
             "Make this function as fast as you can on inputs of several hundred integers, or \
              as large a number. It must keep its name, and return the same as now for every such \
-             input, edge cases included. Only the standard library is there.{habit} Reply with the whole \
+             input, edge cases included. {packages}{habit} Reply with the whole \
              function, in one Python code block.\n\n{}",
             fenced(&problem::<F>(&key).slow)
         );
@@ -125,7 +137,7 @@ impl<F: Family> Task for Optimise<F> {
 
     fn evaluate(instance: &Instance<Key>, answer: &str, _: &Config) -> Verdict {
         let problem = problem::<F>(&instance.key);
-        judge::judge(&problem, answer, TIMINGS[instance.key.1]).expecting(fenced(&problem.fast))
+        judge::judge(&problem, answer, F::TIMINGS[instance.key.1]).expecting(fenced(&problem.fast))
     }
 
     fn samples(instance: &Instance<Key>) -> Samples {

@@ -32,6 +32,7 @@ pub mod parts;
 pub mod price;
 pub mod program;
 mod retrieval;
+mod runtime;
 mod skill_folder;
 pub mod split;
 pub mod stats;
@@ -55,6 +56,7 @@ pub use fault::{Fault, Limit};
 pub use parallel::in_parallel;
 pub use rase_tool_call::{Tool, ToolCall};
 pub use retrieval::{Bank, LabelledRow, Retrieval};
+pub use runtime::Runtime;
 pub use skill_folder::{SkillFile, SkillFolder};
 pub use task::{
     Anchor, ArtifactKind, Dimension, Field, Instance, Level, Origin, Row, Samples, Source,

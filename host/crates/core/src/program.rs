@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use crate::Anchor;
 
+/// The id of the task that a user's evaluator of a single problem becomes.
+pub const PROBLEM_ID: &str = "problem";
 pub const REGION_START: &str = "# EVOLVE-BLOCK-START";
 pub const REGION_END: &str = "# EVOLVE-BLOCK-END";
 

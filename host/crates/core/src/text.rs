@@ -34,11 +34,20 @@ pub fn printable(text: &str) -> String {
 
 /// Formats `value` as indented JSON, in which no character is a command to a terminal.
 pub fn printable_json(value: &serde_json::Value) -> String {
+    escape_json(&format!("{value:#}\n"))
+}
+
+/// As [`printable_json`], but on one line.
+pub fn printable_json_line(value: &serde_json::Value) -> String {
+    escape_json(&format!("{value}\n"))
+}
+
+fn escape_json(json: &str) -> String {
     // JSON itself escapes only the lowest control codes.
     let escape = |c: char| {
         if c > '~' && is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }
     };
-    format!("{value:#}\n").chars().map(escape).collect()
+    json.chars().map(escape).collect()
 }
 
 /// Quotes a path as one word of a shell command, which no command mistakes for a flag.

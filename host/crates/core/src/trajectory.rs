@@ -40,6 +40,16 @@ pub struct Trial {
     pub assessment: Option<Assessment>,
 }
 
+impl Judgement {
+    /// The measurement behind the score, in the task's own unit.
+    pub fn raw(&self) -> Option<f64> {
+        match self {
+            Self::Verdict(verdict) => verdict.raw,
+            Self::Broken(_) => None,
+        }
+    }
+}
+
 impl Trial {
     pub fn verdict(&self) -> Option<&Verdict> {
         match &self.judgement {

@@ -23,6 +23,7 @@ pub mod publish;
 mod python;
 mod registry;
 pub mod scaffold;
+mod scientific;
 
 pub use cache::Cache;
 pub use catalog::{Catalog, task_ids};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rase_core::Digest;
+use rase_core::{Digest, Runtime};
 use rase_sandbox::{Compiler, Limits, LoadError, Sandbox, WasmTask, World, module::Module};
 
 use crate::{
@@ -31,6 +31,8 @@ pub struct Loader {
     pub(crate) environment: Environment,
     pub(crate) sandbox: Sandbox,
     pub(crate) options: LoadOptions,
+    /// The Python runtime that the user or a stored run names. If there is none, the tasks decide.
+    pub(crate) runtime: Option<Runtime>,
 }
 
 impl Loader {
@@ -38,7 +40,23 @@ impl Loader {
         let compiled = environment.cache.open()?.map(|root| root.join("components"));
         let sandbox = Sandbox::new(options.limits, compiled.as_deref())
             .show_logs(environment.policy.grants("log"));
-        Ok(Self { environment: environment.clone(), sandbox, options })
+        Ok(Self { environment: environment.clone(), sandbox, options, runtime: None })
+    }
+
+    #[must_use]
+    pub fn with_runtime(self, runtime: Option<Runtime>) -> Self {
+        Self { runtime, ..self }
+    }
+
+    /// Gives Python no files and a stopped clock, as it had in runs that name no runtime.
+    #[must_use]
+    pub fn without_files_or_clock(self) -> Self {
+        Self { sandbox: self.sandbox.without_files_or_clock(), ..self }
+    }
+
+    /// The Python runtime that has been loaded, if one has.
+    pub fn loaded_runtime(&self) -> Option<Runtime> {
+        self.sandbox.python().map(|python| python.runtime())
     }
 
     pub fn limits(&self) -> Limits {

@@ -2,7 +2,7 @@
 
 use std::{env, fmt::Display, path::PathBuf};
 
-use rase_core::Digest;
+use rase_core::{Digest, Runtime};
 use rase_data::InputError;
 use rase_sandbox::{
     WasmTask,
@@ -54,7 +54,11 @@ impl Loader {
     pub async fn python(&self, user: &str) -> Result<Python> {
         let environment = &self.environment;
         environment.policy.check_capability("exec", user)?;
-        if let Some(file) = environment.prebuilt_python()? {
+        if let Some(loaded) = self.sandbox.python() {
+            return Ok(loaded.clone());
+        } else if self.runtime == Some(Runtime::Scientific) {
+            return self.scientific_python().await;
+        } else if let Some(file) = environment.prebuilt_python()? {
             return self.compile_python(&file, &format!("Check {VARIABLE}")).await;
         }
         let cache = environment.cache.require().map_err(unavailable)?;
@@ -81,10 +85,20 @@ impl Loader {
         &self,
         tasks: impl IntoIterator<Item = &'t WasmTask>,
     ) -> Result<Option<Digest>> {
-        let Some(task) = tasks.into_iter().find(|task| task.needs_python()) else {
-            return Ok(None);
-        };
-        Ok(Some(self.python(&format!("task `{}`", task.info().id)).await?.digest()))
+        let mut users = Vec::from_iter(tasks.into_iter().filter(|task| task.needs_python()));
+        users.sort_by_key(|task| !task.needs_scientific());
+        let Some(task) = users.first() else { return Ok(None) };
+        let user = format!("task `{}`", task.info().id);
+        match self.loaded_runtime().or(self.runtime) {
+            Some(Runtime::Default) if task.needs_scientific() => Err(PluginError::input(format!(
+                "{user} needs numpy or scipy, and a job has one runtime. Give `--runtime scientific`"
+            ))),
+            None if task.needs_scientific() => {
+                self.environment.policy.check_capability("exec", &user)?;
+                Ok(Some(self.scientific_python().await?.digest()))
+            }
+            _ => Ok(Some(self.python(&user).await?.digest())),
+        }
     }
 
     async fn compile_python(&self, file: &RuntimeFile, remedy: &str) -> Result<Python> {

@@ -52,8 +52,9 @@ const RUST_SDK: [(&str, &str); 14] = copies!("sdk/rust/" => "rase/sdk/rust/":
     "Cargo.toml", "src/environment.rs", "src/environment/export.rs",
     "src/exec.rs", "src/export.rs", "src/improver.rs", "src/info.rs", "src/judge.rs", "src/lib.rs",
     "src/model.rs", "src/probe.rs", "src/skill.rs", "src/source.rs", "src/verdict.rs");
-const WIT: [(&str, &str); 8] = copies!("wit/" => "rase/wit/":
-    "environment.wit", "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "probe.wit", "skill.wit");
+const WIT: [(&str, &str); 9] = copies!("wit/" => "rase/wit/":
+    "environment.wit", "exec.wit", "improver.wit", "judge.wit", "model.wit", "plugin.wit", "probe.wit",
+    "scientific.wit", "skill.wit");
 
 /// Writes a new component's source into `folder`, whose name is the component's id. Returns the
 /// file that the author should edit.

@@ -75,12 +75,15 @@ fn mismatch(new: &Outline, spec: &RunSpec, stored: &Setup) -> Option<&'static st
     };
     let tasks = new.tasks.trained.iter().map(|task| identity(&freeze_task(task)));
     let draw = |settings: &rase_record::Settings| (settings.sealed_seed, settings.level);
+    let is_scientific = |runtime| runtime == Some(rase_core::Runtime::Scientific);
     Some(if !new.settings.scores_one() {
         "takes the place of the first skill. Give only the new one"
     } else if !tasks.eq(stored.tasks.iter().map(identity))
         || new.settings.judging != stored.settings.judging
     {
         "was scored by other tasks, or by another scorer or version of it. Store a new evaluation"
+    } else if is_scientific(new.runtime) != is_scientific(stored.runtime) {
+        "ran its Python in another runtime. Give its --runtime"
     } else if new.data.is_none() && draw(&new.settings) != draw(&stored.settings) {
         "has other instances. Give its --seed and --level"
     } else if (spec.is_simulated() && new.settings.needs_model()) != stored.is_simulated() {

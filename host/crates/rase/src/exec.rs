@@ -1,18 +1,28 @@
-//! Runs a Python script in the sandbox that model-written code gets.
+//! Runs Python scripts in the sandbox that model-written code gets.
 
-use std::path::Path;
+use std::{io::Cursor, num::NonZero, path::Path, pin::pin, thread};
 
-use rase_core::{Fault, Limit};
-use rase_data::read_python;
-use rase_sandbox::python::{Failure, Input};
+use futures::{FutureExt, StreamExt, stream};
+use rase_core::{Fault, Limit, Runtime};
+use rase_data::{Snippet, read_python};
+use rase_plugins::Loader;
+use rase_sandbox::python::{Failure, Input, Program};
 use serde::Serialize;
-use tokio::io::AsyncRead;
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
+    sync::Semaphore,
+};
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     host::Host,
     spec::{RunSpec, takes},
 };
+
+/// How far a batch runs ahead of its slowest snippet, for each core. Their results wait in memory.
+const SNIPPETS_AHEAD: usize = 16;
+const SNIPPET_NAME: &str = "main.py";
 
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -34,6 +44,8 @@ pub enum ExecutionStatus {
     Timeout,
     OutputLimit,
     Error,
+    /// The script imports a package that only the scientific runtime has.
+    Unsupported,
 }
 
 impl Host {
@@ -45,31 +57,108 @@ impl Host {
         input: impl AsyncRead + Send + Sync + 'static,
         spec: &RunSpec,
     ) -> Result<Execution> {
-        spec.check_keys("exec", takes::exec)?;
-        spec.check_values()?;
+        let loader = self.exec_loader(spec)?;
         let source = read_python(file)?;
-        let loader = self.loader(spec)?;
         self.until_cancelled(async {
             let python = loader.python("a script").await?;
-            let mut program = python.start(loader.limits(), Some(Input::new(input))).await;
-            let name = file.display().to_string();
-            let failure = program.run_script(&name, &source).await.value.err();
-            let failure = failure.filter(|failure| *failure != Failure::Ended(Fault::Exited(0)));
-            Ok(Execution {
-                status: failure.as_ref().map_or(ExecutionStatus::Ok, status_of),
-                stdout: program.stdout(),
-                stderr: append_failure(program.stderr(), failure, &name),
-                fuel: program.fuel_used(),
-            })
+            let program = python.start(loader.limits(), Some(Input::new(input))).await;
+            Ok(run(program, &file.display().to_string(), &source).await)
         })
         .await
     }
+
+    /// Runs each [`Snippet`] in the JSON Lines of `jobs`, on all cores. `report` gets each id and
+    /// result, in the order of the lines. A line that cannot be read ends the batch with an error,
+    /// after the lines before it are reported.
+    pub async fn exec_batch(
+        &self,
+        jobs: impl AsyncRead + Unpin,
+        spec: &RunSpec,
+        mut report: impl FnMut(Value, Execution) -> Result<()>,
+    ) -> Result<()> {
+        let loader = self.exec_loader(spec)?;
+        self.until_cancelled(async {
+            let (python, limits) = (loader.python("a script").await?, loader.limits());
+            let cores = thread::available_parallelism().map_or(1, NonZero::get);
+            let free_cores = std::sync::Arc::new(Semaphore::new(cores));
+            let start = |snippet: Result<Snippet>| {
+                let (python, free_cores) = (python.clone(), free_cores.clone());
+                let work = async move {
+                    let Snippet { id, code, stdin, files, .. } = snippet?;
+                    let _core = free_cores.acquire().await;
+                    let input = stdin.map(|text| Input::new(Cursor::new(text)));
+                    let mut program = python.start(limits, input).await;
+                    for (path, text) in files.into_iter().flatten() {
+                        program.add_file(&path, text.as_bytes());
+                    }
+                    Ok::<_, Error>((id, run(program, SNIPPET_NAME, &code).await))
+                };
+                // Dropping the handle stops the work.
+                let (work, handle) = work.remote_handle();
+                tokio::spawn(work);
+                handle
+            };
+            let snippets = stream::try_unfold((BufReader::new(jobs), 0), next_snippet);
+            let mut results = pin!(snippets.map(start).buffered(cores * SNIPPETS_AHEAD));
+            while let Some(result) = results.next().await {
+                let (id, execution) = result?;
+                report(id, execution)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    fn exec_loader(&self, spec: &RunSpec) -> Result<Loader> {
+        spec.check_keys("exec", takes::exec)?;
+        spec.check_values()?;
+        self.loader(spec)
+    }
+}
+
+/// Reads on from the line numbered `number`, and returns the next snippet with the new position.
+async fn next_snippet<R: AsyncRead + Unpin>(
+    (mut jobs, mut number): (BufReader<R>, u64),
+) -> Result<Option<(Snippet, (BufReader<R>, u64))>> {
+    loop {
+        number += 1;
+        let at_line = |cause| Error::input(format!("line {number} of the batch: {cause}"));
+        let (mut line, limit) = (Vec::new(), Snippet::MAX_LINE_BYTES as u64 + 1);
+        let read = (&mut jobs).take(limit).read_until(b'\n', &mut line).await;
+        if read.map_err(|error| at_line(format!("{error}. Give --batch a file")))? == 0 {
+            return Ok(None);
+        }
+        if let Some(snippet) = Snippet::from_line(&line).map_err(at_line)? {
+            return Ok(Some((snippet, (jobs, number))));
+        }
+    }
+}
+
+async fn run(mut program: Program, name: &str, source: &str) -> Execution {
+    let failure = program.run_script(name, source).await.value.err();
+    let failure = failure.filter(|failure| *failure != Failure::Ended(Fault::Exited(0)));
+    Execution {
+        status: failure.as_ref().map_or(ExecutionStatus::Ok, status_of),
+        stdout: program.stdout(),
+        stderr: append_failure(program.stderr(), failure, name),
+        fuel: program.fuel_used(),
+    }
+}
+
+fn missing_package(failure: &Failure) -> Option<&'static str> {
+    let Failure::Raised { traceback, .. } = failure else { return None };
+    Runtime::missing_package(traceback.lines().last()?)
 }
 
 fn append_failure(stderr: String, failure: Option<Failure>, script: &str) -> String {
     let separator = if stderr.is_empty() || stderr.ends_with('\n') { "" } else { "\n" };
+    let remedy = failure.as_ref().and_then(missing_package).map(|package| {
+        format!("error: {script} needs {package}. Add `--runtime scientific`, which has it\n")
+    });
     match failure {
-        Some(Failure::Raised { traceback, .. }) => format!("{stderr}{separator}{traceback}\n"),
+        Some(Failure::Raised { traceback, .. }) => {
+            format!("{stderr}{separator}{traceback}\n{}", remedy.unwrap_or_default())
+        }
         Some(Failure::Ended(fault)) => {
             format!("{stderr}{separator}error: {script} was stopped: {fault}\n")
         }
@@ -79,6 +168,7 @@ fn append_failure(stderr: String, failure: Option<Failure>, script: &str) -> Str
 
 fn status_of(failure: &Failure) -> ExecutionStatus {
     match failure {
+        _ if missing_package(failure).is_some() => ExecutionStatus::Unsupported,
         Failure::Ended(Fault::Limit(Limit::Fuel(_))) => ExecutionStatus::OutOfFuel,
         Failure::Ended(Fault::Limit(Limit::Memory(_))) => ExecutionStatus::OutOfMemory,
         Failure::Raised { kind, .. } if kind == "MemoryError" => ExecutionStatus::OutOfMemory,

@@ -8,6 +8,7 @@ use std::{
 use rase_core::{Digest, TaskInfo};
 use rase_plugins::{Cache, Catalog, Environment, LoadOptions, Loader};
 use rase_policy::{LimitRequest, Policy};
+use rase_record::Setup;
 use rase_sandbox::Limits;
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +16,7 @@ use crate::{
     error::{Error, Result},
     reporter::{Reporter, Silent},
     spec::{LimitSpec, RunSpec},
+    stored::setup::limits_of,
 };
 
 /// Runs jobs under one policy. A clone is cheap, and shares the reporter and the cancellation.
@@ -118,7 +120,7 @@ impl Host {
 
     /// Resolves the sandbox's limits in `spec` under the policy.
     pub fn load_options(&self, spec: &RunSpec) -> Result<LoadOptions> {
-        let LimitSpec { fuel, memory, timeout: time, max_output: output } = spec.limits;
+        let LimitSpec { fuel, memory, timeout: time, max_output: output, .. } = spec.limits;
         Ok(load_options(self.policy().limits(LimitRequest { fuel, memory, time, output })?, spec))
     }
 
@@ -148,12 +150,17 @@ impl Host {
 
     /// Returns a loader of components, under the limits in `spec` and the policy.
     pub fn loader(&self, spec: &RunSpec) -> Result<Loader> {
-        Ok(Loader::new(&self.environment, self.load_options(spec)?)?)
+        Ok(Loader::new(&self.environment, self.load_options(spec)?)?
+            .with_runtime(spec.limits.runtime))
     }
 
-    /// A loader with the limits that a stored run recorded.
-    pub(crate) fn loader_with_limits(&self, limits: Limits, spec: &RunSpec) -> Result<Loader> {
-        Ok(Loader::new(&self.environment, load_options(limits, spec))?)
+    /// A loader with the limits and the runtime that a stored run recorded.
+    pub(crate) fn loader_for(&self, setup: &Setup, spec: &RunSpec) -> Result<Loader> {
+        let loader = Loader::new(&self.environment, load_options(limits_of(setup), spec))?;
+        Ok(match setup.runtime {
+            Some(runtime) => loader.with_runtime(Some(runtime)),
+            None => loader.without_files_or_clock(),
+        })
     }
 
     /// Adds the policy in `file`, unless the user has named one already.

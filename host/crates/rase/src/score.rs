@@ -2,7 +2,9 @@
 
 use std::{path::Path, sync::Arc};
 
-use rase_core::{Instance, Judgement, Task, TaskSet, in_parallel, price::Prices, stats::mean};
+use rase_core::{
+    Instance, Judgement, Runtime, Task, TaskSet, in_parallel, price::Prices, stats::mean,
+};
 use rase_data::{DataFiles, Rows, read_responses};
 use rase_engine::{AnswerToJudge, Judge, ModelClient, NoObserver, Recorder};
 use rase_plugins::Catalog;
@@ -35,9 +37,19 @@ pub struct ScoredRow {
 }
 
 impl ScoredRow {
-    /// Returns `None` if the scorer failed on this row.
+    /// The package that the row's code imports, if only the scientific runtime has it.
+    pub fn missing_package(&self) -> Option<&'static str> {
+        match &self.judgement {
+            Judgement::Verdict(verdict) if verdict.success => None,
+            Judgement::Verdict(verdict) => Runtime::missing_package(&verdict.feedback),
+            Judgement::Broken(fault) => Runtime::missing_package(fault),
+        }
+    }
+
+    /// Returns `None` if the scorer failed on this row, or the runtime could not run it.
     pub fn score(&self) -> Option<f64> {
         match &self.judgement {
+            _ if self.missing_package().is_some() => None,
             Judgement::Verdict(verdict) => Some(verdict.score),
             Judgement::Broken(_) => None,
         }
@@ -45,7 +57,7 @@ impl ScoredRow {
 }
 
 impl Scores {
-    /// The mean over the rows on which the scorer did not fail.
+    /// The mean over the rows that have a score.
     pub fn mean(&self) -> Option<f64> {
         mean(self.rows.iter().filter_map(ScoredRow::score))
     }

@@ -163,6 +163,11 @@ pub enum Event {
         /// is spent.
         trials: Vec<BlindTrial>,
     },
+    /// Ends a phase of a single problem, after a review trial has run the best program again.
+    Rechecked {
+        result: Digest,
+        outcome: Outcome,
+    },
     /// The search continues after a sealed test, with a new α. The first phase has no such event.
     PhaseBegan {
         number: u32,

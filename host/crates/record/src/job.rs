@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Document;
+use crate::Problem;
 
 /// The job that a run's stored [`Settings`](crate::Settings) describe.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,6 +20,8 @@ pub enum Job<'s> {
     Evaluate(&'s Evaluation),
     /// Revises a document under a frozen judge.
     Improve(&'s Document),
+    /// Evolves a program for a single problem.
+    Solve(&'s Problem),
 }
 
 /// The settings of `eval`, which tests given artifacts and runs no search.

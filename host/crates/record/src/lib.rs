@@ -35,7 +35,8 @@ pub use search::{
     Rejection, Remark, RemarkKind, Stage,
 };
 pub use setup::{
-    DataSet, FrozenTask, GateRule, Hardware, Plan, RoleSettings, Settings, Setup, SkillCard,
+    DataSet, FrozenTask, GateRule, Hardware, Plan, Problem, RoleSettings, Settings, Setup,
+    SkillCard,
 };
 pub use split::{RowShares, RowSplit};
 

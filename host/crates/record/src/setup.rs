@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use rase_core::{
-    Anchor, Artifact, Bank, Budget, Digest, Level, ModelIdentity, SCRIPT_SCORER_ID, SkillFolder,
-    ToolForm, price::Prices, template::Template, text::counted,
+    Anchor, Artifact, Bank, Budget, Digest, Level, ModelIdentity, Runtime, SCRIPT_SCORER_ID,
+    SkillFolder, ToolForm, price::Prices, template::Template, text::counted,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,10 @@ pub struct Setup {
     /// The hash of the Python runtime, if the run uses one. Fuel counts repeat exactly only on the
     /// same runtime.
     pub python_runtime: Option<Digest>,
+    /// Which runtime that is. In a run that has a hash and no name, it is the default one, and
+    /// Python has no files and a stopped clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub runtime: Option<Runtime>,
     /// The sandbox's limits, keyed by name.
     pub limits: BTreeMap<String, u64>,
     /// The hash of the prompt templates that the run's search uses.
@@ -283,6 +287,15 @@ pub struct Settings {
     /// The folders of the skills that the user gave as folders, the baseline's first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skill_folders: Vec<Arc<SkillFolder>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+}
+
+/// A single problem, by the names of its two files.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Problem {
+    pub program: String,
+    pub evaluator: String,
 }
 
 /// How the requests to the improver's or the judge's model differ from the defaults.
@@ -306,7 +319,7 @@ impl Settings {
             (Some(evaluation), ..) => Job::Evaluate(evaluation),
             (_, Some(document), _) => Job::Improve(document),
             (.., Some(challenger)) => Job::Challenge(challenger),
-            (None, None, None) => Job::Search,
+            _ => self.problem.as_ref().map_or(Job::Search, Job::Solve),
         }
     }
 
@@ -316,6 +329,11 @@ impl Settings {
 
     pub fn is_document(&self) -> bool {
         matches!(self.job(), Job::Improve(_))
+    }
+
+    /// Whether each candidate is scored once, on the one instance, and there is no sealed test.
+    pub fn has_one_instance(&self) -> bool {
+        matches!(self.job(), Job::Improve(_) | Job::Solve(_))
     }
 
     /// Whether the run calls a model. An `eval` of a program or of an application may not.
@@ -334,7 +352,7 @@ impl Settings {
     }
 
     pub fn searches(&self) -> bool {
-        matches!(self.job(), Job::Search | Job::Improve(_))
+        matches!(self.job(), Job::Search | Job::Improve(_) | Job::Solve(_))
     }
 
     /// Whether the run is an `eval` of a single artifact, with nothing to compare it to.

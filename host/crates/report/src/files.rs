@@ -69,6 +69,7 @@ impl<'f> Files<'f> {
             Event::GenerationEnded { .. }
             | Event::Finished { .. }
             | Event::Compared { .. }
+            | Event::Rechecked { .. }
             | Event::Aborted { .. } => self.write_all(),
             Event::Noted { .. } => Ok(()),
             _ => {

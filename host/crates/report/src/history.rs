@@ -9,8 +9,8 @@ use rase_record::{
 };
 
 use crate::{
-    Confusion, Drafts, Generation, Phase, ReviewedRow, confusions::Confusions, episodes::Episodes,
-    review::review, search_trials::SearchTrials,
+    Confusion, Drafts, Generation, Phase, Programs, ReviewedRow, confusions::Confusions,
+    episodes::Episodes, review::review, search_trials::SearchTrials,
 };
 
 /// An artifact, and where it first came from.
@@ -54,6 +54,8 @@ pub struct History {
     pub improvers: Vec<ImproverVersion>,
     /// The drafts' assessments and rulings, if the run improves a document.
     pub drafts: Option<Drafts>,
+    /// The programs' values, if the run is on a single problem.
+    pub programs: Option<Programs>,
     /// The loop version that wrote the latest entries, and the host that first used it in this run.
     pub active_loop: LoopChange,
     /// How many entries belong to older loops. It is 0 for a run whose loop never changed.
@@ -94,6 +96,7 @@ impl History {
             policy: setup.policy.clone(),
             level: setup.settings.level,
             drafts: setup.settings.document.as_ref().map(|_| Drafts::default()),
+            programs: setup.settings.problem.as_ref().map(|_| Programs::default()),
             active_loop: LoopChange {
                 loop_version: setup.loop_version,
                 prompts: setup.prompts,
@@ -196,6 +199,9 @@ impl History {
             self.episodes.add(trial);
         }
         self.phase.apply(&entry.event);
+        if let Some(programs) = &mut self.programs {
+            programs.apply(&entry.event, self.costs.values().map(|cost| cost.calls).sum());
+        }
         if let Some(drafts) = &mut self.drafts {
             drafts.apply(&entry.event, self.phase.last_generation);
         }
@@ -259,6 +265,9 @@ impl History {
         match reason {
             StopReason::Generations if self.drafts.is_some() => {
                 "the cap on loops (--loops)".to_owned()
+            }
+            StopReason::Broken if self.programs.is_some() => {
+                "an initial program that has no value".to_owned()
             }
             _ => reason.to_string(),
         }

@@ -51,6 +51,9 @@ impl Phase {
                 (self.outcome, self.sealed_result) = (Some(*outcome), *result);
                 self.sealed_pairs.clone_from(pairs);
             }
+            Event::Rechecked { result, outcome } => {
+                (self.finalist, self.outcome) = (Some((*result, false)), Some(*outcome));
+            }
             Event::Compared { result, outcome, trials } => {
                 (self.finalist, self.outcome) = (Some((*result, false)), Some(*outcome));
                 self.comparison.clone_from(trials);

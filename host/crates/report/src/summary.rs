@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use crate::{
     Anchored, Breakdown, Change, Control, DocumentSummary, History, JudgeSummary, NearestRow,
-    Phase, Sides, TrainingRows,
+    Phase, ProblemSummary, Sides, TrainingRows,
 };
 
 /// The summary of a run. The first seven keys are those of RASE-Bench, and their scores are on
@@ -50,6 +50,8 @@ pub struct Summary {
     pub judging: Option<JudgeSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub document: Option<DocumentSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<ProblemSummary>,
     pub suite: Option<String>,
     pub suite_version: Option<u32>,
     pub seed: u64,
@@ -154,11 +156,14 @@ impl Summary {
             operators: history.operators.clone(),
             judging: JudgeSummary::of(setup),
             document: DocumentSummary::of(history),
+            problem: ProblemSummary::of(history),
             suite: setup.suite.clone(),
             suite_version: setup.suite_version,
             seed: setup.settings.seed,
             sealed_seed: setup.settings.sealed_seed,
-            level: history.level.filter(|_| setup.data.is_none() && history.drafts.is_none()),
+            level: history
+                .level
+                .filter(|_| setup.data.is_none() && !setup.settings.has_one_instance()),
             judge: setup.judge(),
             python_runtime: setup.python_runtime,
             policy: history.policy.clone(),

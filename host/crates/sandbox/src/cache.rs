@@ -14,7 +14,7 @@ use std::{
 };
 
 use rase_core::Digest;
-use wasmtime::{Engine, component::Component};
+use wasmtime::{Engine, Module, component::Component};
 
 /// An entry that has not been used for this long is removed when another is added.
 const MAX_IDLE: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -34,17 +34,29 @@ impl Cache {
     /// Loads a cached component. The file is memory-mapped, so that instances share its pages until
     /// they write to them.
     pub fn get(&self, engine: &Engine, digest: Digest) -> Option<Component> {
+        let path = self.checked_path(engine, digest)?;
+        // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
+        // the folder, and an entry is replaced by renaming, never changed in place.
+        #[allow(unsafe_code)]
+        unsafe { Component::deserialize_file(engine, path) }.ok()
+    }
+
+    /// Loads a cached core module, as [`Self::get`] does a component.
+    pub fn module(&self, engine: &Engine, digest: Digest) -> Option<Module> {
+        let path = self.checked_path(engine, digest)?;
+        // SAFETY: the reasons in `get` hold for every entry.
+        #[allow(unsafe_code)]
+        unsafe { Module::deserialize_file(engine, path) }.ok()
+    }
+
+    fn checked_path(&self, engine: &Engine, digest: Digest) -> Option<PathBuf> {
         // Check the file too, because others may once have been able to write to the folder.
         let path = self.path(engine, digest);
         fs::symlink_metadata(&path).ok().filter(|entry| entry.is_file() && is_private(entry))?;
         let file = fs::File::open(&path).ok()?;
         // The time marks the entry as in use. A read-only cache works without it.
         let _ = file.set_modified(SystemTime::now());
-        has_its_checksum(file).ok().filter(|&is_whole| is_whole)?;
-        // SAFETY: only `put` writes here, with the compiler's output. No other user can write to
-        // the folder, and an entry is replaced by renaming, never changed in place.
-        #[allow(unsafe_code)]
-        unsafe { Component::deserialize_file(engine, path) }.ok()
+        has_its_checksum(file).ok()?.then_some(path)
     }
 
     pub fn put(&self, engine: &Engine, digest: Digest, code: &[u8]) {

@@ -13,7 +13,11 @@ use rase_core::text::{clip, one_line};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{LoadError, engine::engine, guest::root_cause};
+use crate::{
+    LoadError,
+    engine::{engine, scientific_engine},
+    guest::root_cause,
+};
 
 const MAX_HEAP_BYTES: u64 = 4 << 30;
 const EXIT_REFUSED: i32 = 2;
@@ -70,7 +74,11 @@ pub fn serve_compilation(seconds: u64) -> ! {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;
         let mut output = io::stdout();
-        output.write_all(&engine().precompile_component(&bytes)?)?;
+        // Of all that is loaded, only the scientific runtime may be a core module.
+        output.write_all(&match wasmparser::Parser::is_core_wasm(&bytes) {
+            true => scientific_engine().precompile_module(&bytes)?,
+            false => engine().precompile_component(&bytes)?,
+        })?;
         Ok(output.flush()?)
     };
     std::process::exit(match serve() {

@@ -12,6 +12,15 @@ const MIN_ADDRESS_SPACE_FOR_FULL_RESERVATION: u64 = 1 << 40;
 const SMALL_RESERVATION: u64 = 256 << 20;
 
 pub(crate) fn engine() -> Engine {
+    with_exceptions(false)
+}
+
+/// The C++ in numpy and scipy needs exceptions. No other guest gets them.
+pub(crate) fn scientific_engine() -> Engine {
+    with_exceptions(true)
+}
+
+fn with_exceptions(has_exceptions: bool) -> Engine {
     let mut config = Config::new();
     config
         .consume_fuel(true)
@@ -19,8 +28,8 @@ pub(crate) fn engine() -> Engine {
         .relaxed_simd_deterministic(true)
         .wasm_memory64(false)
         .wasm_gc(false)
-        .wasm_exceptions(false)
-        .gc_support(false)
+        .wasm_exceptions(has_exceptions)
+        .gc_support(has_exceptions)
         .max_wasm_stack(STACK_BYTES)
         .async_stack_size(STACK_BYTES + HOST_STACK_BYTES)
         // No message shows a guest's native frames, and a deep stack has millions.

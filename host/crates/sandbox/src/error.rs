@@ -36,6 +36,8 @@ pub enum LoadError {
     Unfit(String, World),
     #[error("is not this version's Python runtime ({0})")]
     NotARuntime(String),
+    #[error("could not be stored in the cache. Make 1 GB of room there, or set RASE_CACHE_DIR")]
+    NotCached,
     #[error("could not describe itself: {0}. Fix it, and build it again")]
     Describe(Fault),
     #[error(

@@ -1,8 +1,13 @@
 //! One instance's store: what the guest may access, and how its errors become faults.
 
-use rase_core::text::{clip, one_line};
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
+
+use rase_core::{
+    Digest,
+    text::{clip, one_line},
+};
 use wasmtime::{
-    Engine, Store, Trap,
+    CallHook, Engine, Memory, Store, Trap,
     component::{ResourceTable, ResourceTableError},
 };
 use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
@@ -12,7 +17,12 @@ use crate::{
     capability::{exec::Exec, judge::Judge, log::Log, model::Model, relay::Relay},
     inert,
     limits::{MAX_HANDLES, MemoryMeter},
-    python::Python,
+    python::{
+        Python,
+        clock::Clock,
+        files::Node,
+        scientific::{Channel, Descriptors},
+    },
     streams::{Input, Output},
 };
 
@@ -21,8 +31,8 @@ const FUEL_BETWEEN_YIELDS: u64 = 10_000_000;
 
 pub(crate) struct Guest {
     wasi: WasiCtx,
-    table: ResourceTable,
-    memory: MemoryMeter,
+    pub table: ResourceTable,
+    pub memory: MemoryMeter,
     pub limits: Limits,
     pub output: Output,
     pub log: Log,
@@ -30,6 +40,18 @@ pub(crate) struct Guest {
     pub model: Model,
     pub judge: Judge,
     pub relay: Relay,
+    /// The hashed ids of the tasks that have asked for the scientific runtime.
+    pub scientific_tasks: BTreeSet<Digest>,
+    /// Only an interpreter has files, and a clock that runs.
+    pub files: Option<Arc<Node>>,
+    pub clock: Clock,
+    /// The host's work on files uses no fuel, so the time is also checked after each host call.
+    pub deadline: Option<(Instant, Limit)>,
+    /// The rest is the scientific runtime's.
+    pub input: Option<Input>,
+    pub module_memory: Option<Memory>,
+    pub descriptors: Descriptors,
+    pub channel: Channel,
 }
 
 impl WasiView for Guest {
@@ -56,7 +78,7 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
     let output = Output::new(limits.output);
     let model = Model::new(grants.transcript);
     let guest = Guest {
-        wasi: inert::context(grants.input, &output, grants.is_perturbed),
+        wasi: inert::context(grants.input.clone(), &output, grants.is_perturbed),
         table,
         memory: MemoryMeter::new(limits.memory),
         limits,
@@ -66,6 +88,14 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
         output,
         exec: Exec::new(grants.python, limits),
         relay: grants.relay,
+        scientific_tasks: BTreeSet::new(),
+        files: None,
+        clock: Clock { fuel: 0, skipped: inert::start_time(grants.is_perturbed).as_nanos() as u64 },
+        deadline: None,
+        input: grants.input,
+        module_memory: None,
+        descriptors: Descriptors::default(),
+        channel: Channel::default(),
     };
     let mut store = Store::new(engine, guest);
     store.limiter(|guest| &mut guest.memory);
@@ -76,7 +106,29 @@ pub(crate) fn fresh_store(engine: &Engine, limits: Limits, grants: Grants) -> St
     store
 }
 
+/// Keeps an interpreter's clock in step with its fuel, and enforces its deadline.
+pub(crate) fn watch_host_calls(store: &mut Store<Guest>) {
+    store.call_hook(|mut store, hook| {
+        let fuel_left = store.get_fuel()?;
+        let guest = store.data_mut();
+        match (hook, guest.deadline) {
+            (CallHook::CallingHost, _) => {
+                guest.clock.fuel = guest.limits.fuel.saturating_sub(fuel_left);
+            }
+            (CallHook::ReturningFromHost, Some((deadline, limit))) if Instant::now() > deadline => {
+                return Err(limit.into());
+            }
+            _ => {}
+        }
+        Ok(())
+    });
+}
+
 impl Guest {
+    pub fn give_files(&mut self) {
+        self.files = Some(Node::scratch(self.memory.clone()));
+    }
+
     pub fn to_fault(&self, error: &wasmtime::Error) -> Fault {
         if let Some(fault) = error.downcast_ref::<Fault>() {
             return fault.clone();

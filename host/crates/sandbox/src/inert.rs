@@ -20,6 +20,10 @@ static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
 
 const PERTURBED_TIME: Duration = Duration::new(1_234_567_891, 234_567_891);
 
+pub(crate) fn start_time(is_perturbed: bool) -> Duration {
+    if is_perturbed { PERTURBED_TIME } else { Duration::ZERO }
+}
+
 /// Builds a WASI context with no files, environment, arguments or sockets. A perturbed context has
 /// different random bytes and a different time, which exposes a guest that depends on them.
 pub(crate) fn context(input: Option<Input>, output: &Output, is_perturbed: bool) -> WasiCtx {
@@ -27,7 +31,7 @@ pub(crate) fn context(input: Option<Input>, output: &Output, is_perturbed: bool)
         true => NOISE.iter().rev().copied().collect(),
         false => NOISE.clone(),
     };
-    let time = if is_perturbed { PERTURBED_TIME } else { Duration::ZERO };
+    let time = start_time(is_perturbed);
     let mut builder = WasiCtx::builder();
     if let Some(input) = input {
         builder.stdin(input);

@@ -3,8 +3,8 @@
 //! A [`Sandbox`] compiles and loads components. A task becomes a [`WasmTask`], and an improver or a
 //! skill module becomes a [`module::Module`]. [`python`] builds and runs the Python runtime.
 //!
-//! Every call gets a fresh instance under [`Limits`]. A guest has no network, files, environment or
-//! real clock, so the same call gives the same result on any machine. Python runs in instances of
+//! Every call gets a fresh instance under [`Limits`]. A guest has no network, environment, real
+//! files or real clock, so the same call gives the same result on any machine. Python runs in instances of
 //! its own, which share no memory with the [`WasmTask`] that evaluates it.
 
 mod cache;

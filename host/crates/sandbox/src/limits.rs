@@ -1,6 +1,12 @@
 //! The limits on one guest, and the meters that enforce them.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
 
 pub(crate) use rase_core::fault::{MAX_HANDLES, MAX_PROGRAMS, MAX_RANDOM_BYTES, STACK_BYTES};
 use rase_core::{Limit, guest::Transcript};
@@ -17,7 +23,7 @@ pub(crate) const MAX_SCRIPT_BYTES: usize = 1 << 20;
 pub struct Limits {
     /// The maximum fuel. One unit is about one WebAssembly instruction.
     pub fuel: u64,
-    /// The maximum size in bytes of all memories and tables together.
+    /// The maximum size in bytes of all memories, tables and files together.
     pub memory: usize,
     /// The maximum wall-clock time. It catches what fuel does not count, such as sleeping.
     pub time: Duration,
@@ -65,6 +71,12 @@ impl Stopwatch {
         Self::new(limits.time * (1 + if runs_programs { MAX_PROGRAMS } else { 0 }))
     }
 
+    /// When the time runs out if a call starts now, with the limit that is then exceeded.
+    pub fn deadline(&self) -> Option<(Instant, Limit)> {
+        let deadline = Instant::now().checked_add(self.limit.saturating_sub(self.used))?;
+        Some((deadline, Limit::Time(self.limit)))
+    }
+
     /// Runs `call` within the remaining time. After a timeout, the call's store must not be used
     /// again.
     pub async fn time<T>(&mut self, call: impl Future<Output = Result<T>>) -> Result<T> {
@@ -77,34 +89,47 @@ impl Stopwatch {
     }
 }
 
-/// Limits the sum of a store's memories and tables. Wasmtime's own limiter bounds each one
-/// separately.
+/// Limits the sum of a store's memories, tables and files. Wasmtime's own limiter bounds each
+/// memory and table separately. Clones share one count.
+#[derive(Clone)]
 pub(crate) struct MemoryMeter {
     limit: usize,
-    used: usize,
+    used: Arc<AtomicUsize>,
+    is_paused: Arc<AtomicBool>,
 }
 
 impl MemoryMeter {
     pub fn new(limit: usize) -> Self {
-        Self { limit, used: 0 }
+        Self { limit, used: Arc::default(), is_paused: Arc::default() }
     }
 
-    fn take(&mut self, bytes: usize) -> Result<bool> {
-        self.used = self.used.saturating_add(bytes);
-        if self.used > self.limit {
-            return Err(Limit::Memory(self.limit).into());
+    pub fn set_counting(&self, is_counting: bool) {
+        self.is_paused.store(!is_counting, Relaxed);
+    }
+
+    pub fn take(&self, bytes: usize) -> Result<(), Limit> {
+        let within = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.limit);
+        if self.is_paused.load(Relaxed) || self.used.fetch_update(Relaxed, Relaxed, within).is_ok()
+        {
+            return Ok(());
         }
-        Ok(true)
+        Err(Limit::Memory(self.limit))
+    }
+
+    pub fn give_back(&self, bytes: usize) {
+        self.used.store(self.used.load(Relaxed).saturating_sub(bytes), Relaxed);
     }
 }
 
 impl ResourceLimiter for MemoryMeter {
     fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        self.take(desired.saturating_sub(current))
+        self.take(desired.saturating_sub(current))?;
+        Ok(true)
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> Result<bool> {
-        self.take(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+        self.take(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))?;
+        Ok(true)
     }
 
     fn instances(&self) -> usize {

@@ -7,7 +7,7 @@ use std::{
 
 use rase_core::{Digest, JudgeUse};
 use wasmtime::{
-    Engine,
+    Engine, StoreContextMut,
     component::{Component, HasSelf, InstancePre, Linker},
 };
 
@@ -16,13 +16,14 @@ use crate::{
     cache::Cache,
     engine::engine,
     guest::{Guest, root_cause},
-    limits::MAX_SCRIPT_BYTES,
+    limits::{MAX_HANDLES, MAX_SCRIPT_BYTES},
     module::{About, Module},
     own_interface,
-    python::{Python, RuntimeFile},
+    python::{Linked, Python, RuntimeFile, Wheel, clock, files, scientific},
     task::{
         component::Plugin,
         script::{Script, ScriptFile},
+        script_evaluator::ScriptEvaluator,
         script_scorer::ScriptScorer,
     },
     wit::{
@@ -41,6 +42,7 @@ pub struct Sandbox {
     cache: Option<Cache>,
     limits: Limits,
     shows_logs: bool,
+    is_frozen: bool,
     /// The Python runtime. It is shared with every task, and loaded only when one needs it.
     python: Arc<OnceLock<Python>>,
 }
@@ -58,13 +60,29 @@ impl Sandbox {
             .expect("each interface is linked once");
         plugin::probe::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| &mut guest.judge)
             .expect("each interface is linked once");
+        (linker.instance("rase:plugin/scientific@1.0.0"))
+            .and_then(|mut interface| interface.func_wrap("require", require_scientific))
+            .expect("each interface is linked once");
         let cache = cache_folder.and_then(Cache::open);
-        Self { engine, linker, cache, limits, shows_logs: true, python: Arc::default() }
+        Self {
+            engine,
+            linker,
+            cache,
+            limits,
+            shows_logs: true,
+            is_frozen: false,
+            python: Arc::default(),
+        }
     }
 
     /// Sets whether what guests log and print is passed on to `tracing`. By default it is.
     pub fn show_logs(self, shows_logs: bool) -> Self {
         Self { shows_logs, ..self }
+    }
+
+    /// Gives Python no files and a stopped clock, as it had in runs that name no runtime.
+    pub fn without_files_or_clock(self) -> Self {
+        Self { is_frozen: true, ..self }
     }
 
     pub fn limits(&self) -> Limits {
@@ -111,7 +129,7 @@ impl Sandbox {
         .map_err(LoadError::Describe)
     }
 
-    /// Loads the tasks, or the scorer, in a file of Python source.
+    /// Loads the tasks, the scorer or the evaluator in a file of Python source.
     pub async fn load_script(
         &self,
         bytes: &[u8],
@@ -123,7 +141,11 @@ impl Sandbox {
         let file = ScriptFile { python, source, digest, shows_logs };
         let tasks = match file.uses_sdk() {
             true => Script::tasks(file).await,
-            false => ScriptScorer::tasks(file).await,
+            // A scorer may have a helper named `evaluate`, so it is tried first.
+            false => match ScriptScorer::tasks(file.clone()).await {
+                Err(_) if ScriptEvaluator::is_in(&file) => ScriptEvaluator::tasks(file).await,
+                loaded => loaded,
+            },
         };
         tasks.map_err(LoadError::Script)
     }
@@ -213,9 +235,36 @@ impl Sandbox {
             &mut guest.relay
         })
         .expect("each interface is linked once");
+        if !self.is_frozen {
+            linker.allow_shadowing(true);
+            (files::add_to_linker(&mut linker).and_then(|()| clock::add_to_linker(&mut linker)))
+                .expect("shadowing is allowed");
+        }
         let linked = linker.instantiate_pre(&component).and_then(runtime::RuntimePre::new);
         let linked = linked.map_err(|error| LoadError::NotARuntime(root_cause(&error)))?;
-        Ok(self.python.get_or_init(|| Python::new(linked, file.digest, self.limits)).clone())
+        Ok(self.keep_python(Linked::Default(linked), file.digest))
+    }
+
+    /// Loads the scientific runtime in place of the default one. It needs a cache. `announce` is
+    /// told of each slow step.
+    pub async fn load_scientific_python(
+        &self,
+        wheel: &Wheel,
+        compiler: &Compiler,
+        announce: impl Fn(&str),
+    ) -> Result<Python, LoadError> {
+        let cache = self.cache.as_ref().ok_or(LoadError::NotCached)?;
+        let runtime = scientific::Runtime::load(wheel, cache, compiler, announce).await?;
+        Ok(self.keep_python(Linked::Scientific(Arc::new(runtime)), scientific::digest()))
+    }
+
+    /// The runtime that is loaded. A sandbox has only one.
+    pub fn python(&self) -> Option<&Python> {
+        self.python.get()
+    }
+
+    fn keep_python(&self, linked: Linked, digest: Digest) -> Python {
+        self.python.get_or_init(|| Python::new(linked, digest, self.limits)).clone()
     }
 
     pub fn has_compiled(&self, digest: Digest) -> bool {
@@ -263,6 +312,15 @@ pub fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
         [0, b'a', b's', b'm', ..] => Ok(()),
         _ => Err(LoadError::NotWasm),
     }
+}
+
+fn require_scientific(mut store: StoreContextMut<Guest>, (id,): (String,)) -> wasmtime::Result<()> {
+    let tasks = &mut store.data_mut().scientific_tasks;
+    // A guest may call this without end, so only a hash of each id is kept, and only so many.
+    if tasks.len() < MAX_HANDLES {
+        tasks.insert(Digest::of_bytes(id));
+    }
+    Ok(())
 }
 
 fn common_linker(engine: &Engine) -> Linker<Guest> {

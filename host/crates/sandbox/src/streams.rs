@@ -119,6 +119,12 @@ impl Input {
         let (source, arriving, arrived) = (Box::pin(source), Vec::new(), Bytes::new());
         Self(Arc::new(Blocks { source, arriving, arrived, ended: false }.into()))
     }
+
+    /// Waits for up to `size` bytes. None are returned at the end.
+    pub(crate) async fn next_bytes(&mut self, size: usize) -> Bytes {
+        self.ready().await;
+        InputStream::read(self, size).unwrap_or_default()
+    }
 }
 
 impl IsTerminal for Input {

@@ -21,6 +21,7 @@ pub(crate) mod skill {
         world: "skill",
         imports: { default: trappable },
         exports: { default: async },
+        additional_derives: [serde::Serialize, serde::Deserialize],
         with: {
             "rase:plugin/exec": super::rase::plugin::exec,
             "rase:plugin/log": super::rase::plugin::log,
@@ -59,6 +60,8 @@ pub(crate) mod runtime {
         world: "runtime",
         imports: { "rase:plugin/relay": async | trappable, default: trappable },
         exports: { default: async },
+        // The scientific runtime passes the same records as JSON.
+        additional_derives: [serde::Serialize, serde::Deserialize],
         with: { "rase:plugin/model": super::skill::rase::plugin::model },
     });
 }

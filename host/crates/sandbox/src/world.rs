@@ -36,7 +36,7 @@ impl World {
         match own_interface(import) {
             Some("types" | "log") => true,
             Some("exec") => self != Self::Improver,
-            Some("judge" | "probe") => self == Self::Task,
+            Some("judge" | "probe" | "scientific") => self == Self::Task,
             Some("model") => self != Self::Task,
             _ => is_inert(import),
         }

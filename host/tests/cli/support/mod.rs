@@ -13,8 +13,8 @@ use std::{
 
 use rase_record::{Event, read_journal};
 use rase_sandbox::{
-    Limits, LoadError, Sandbox, WasmTask,
-    python::{Builder, Python, RuntimeFile},
+    Compiler, Limits, LoadError, Sandbox, WasmTask,
+    python::{Builder, Python, RuntimeFile, Wheel},
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -40,7 +40,37 @@ pub fn python_runtime() -> &'static RuntimeFile {
     })
 }
 
+/// The first caller has the binary download and compile the scientific runtime.
+fn scientific_cache() -> &'static str {
+    const SCIENTIFIC_CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/scientific-cache");
+    static INSTALLED: OnceLock<()> = OnceLock::new();
+    INSTALLED.get_or_init(|| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rase-host"));
+        command.args(["exec", "/dev/null", "--runtime", "scientific"]);
+        let output = command.env("RASE_CACHE_DIR", SCIENTIFIC_CACHE).output().unwrap();
+        assert!(output.status.success(), "{}", stderr(&output));
+    });
+    SCIENTIFIC_CACHE
+}
+
+/// `just test-scientific` runs the tests of containment again, on the other runtime.
+pub fn tests_scientific_runtime() -> bool {
+    std::env::var_os("TEST_RUNTIME").is_some_and(|name| name == "scientific")
+}
+
+pub async fn scientific_sandbox(limits: Limits) -> (Sandbox, Python) {
+    let cache = Path::new(scientific_cache());
+    let sandbox = Sandbox::new(limits, Some(&cache.join("components")));
+    let compiler = Compiler { program: PathBuf::new(), subcommand: "", time: Duration::ZERO };
+    let python =
+        sandbox.load_scientific_python(&Wheel::new(&cache.join("python")), &compiler, |_| ()).await;
+    (sandbox, python.unwrap())
+}
+
 pub async fn sandbox(limits: Limits) -> (Sandbox, Python) {
+    if tests_scientific_runtime() {
+        return scientific_sandbox(limits).await;
+    }
     let sandbox = Sandbox::new(limits, Some(&Path::new(PYTHON_CACHE).join("components")));
     let python = sandbox.load_python(python_runtime(), || ()).await.unwrap();
     (sandbox, python)
@@ -62,6 +92,7 @@ pub async fn shipped(limits: Limits) -> Vec<WasmTask> {
         let info = task.info();
         info.kind == rase_core::ArtifactKind::Skill
             && info.max_turns.is_none()
+            && !task.needs_scientific()
             && !task.judge_use().marks
     });
     tasks
@@ -71,15 +102,29 @@ pub async fn shipped(limits: Limits) -> Vec<WasmTask> {
 pub struct Desktop {
     folder: TempDir,
     cache: &'static str,
+    /// Whether each command that takes `--runtime` is given the scientific one.
+    pub adds_runtime_flag: bool,
 }
 
 impl Desktop {
     pub fn new() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), cache: CACHE }
+        Self { folder: tempfile::tempdir().unwrap(), cache: CACHE, adds_runtime_flag: false }
+    }
+
+    pub fn with_python() -> Self {
+        if tests_scientific_runtime() {
+            Self::with_scientific_python()
+        } else {
+            Self::with_default_python()
+        }
+    }
+
+    pub fn with_scientific_python() -> Self {
+        Self { cache: scientific_cache(), adds_runtime_flag: true, ..Self::new() }
     }
 
     /// The first call on a machine builds the runtime, which takes about a minute.
-    pub fn with_python() -> Self {
+    pub fn with_default_python() -> Self {
         python_runtime();
         Self { cache: PYTHON_CACHE, ..Self::new() }
     }
@@ -100,6 +145,11 @@ impl Desktop {
         // Without Python on the path, no test can build the runtime unnoticed.
         command.env("PATH", self.path());
         command.args(arguments.split_whitespace().map(|word| word.replace("$PLUGINS", PLUGINS)));
+        let takes_runtime =
+            ["exec ", "score ", "eval ", "run "].iter().any(|name| arguments.starts_with(name));
+        if self.adds_runtime_flag && takes_runtime {
+            command.args(["--runtime", "scientific"]);
+        }
         command
     }
 

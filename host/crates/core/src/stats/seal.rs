@@ -28,6 +28,16 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// The outcome of a single problem. Its values are exact, so it needs no interval.
+    pub fn of_values(baseline: Option<f64>, best: Option<f64>, rechecked: Option<f64>) -> Self {
+        match baseline.zip(best) {
+            None => Self::Broken,
+            Some((baseline, best)) if best <= baseline => Self::NoMovement,
+            _ if rechecked == best => Self::Improved,
+            _ => Self::Unresolved,
+        }
+    }
+
     pub fn of(pairs: &[Pair], result: Option<&SealedResult>) -> Self {
         let trials = pairs.iter().flat_map(|pair| [pair.incumbent, pair.challenger]);
         let broken = trials.filter(Option::is_none).count();

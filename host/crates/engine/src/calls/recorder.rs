@@ -147,7 +147,10 @@ impl<'a> Recorder<'a> {
         let is_worth_keeping = chain == Chain::Sealed
             || matches!(
                 event,
-                Event::Call { .. } | Event::Finished { .. } | Event::Compared { .. }
+                Event::Call { .. }
+                    | Event::Finished { .. }
+                    | Event::Compared { .. }
+                    | Event::Rechecked { .. }
             );
         if !self.unwritten.is_empty() && !is_worth_keeping {
             self.unwritten.push((elapsed_ms, event));

@@ -104,7 +104,10 @@ pub fn plan(
             ("these instances", &move |calls| fit_evaluation(calls, evaluation, settings, inputs))
         }
         Job::Improve(document) => ("one loop and the blind comparison", &move |calls| {
-            fit_document(calls, document.drafts, settings, inputs)
+            fit_one_instance(calls, document.drafts, settings, inputs)
+        }),
+        Job::Solve(_) => ("one generation", &|calls| {
+            fit_one_instance(calls, settings.population, settings, inputs)
         }),
     };
     fit(calls).ok_or_else(|| {
@@ -158,7 +161,7 @@ fn fit_evaluation(
     })
 }
 
-fn fit_document(
+fn fit_one_instance(
     calls: u64,
     drafts: usize,
     settings: &Settings,
@@ -170,7 +173,7 @@ fn fit_document(
         width: settings.width,
         debate_agents: settings.debate_agents,
         rates: strategies::rates(settings),
-        comparison_calls: 2 * u64::from(Judging::ASKS),
+        comparison_calls: if settings.is_document() { 2 * u64::from(Judging::ASKS) } else { 0 },
         ..Plan::default()
     };
     let fixed = inputs.models + plan.calls_for(1) + plan.proof_calls();

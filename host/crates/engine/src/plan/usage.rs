@@ -149,7 +149,7 @@ impl UsageInputs<'_> {
         let (most, solving) = (proposal_calls(plan) as f64, &settings.machinery.solving);
         // Few drafts need their retry. By default, most generations have no debate either.
         let per_generation = match settings.machinery.proposing {
-            ProposerKind::Debate if !settings.is_document() => most / 3.0,
+            ProposerKind::Debate if !settings.has_one_instance() => most / 3.0,
             _ => most - (plan.candidates as u64 * (plan.rates.candidate / 2)) as f64,
         };
         let artifact = tokens_in(baseline.text.len());

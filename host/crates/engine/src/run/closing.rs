@@ -12,7 +12,7 @@ use crate::{
     error::{RunError, split_budget_error},
     evaluate::Judge,
     proof::{Evaluator, Finalist},
-    search::population::Population,
+    search::{Search, population::Population},
 };
 
 /// A test stops after this many pairs if the user's own code has failed on all of them.
@@ -71,6 +71,21 @@ impl Run<'_> {
             _ => Outcome::Unresolved,
         };
         client.record(Event::Compared { result: result.id(), outcome, trials })
+    }
+
+    /// Evaluates a single problem's best program again, in a fresh instance.
+    pub(super) async fn recheck(&mut self) -> Result<(), RunError> {
+        let Self { client, solver, sampler, search: Search { population, .. }, setup, .. } = self;
+        client.ledger.hold_back(0, 0.0);
+        let (result, best) = (population.leader(), population.leader_value());
+        let cases = sampler.rows_to_review(usize::from(best.is_some()), &[]);
+        let trials = solver.attempt(client, result, &cases, Stage::Review).await;
+        let trials = split_budget_error(trials)?.unwrap_or_default();
+        let rechecked = trials.first().and_then(|trial| trial.judgement.raw());
+        let baseline = population.table.index_of(&setup.baseline);
+        let baseline = baseline.and_then(|index| population.table.entries()[index].value());
+        let outcome = Outcome::of_values(baseline, best, rechecked);
+        client.record(Event::Rechecked { result: result.id(), outcome })
     }
 
     /// Runs `eval`, which is a sealed test with no search before it.

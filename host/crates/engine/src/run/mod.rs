@@ -78,6 +78,7 @@ impl<'a> Run<'a> {
                 self.run_phases(async |run, reason| run.compare_blindly(document, reason).await)
                     .await
             }
+            Job::Solve(_) => self.run_phases(async |run, _| run.recheck().await).await,
             Job::Challenge(challenger) => self.test_challenger(challenger).await,
             Job::Evaluate(evaluation) => self.evaluate(evaluation.rival.clone()).await,
         }?;
@@ -171,8 +172,11 @@ impl<'a> Run<'a> {
     fn reason_to_stop(&self, generation: u32, stall: Stall) -> Option<StopReason> {
         let is_stalled = stall.without_leader >= self.setup.settings.patience
             || stall.without_candidate >= DEFAULT_PATIENCE;
+        let lacks_value = self.search.population.leader_value().is_none();
         if let Some(reason) = self.reason_to_stop_document() {
             Some(reason)
+        } else if self.setup.settings.problem.is_some() && lacks_value {
+            Some(StopReason::Broken)
         } else if generation >= self.client.ledger.budget.generations {
             Some(StopReason::Generations)
         } else if is_stalled || self.has_nothing_to_fix() {

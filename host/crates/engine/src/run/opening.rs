@@ -121,7 +121,8 @@ impl Run<'_> {
     }
 
     fn warn_of_headroom(&mut self, score: f64) -> Result<(), RunError> {
-        if self.setup.settings.machinery.solving.is_code() {
+        if self.setup.settings.machinery.solving.is_code() && self.setup.settings.problem.is_none()
+        {
             let trials = self.search.population.trajectories();
             let mut verdicts = trials.filter_map(|trial| trial.verdict()).peekable();
             let first = verdicts.peek().map(|verdict| verdict.feedback.clone());

@@ -89,7 +89,7 @@ impl Sampler {
     }
 
     /// The sampler for a document. It has one instance, which every draft is judged on, and no test.
-    pub fn of_document(task: Arc<dyn Task>, instance: Instance) -> Self {
+    pub fn of_one_instance(task: Arc<dyn Task>, instance: Instance) -> Self {
         Self {
             tasks: TaskSet::trained_on(vec![task]),
             prompt_sizes: vec![instance.prompt.len()],

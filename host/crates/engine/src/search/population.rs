@@ -66,6 +66,10 @@ impl Population {
         self.members[0]
     }
 
+    pub fn leader_value(&self) -> Option<f64> {
+        self.table.entries()[self.leader_index()].value()
+    }
+
     pub fn artifact(&self, index: usize) -> &Artifact {
         &self.table.entries()[index].artifact
     }

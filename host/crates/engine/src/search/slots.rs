@@ -45,8 +45,8 @@ impl Slots {
             has_meta: may_evolve,
             ready: Vec::new(),
         };
-        // What the user chose by name runs as asked, and a document has too few loops to learn from.
-        if settings.machinery.proposing != ProposerKind::Debate || settings.is_document() {
+        // What the user chose by name runs as asked, and one instance is too little to learn from.
+        if settings.machinery.proposing != ProposerKind::Debate || settings.has_one_instance() {
             return slots;
         }
         let mut returns = input.accounts.returns(population, input.setup.improver_model.is_small());

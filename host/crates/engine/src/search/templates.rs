@@ -15,7 +15,7 @@ macro_rules! sources {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("../../prompts/", $name, ".md")))),+] };
 }
 
-const SOURCES: [(&str, &str); 13] = sources!(
+const SOURCES: [(&str, &str); 14] = sources!(
     "application",
     "artifact",
     "critique",
@@ -25,6 +25,7 @@ const SOURCES: [(&str, &str); 13] = sources!(
     "improver",
     "itself",
     "meta",
+    "problem",
     "program",
     "proposal",
     "rebuttal",
@@ -54,6 +55,7 @@ pub(crate) fn used_by(settings: &Settings) -> BTreeMap<String, &'static str> {
         Executor::Agent { .. } => &["episodes", "evidence", "artifact"],
         Executor::Application => &["application", "artifact"],
         Executor::Document => &["document"],
+        Executor::Program if settings.problem.is_some() => &["problem", "artifact"],
         Executor::Program => &["program", "artifact"],
         Executor::Model | Executor::Module { .. } | Executor::Harness { .. } => {
             &["evidence", "artifact"]

@@ -245,6 +245,7 @@ pub fn settings() -> Settings {
         prices: Default::default(),
         skill_folders: Vec::new(),
         tool_form: None,
+        problem: None,
     }
 }
 
@@ -267,6 +268,7 @@ pub fn setup() -> Setup {
         protected_tasks: Vec::new(),
         data: None,
         python_runtime: None,
+        runtime: None,
         limits: Default::default(),
         prompts: prompts_digest(&settings),
         baseline: skill(20, 0),

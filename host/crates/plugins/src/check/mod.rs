@@ -13,7 +13,7 @@ mod stock;
 use std::{collections::HashSet, path::Path};
 
 use rase_core::{
-    ArtifactKind, Fault, Instance, Level, Origin, Source, Verdict, in_parallel,
+    ArtifactKind, Fault, Instance, Level, Origin, Runtime, Source, Verdict, in_parallel,
     text::{clip, one_line},
 };
 use rase_sandbox::{Limits, WasmTask};
@@ -86,15 +86,48 @@ pub async fn check(
     path: &Path,
     rows: Option<Vec<Source>>,
 ) -> Result<Vec<Review>, PluginError> {
+    check_in(None, environment, options, path, rows).await
+}
+
+/// As [`check`], in the Python `runtime` if one is given. Otherwise each task gets the one that it
+/// asks for.
+pub async fn check_in(
+    runtime: Option<Runtime>,
+    environment: &Environment,
+    options: LoadOptions,
+    path: &Path,
+    rows: Option<Vec<Source>>,
+) -> Result<Vec<Review>, PluginError> {
     let Limits { fuel, memory, time, output } = options.limits;
     let limits = Limits { fuel: fuel / 2, memory: memory / 2, time: time / 2, output: output / 2 };
-    let loader = Loader::new(environment, LoadOptions { limits, ..options })?;
-    let Contents { catalog, modules } = Contents::load(&loader, path).await?;
-    loader.python_for(catalog.tasks()).await?;
+    let new_loader = || Loader::new(environment, LoadOptions { limits, ..options });
     let review_task = |task: &WasmTask| {
         review(task.clone(), rows.clone().filter(|_| task.info().origin == Origin::Rows))
     };
-    let mut reviews = in_parallel(Vec::from_iter(catalog.tasks().map(review_task))).await;
+    let loader = new_loader()?.with_runtime(runtime);
+    let Contents { catalog, modules } = Contents::load(&loader, path).await?;
+    let is_apart = |task: &&WasmTask| task.needs_scientific() && runtime.is_none();
+    let tasks = || catalog.tasks().filter(|task| !is_apart(task));
+    loader.python_for(tasks()).await?;
+    let mut reviews = in_parallel(Vec::from_iter(tasks().map(review_task))).await;
+    if catalog.tasks().any(|task| is_apart(&task)) {
+        // A loader has one runtime, so these tasks are loaded again.
+        let loader = new_loader()?.with_runtime(Some(Runtime::Scientific));
+        let catalog = Contents::load(&loader, path).await?.catalog;
+        let tasks = || catalog.tasks().filter(is_apart);
+        match loader.python_for(tasks()).await {
+            Ok(_) => reviews.extend(in_parallel(Vec::from_iter(tasks().map(review_task))).await),
+            Err(error) if reviews.is_empty() => return Err(error),
+            Err(error) => reviews.extend(tasks().map(|task| Review {
+                id: task.info().id.clone(),
+                warnings: vec![Finding {
+                    rule: Rule::Runs,
+                    message: format!("it was not checked, as {error}"),
+                }],
+                ..Review::default()
+            })),
+        }
+    }
     for (module, world) in modules {
         if module.needs_python() {
             loader.python(&module.about.id).await?;

@@ -136,6 +136,11 @@ impl ExperimentFile {
                 "an experiment cannot start an application. Use `run --app` with several seeds",
             ));
         }
+        if spec.artifact.program.is_some() {
+            return Err(Error::input(
+                "an experiment compares sealed tests, and a single problem has none. Use `run --program` with several seeds",
+            ));
+        }
         job::outline(host, Job::Search, &spec).await.map_err(|error| {
             if !error.is_bad_input() {
                 return error;
@@ -176,9 +181,12 @@ fn terms(
     }
 }
 
-fn run_inputs(Outline { settings, baseline, tasks, data, limits, .. }: &Outline) -> RunInputs<'_> {
+fn run_inputs(
+    Outline { settings, baseline, tasks, data, limits, runtime, .. }: &Outline,
+) -> RunInputs<'_> {
     let tasks = tasks.all().map(freeze_task).collect();
     RunInputs { settings, baseline, tasks, data: data.as_ref(), limits: freeze_limits(*limits) }
+        .on(*runtime)
 }
 
 /// Identifies a model. Its server's address and timeouts are left out, as they may change.

@@ -13,6 +13,7 @@ pub mod judging;
 mod older_defaults;
 pub mod pipeline;
 mod prices;
+mod problem;
 mod rows;
 pub mod sampler;
 mod settings;
@@ -25,7 +26,7 @@ use std::{
     sync::Arc,
 };
 
-use rase_core::{Artifact, Digest, ModelRole, TaskSet, stats::mean};
+use rase_core::{Artifact, Digest, ModelRole, Runtime, TaskSet, stats::mean};
 use rase_data::Rows;
 use rase_engine::{
     DocumentRoom, Guests, InstanceSize, LOOP_VERSION, Models, PlanInputs, Preset, Sampler,
@@ -100,6 +101,7 @@ pub struct Outline {
     pub tasks: TaskSet<WasmTask>,
     pub data: Option<DataSet>,
     pub limits: Limits,
+    pub runtime: Option<Runtime>,
     pub sampler: Sampler,
     application: Option<JobApplication>,
     skill_card: Option<SkillCard>,
@@ -134,6 +136,9 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
     spec.check_keys(&job.mode().to_string(), |key| key.applies_to(job.mode()))?;
     spec.check()?;
     let mut draft = match job {
+        Job::Search if let Some(program) = &spec.artifact.program => {
+            problem::draft(host, program, spec).await?
+        }
         Job::Search | Job::Evaluate => tasks::draft(host, job, spec).await?,
         Job::Improve(file) => document::draft(host, file, spec).await?,
     };
@@ -155,6 +160,7 @@ pub async fn outline(host: &Host, job: Job<'_>, spec: &RunSpec) -> Result<Outlin
     components.extend(draft.catalog.into_components(tasks.all()));
     Ok(Outline {
         limits: draft.loader.limits(),
+        runtime: python_runtime.and(draft.loader.loaded_runtime()),
         settings: draft.settings,
         plan,
         baseline: draft.baseline,
@@ -208,7 +214,7 @@ impl Outline {
             let form = agents::tool_form(&self.settings, spec.model.tool_calls, &*models.solver)?;
             self.settings.tool_form = Some(form);
         }
-        if job == Job::Search {
+        if job == Job::Search && self.settings.problem.is_none() {
             self.settings.training_bank = self.sampler.training_bank().await.map(Arc::new);
         }
         if let Some(rows) = &self.rows {
@@ -278,6 +284,7 @@ impl Outline {
             protected_tasks: freeze(&self.tasks.protected),
             data: self.data.clone(),
             python_runtime: self.python_runtime,
+            runtime: self.runtime,
             limits: setup::freeze_limits(self.limits),
             prompts: prompts_digest(&self.settings),
             baseline: self.baseline.clone(),

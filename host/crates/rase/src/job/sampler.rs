@@ -33,6 +33,10 @@ pub async fn build(
     if let Some((document, task)) = settings.document.as_ref().zip(tasks.trained.first()) {
         return Ok((for_document(task, document, baseline).await?, None));
     }
+    if let Some(task) = tasks.trained.first().filter(|_| settings.problem.is_some()) {
+        let instance = task.generate(&Source::Row(Vec::new())).await.map_err(Error::input)?;
+        return Ok((Sampler::of_one_instance(shared(task), instance), None));
+    }
     let (mut row_set, mut data) = (None, None);
     if let Some((rows, scorer)) = rows.zip(metric.clone().or(tasks.trained.first().map(shared))) {
         let mut instances = rows.instances(&scorer).await?;
@@ -96,5 +100,5 @@ async fn for_document(
     let instance = instance.map_err(|fault| {
         Error::input(format!("the document's evaluator cannot read it: {fault}"))
     })?;
-    Ok(Sampler::of_document(shared(task), instance))
+    Ok(Sampler::of_one_instance(shared(task), instance))
 }

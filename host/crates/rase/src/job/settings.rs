@@ -49,6 +49,7 @@ pub fn base(spec: &RunSpec, budget: Budget, pipeline: &Pipeline) -> Settings {
         judging: None,
         probing: None,
         document: None,
+        problem: None,
         split: None,
         retrieval: false,
         max_skill_tokens: None,

@@ -69,7 +69,8 @@ impl Selection {
             task.info().origin == Origin::Generated && task.info().kind != ArtifactKind::Document
         };
         let loaded: Vec<WasmTask> = catalog.tasks().filter(is_offered).cloned().collect();
-        let members = filtered(&loaded, |task| suite.categories.contains(&task.info().category));
+        let members =
+            filtered(&loaded, |task| suite.categories.iter().any(|name| is_in(task, name)));
         let mut transfer = named(&loaded, &spec.search.transfer, " for --transfer")?;
         let protected = named(&loaded, &spec.search.protect, " for --protect")?;
         let mut trained = match scorer {
@@ -136,14 +137,20 @@ fn trained(
 
 /// The tasks that `names` give by id or category. Each name must give one.
 fn named(tasks: &[WasmTask], names: &[String], place: &str) -> Result<Vec<WasmTask>> {
-    let is_named = |task: &WasmTask, name| [&task.info().id, &task.info().category].contains(&name);
-    if let Some(name) = names.iter().find(|name| !tasks.iter().any(|task| is_named(task, *name))) {
+    let is_named = |task: &WasmTask, name: &String| task.info().id == *name || is_in(task, name);
+    if let Some(name) = names.iter().find(|name| !tasks.iter().any(|task| is_named(task, name))) {
         return Err(Error::input(format!(
             "there is no task or category `{name}`{place}. Choose from {}",
             task_ids(tasks)
         )));
     }
     Ok(filtered(tasks, |task| names.iter().any(|name| is_named(task, name))))
+}
+
+/// A task that needs the scientific runtime would make a whole category download it, so it is taken
+/// only by its id if it is optional.
+fn is_in(task: &WasmTask, category: &str) -> bool {
+    task.info().category == category && !(task.needs_scientific() && task.info().optional)
 }
 
 fn filtered(tasks: &[WasmTask], keep: impl Fn(&WasmTask) -> bool) -> Vec<WasmTask> {

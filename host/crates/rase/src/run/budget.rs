@@ -57,9 +57,10 @@ pub fn check_usable(history: &History, budget: Budget, is_older_loop: bool) -> R
     let History { setup, phase, .. } = history;
     let is_raised = budget != history.budget;
     if is_raised && matches!(phase.stop_reason, Some(StopReason::Target | StopReason::Broken)) {
-        return Err(Error::input(
-            "no budget stopped this run, so a larger one would add nothing. Start a new `improve`",
-        ));
+        let command = if setup.settings.is_document() { "improve" } else { "run" };
+        return Err(Error::input(format!(
+            "no budget stopped this run, so a larger one would add nothing. Start a new `{command}`"
+        )));
     }
     if is_older_loop && phase.outcome.is_none() {
         return check_pays_for_tests(history, budget);

@@ -15,11 +15,16 @@ use crate::{
 pub fn finish(history: History, folder: &Path, output: Option<OutputFile>) -> Result<FinishedRun> {
     let run = FinishedRun { folder: folder.to_owned(), history, output: None };
     if run.history.phase.stop_reason == Some(StopReason::Broken) {
-        return Err(incomplete(
-            run,
-            "nothing was revised, as the original could not be judged. `rase-host replay --full` \
-             shows the judge's replies. Name an abler one with --judge-model",
-        ));
+        let message = match run.history.programs {
+            Some(_) => {
+                "nothing was evolved, as the initial program has no value. Fix what the evaluator reports"
+            }
+            None => {
+                "nothing was revised, as the original could not be judged. `rase-host replay --full` \
+             shows the judge's replies. Name an abler one with --judge-model"
+            }
+        };
+        return Err(incomplete(run, message));
     }
     let Some(output) = output else { return Ok(run) };
     match output.write(&run.history) {

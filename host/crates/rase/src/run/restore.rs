@@ -44,7 +44,7 @@ pub async fn restore(
     spec.model.concurrency = changes.model.concurrency.or(spec.model.concurrency);
 
     let application = JobApplication::of(host, &spec, &setup.settings)?;
-    let loader = host.loader_with_limits(setup::limits_of(setup), &spec)?;
+    let loader = host.loader_for(setup, &spec)?;
     let tasks = load_tasks(host, &loader, folder, setup, launch).await?;
     let pipeline =
         LoadedPipeline::restore(host, &loader, folder, &setup.settings.machinery).await?;

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use rase_core::{Level, ToolForm};
+use rase_core::{Level, Runtime, ToolForm};
 use rase_data::DecimalMark;
 
 use super::format::Choice;
@@ -72,6 +72,11 @@ impl Choice for Capability {
 
 impl Choice for ToolForm {
     const CHOICES: &[(&str, Self)] = &[("native", Self::Native), ("text", Self::Text)];
+}
+
+impl Choice for Runtime {
+    const CHOICES: &[(&str, Self)] =
+        &[("default", Self::Default), ("scientific", Self::Scientific)];
 }
 
 impl Choice for DecimalMark {

@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use rase_core::{Level, ToolForm, price::RolePrice};
+use rase_core::{Level, Runtime, ToolForm, price::RolePrice};
 use rase_data::values;
 use rase_record::RowShares;
 
@@ -39,6 +39,14 @@ settings! {
         /// a second set to compare with the first.
         #[format(path("DIR"))]
         pub prompts: Vec<PathBuf>,
+        /// Python to evolve for a single problem, within its EVOLVE-BLOCK markers if it has any.
+        #[format(path("FILE.py"))]
+        #[only(Run)]
+        pub program: Option<PathBuf>,
+        /// Python whose evaluate(program_path) gives that program a number or a dict of metrics.
+        #[format(path("FILE.py"))]
+        #[only(Run)]
+        pub evaluator: Option<PathBuf>,
         /// Skip the search, and test this file against the baseline as if a search had found it.
         #[format(path("FILE"))]
         #[only(Run)]
@@ -411,5 +419,9 @@ settings! {
         /// The most output, of prints and logs together [default: 1MiB]
         #[format(parsed("SIZE", values::size))]
         pub max_output: Option<usize>,
+        /// The Python that programs run in. `scientific` adds numpy and scipy, and is downloaded on
+        /// first use [default: as the tasks ask]
+        #[format(choice("NAME"))]
+        pub runtime: Option<Runtime>,
     }
 }

@@ -33,6 +33,7 @@ fn requirement(key: &Key) -> Option<&'static Key> {
     Some(Key::named(match key.name.as_str() {
         "sealed-data" | "unseen-by" | "split" | "app" => "data",
         "prompts" => "app",
+        "evaluator" => "program",
         "held-out-data" => "sealed-data",
         "improver-calls" => "improver",
         "max-cost" => "price",

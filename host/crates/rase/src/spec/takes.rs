@@ -19,6 +19,26 @@ pub fn score(key: &Key) -> bool {
         || ["rows", "judge", "components", "limits"].contains(&key.group)
 }
 
+/// A single problem has no instances, so it takes no setting of splits or of tests.
+pub fn problem(key: &Key) -> bool {
+    const SEARCH: [&str; 8] = [
+        "generations",
+        "population",
+        "patience",
+        "debate-agents",
+        "strategy",
+        "improver",
+        "improver-calls",
+        "improver-text",
+    ];
+    match key.group {
+        "artifact" => ["program", "evaluator"].contains(&key.name.as_str()),
+        "search" => SEARCH.contains(&key.name.as_str()),
+        "tasks" | "rows" | "judge" => false,
+        _ => !["plugins", "sealed-seed"].contains(&key.name.as_str()),
+    }
+}
+
 pub fn verify(key: &Key) -> bool {
     ["offline", "compile-timeout"].contains(&key.name.as_str())
 }

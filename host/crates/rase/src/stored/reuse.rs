@@ -9,13 +9,13 @@ use rase_record::{Chain, RunFolder, Setup};
 
 use super::{find::find_runs, layout::is_experiment};
 
-/// Runs with the same key draw the same sealed instances. An evaluation or a document has none.
+/// Runs with the same key draw the same sealed instances. A run with no sealed test has none.
 pub fn sealed_key(setup: &Setup) -> Option<Digest> {
     let Setup { settings, data, tasks, .. } = setup;
     let tasks = Vec::from_iter(tasks.iter().map(|task| &task.id));
     let source = (data.as_ref().map(|data| data.digest), tasks, settings.level);
     let is_tested =
-        !settings.is_evaluation() && !settings.is_document() && !setup.named_model().simulated;
+        !settings.is_evaluation() && !settings.has_one_instance() && !setup.named_model().simulated;
     is_tested.then(|| Digest::of(&(source, settings.sealed_seed)))
 }
 

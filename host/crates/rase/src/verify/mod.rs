@@ -21,7 +21,7 @@ use crate::{
     flaw::Flaw,
     host::Host,
     spec::{RunSpec, takes},
-    stored::{self, setup::limits_of},
+    stored,
 };
 
 /// What was checked in a run that has no flaw.
@@ -68,7 +68,7 @@ impl Host {
             OpenError::Damaged { cause, .. } => Flaw::in_chain(Chain::Main)(cause).into(),
             error => Error::from(error),
         })?;
-        let loader = self.loader_with_limits(limits_of(&setup), spec)?;
+        let loader = self.loader_for(&setup, spec)?;
         self.until_cancelled(async {
             let main = folder.entries(Chain::Main)?;
             let derived = DerivedFiles::default();
@@ -179,7 +179,7 @@ impl<'f> Verifier<'f> {
             return Err(Flaw::of(Chain::Main.file(), format!("ends at another hash, {head}")));
         }
         self.summary.iter().try_for_each(StoredSummary::check_was_reached)?;
-        if self.sealed.is_none() && !self.files.history().setup.settings.is_document() {
+        if self.sealed.is_none() && !self.files.history().setup.settings.has_one_instance() {
             let what = "the sealed answers and their verdicts, as sealed/ is absent. The interval \
                         was checked against the scores in the main journal";
             self.left_out.push(what.to_owned());

@@ -6,8 +6,8 @@ use std::{
 };
 
 use rase_core::{
-    Digest, Finish, Instance, Judgement, Limit, Reply, Role, Trial, application::METRIC_ID,
-    in_parallel, judging::RULES_VERSION, text::counted,
+    Digest, Finish, Instance, Judgement, Limit, Reply, Role, Runtime, Trial,
+    application::METRIC_ID, in_parallel, judging::RULES_VERSION, text::counted,
 };
 use rase_engine::{AnswerToJudge, Judge, Judged, score_reply};
 use rase_plugins::Loader;
@@ -21,6 +21,9 @@ use crate::{
 };
 
 const BATCH_SIZE: usize = 128;
+const OTHER_VERDICT: &str = "holds a verdict that its evaluator does not give";
+/// Two builds of the default runtime differ in fuel by a few percent, and so may a score of speed.
+const MAX_SCORE_DRIFT: f64 = 0.02;
 
 struct QueuedTrial {
     chain: Chain,
@@ -55,6 +58,10 @@ pub(super) type StoredTasks = HashMap<String, Result<WasmTask, String>>;
 
 pub(super) struct VerdictCheck {
     pub tasks: StoredTasks,
+    /// Whether the default runtime is another build than the run's, with another hash seed.
+    is_other_build: bool,
+    /// Counts the verdicts that this build gives only nearly.
+    near: u64,
     plays_episodes: bool,
     judge: Option<Judge>,
     /// Maps the key of a judge's call to the hash of its chat and its reply.
@@ -73,10 +80,15 @@ impl VerdictCheck {
         setup: &Setup,
     ) -> Result<Self, Flaw> {
         let is_redacted = setup.redacted_from.is_some();
+        let mut is_other_build = false;
         let runtime_fault = match setup.python_runtime.filter(|_| !is_redacted) {
             None => Some("the run names no Python runtime".to_owned()),
             Some(digest) => match loader.python("their evaluator").await {
                 Ok(python) if python.digest() == digest => None,
+                Ok(_) if setup.runtime == Some(Runtime::Default) => {
+                    is_other_build = true;
+                    None
+                }
                 Ok(_) => Some("this Python runtime is another build than the run's".to_owned()),
                 Err(error) => Some(error.to_string()),
             },
@@ -111,11 +123,13 @@ impl VerdictCheck {
         }
         Ok(Self {
             tasks,
+            is_other_build,
             plays_episodes: setup.settings.machinery.solving.is_agent(),
             judge: Judge::of(&setup.settings),
             exchanges: HashMap::new(),
             queue: Vec::new(),
             confirmed: 0,
+            near: 0,
             unchecked: BTreeMap::new(),
         })
     }
@@ -147,19 +161,24 @@ impl VerdictCheck {
             let frozen = self.judge.clone();
             async move { (queued.judge_again(frozen).await, queued) }
         });
-        for (again, QueuedTrial { chain, line, trial, .. }) in in_parallel(judging).await {
+        for (again, QueuedTrial { chain, line, task, trial, .. }) in in_parallel(judging).await {
             let recorded = Judged { judgement: trial.judgement, assessment: trial.assessment };
             if again.as_ref() == Some(&recorded) {
                 self.confirmed += 1;
             } else if again.iter().chain([&recorded]).any(|judged| is_timeout(&judged.judgement)) {
                 let reason = "they hang on a timeout, which differs between machines";
                 *self.unchecked.entry(reason.to_owned()).or_default() += 1;
+            } else if !(self.is_other_build && task.needs_python()) {
+                return Err(Flaw::at(chain, line, OTHER_VERDICT));
+            } else if again.is_some_and(|again| is_near(&again.judgement, &recorded.judgement)) {
+                (self.confirmed, self.near) = (self.confirmed + 1, self.near + 1);
             } else {
-                return Err(Flaw::at(
-                    chain,
-                    line,
-                    "holds a verdict that its evaluator does not give",
-                ));
+                let cause = format!(
+                    "{OTHER_VERDICT} on this build of the Python runtime. If the program depends on \
+                     the order of a set or is at a limit, name the run's python-runtime.wasm in \
+                     RASE_PYTHON_RUNTIME"
+                );
+                return Err(Flaw::at(chain, line, &cause));
             }
         }
         Ok(())
@@ -167,7 +186,14 @@ impl VerdictCheck {
 
     pub fn left_out(&self) -> impl Iterator<Item = String> {
         let line = |(reason, count)| format!("{}, as {reason}", counted(count, "verdict"));
-        self.unchecked.iter().map(line)
+        let near = (self.near > 0).then(|| {
+            format!(
+                "the exact fuel and feedback of {}, as this Python runtime is another build than \
+                 the run's. Their scores agree within {MAX_SCORE_DRIFT}",
+                counted(self.near, "verdict")
+            )
+        });
+        self.unchecked.iter().map(line).chain(near)
     }
 }
 
@@ -196,6 +222,16 @@ async fn stored_task(
         task.ok_or(format!("{name} lacks their task"))
     };
     Ok(load.await)
+}
+
+fn is_near(one: &Judgement, other: &Judgement) -> bool {
+    match (one, other) {
+        (Judgement::Verdict(one), Judgement::Verdict(other)) => {
+            (one.score - other.score).abs() <= MAX_SCORE_DRIFT
+        }
+        (Judgement::Broken(_), Judgement::Broken(_)) => true,
+        _ => false,
+    }
 }
 
 pub(super) fn is_timeout(judgement: &Judgement) -> bool {

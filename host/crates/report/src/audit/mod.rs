@@ -4,6 +4,7 @@
 //! follows from its answer is left to the caller, who has the sandbox.
 
 mod house;
+mod problem;
 mod proof;
 
 use std::collections::HashMap;
@@ -15,7 +16,7 @@ use rase_core::{
 use rase_record::{Chain, Event, Executor, MarkedPair, Placing, Setup, Stage};
 use serde::Serialize;
 
-use self::{house::JudgeAudit, proof::ProofAudit};
+use self::{house::JudgeAudit, problem::ProblemAudit, proof::ProofAudit};
 use crate::search_trials::SearchTrials;
 
 /// The result of a check. An error ends a sentence whose subject is the faulty record.
@@ -67,6 +68,7 @@ pub struct Audit {
     sealed_costs: SealedCosts,
     proof: ProofAudit,
     judge: JudgeAudit,
+    problem: ProblemAudit,
 }
 
 impl Audit {
@@ -75,6 +77,7 @@ impl Audit {
             artifacts: setup.given_artifacts().map(|given| (given.id(), given.clone())).collect(),
             proof: ProofAudit::new(&setup),
             judge: JudgeAudit::new(&setup),
+            problem: ProblemAudit::default(),
             setup,
             has_sealed_chain,
             checked: Checked::default(),
@@ -92,6 +95,7 @@ impl Audit {
     /// Checks one event. Pass the events in order, with a phase's sealed events just before the
     /// event that ends the phase.
     pub fn check(&mut self, chain: Chain, event: &Event) -> CheckResult {
+        self.problem.check(event, &self.setup)?;
         match (chain, event) {
             (_, Event::Call { key, call, reply, .. }) => {
                 if chain == Chain::Sealed {

@@ -146,6 +146,11 @@ impl ProofAudit {
                 require(!claims, "has an outcome that only a sealed test can give")?;
                 self.opened = Some((*result, 0));
             }
+            Event::Rechecked { result, .. } => {
+                let is_due = self.is_search_over && setup.settings.problem.is_some();
+                require(is_due, "ends a problem out of turn")?;
+                self.opened = Some((*result, 0));
+            }
             // A change of loop version ends the phase at once, and a test in progress has no
             // result.
             Event::LoopChanged { .. } => {

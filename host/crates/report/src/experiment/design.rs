@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rase_core::{Artifact, Budget, Digest};
+use rase_core::{Artifact, Budget, Digest, Runtime};
 use rase_record::{DataSet, FrozenTask, Settings, Setup};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,16 @@ impl<'m> RunInputs<'m> {
         let Setup { settings, baseline, data, limits, .. } = setup;
         let tasks = setup.all_tasks().cloned().collect();
         Self { settings, baseline, tasks, data: data.as_ref(), limits: limits.clone() }
+            .on(setup.runtime)
+    }
+
+    /// The default runtime is not named, so that an older experiment keeps its hash.
+    #[must_use]
+    pub fn on(mut self, runtime: Option<Runtime>) -> Self {
+        if runtime == Some(Runtime::Scientific) {
+            self.limits.insert("scientific".to_owned(), 1);
+        }
+        self
     }
 
     /// A hash of the inputs. It is the same for every seed and, in a recursion test (`is_contest`),

@@ -2,10 +2,12 @@
 
 use rase_core::stats::Outcome;
 
-use crate::{DocumentSummary, History, OPINION};
+use crate::{DocumentSummary, History, OPINION, ProblemSummary, format_value};
 
 const REVIEW: &str = "Review it before use: a model may have written it, and it may quote the \
                       rows that it was trained on.";
+const REVIEW_PROGRAM: &str =
+    "Review it before use: a model may have written it, and it may exploit a gap in the evaluator.";
 const REVIEW_DOCUMENT: &str =
     "Review it before use: a model may have written it. Check each claim.";
 
@@ -39,6 +41,20 @@ impl Claim {
             let finding =
                 format!("No gain is confirmed.{label}{} {OPINION}", totals.unwrap_or_default());
             return Self { confirmed: false, finding, review: REVIEW_DOCUMENT };
+        }
+        if let Some(ProblemSummary { baseline, best, .. }) = ProblemSummary::of(history) {
+            let [baseline, best] = [baseline, best].map(format_value);
+            return match phase.outcome {
+                _ if history.is_simulated() => Self::unconfirmed("the run is SIMULATED"),
+                Some(Outcome::Improved) => Self {
+                    confirmed: true,
+                    finding: format!(
+                        "The gain is confirmed: its evaluator gives {best}, from {baseline}."
+                    ),
+                    review: REVIEW_PROGRAM,
+                },
+                _ => Self::unconfirmed("no fresh instance has repeated a higher value"),
+            };
         }
         let Some((outcome, sealed)) = phase.outcome.zip(phase.sealed_result) else {
             return Self::unconfirmed("the run has no sealed result");

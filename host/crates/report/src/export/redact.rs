@@ -116,6 +116,7 @@ impl Redactor {
                     self.hash(call);
                 }
             }
+            Event::Rechecked { result, outcome: _ } => self.ids([result]),
             Event::ChampionReplaced { champion } => self.ids([champion]),
             Event::GenerationEnded { leader, population } => {
                 self.ids(population.iter_mut().chain([leader]));
@@ -171,6 +172,7 @@ impl Redactor {
             training_bank,
             given_banks,
             skill_folders,
+            problem,
             ..
         } = settings;
         (*training_bank, *given_banks, *skill_folders) = Default::default();
@@ -200,6 +202,7 @@ impl Redactor {
         {
             self.texts(facts.iter_mut().chain([file_name, intent]));
         }
+        self.texts(problem.iter_mut().flat_map(|names| [&mut names.program, &mut names.evaluator]));
         if let ProposerKind::Script { source, calls: _ } = &mut machinery.proposing {
             self.texts([source]);
         }

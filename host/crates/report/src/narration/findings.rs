@@ -14,6 +14,14 @@ pub fn meaning(history: &History, summary: &PhaseSummary) -> &'static str {
             _ => "a document has no final test, so no gain is confirmed",
         };
     }
+    if history.programs.is_some() {
+        return match outcome {
+            Outcome::Broken => "the initial program has no value",
+            Outcome::Improved => "a higher value, which a fresh instance repeats",
+            Outcome::Unresolved => "a fresh instance did not repeat the best value",
+            _ => "no program beat the initial one",
+        };
+    }
     if history.setup.settings.is_evaluation() {
         return match outcome {
             Outcome::Broken => {

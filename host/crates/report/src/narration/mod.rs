@@ -3,6 +3,7 @@
 mod difference;
 mod drafts;
 mod findings;
+mod programs;
 mod steps;
 
 use rase_core::{
@@ -22,7 +23,9 @@ use crate::{Branch, Fate, Generation, History};
 
 /// The progress message for an event, or `None` if the event is not worth showing.
 pub fn narrate(event: &Event, history: &History) -> Option<String> {
-    if let Some(message) = drafts::narrate(event, history) {
+    if let Some(message) =
+        drafts::narrate(event, history).or_else(|| programs::narrate(event, history))
+    {
         return message;
     }
     let is_evaluation = history.setup.settings.is_evaluation();

@@ -76,7 +76,9 @@ pub fn describe_event(event: &Event, history: &History, is_full: bool) -> String
         }
         Event::Halted { resource } => format!("halted by {resource}"),
         Event::Aborted { cause } => format!("aborted:{}", quote(cause)),
-        Event::Finished { outcome, .. } => format!("finished: {outcome}"),
+        Event::Finished { outcome, .. } | Event::Rechecked { outcome, .. } => {
+            format!("finished: {outcome}")
+        }
         event => narrate(event, history).unwrap_or_else(|| name_of(event)),
     };
     description.trim().to_owned()

@@ -2,8 +2,25 @@
 
 use minijinja::{Value, context};
 
-use super::plot::{Heading, Row, Series, forest, lines};
-use crate::analysis::{Analysis, Figure, Point};
+use super::plot::{Heading, Row, Series, forest, lines, lines_over};
+use crate::{
+    History, ProblemSummary,
+    analysis::{Analysis, Figure, Point},
+};
+
+/// A single problem's best value against the model calls, as a line of steps.
+pub(super) fn of_problem(history: &History) -> Option<Vec<Value>> {
+    let progress = ProblemSummary::of(history)?.progress;
+    let ends = progress.iter().skip(1).map(|(calls, _)| *calls).chain([history.total_cost().calls]);
+    let steps = progress.iter().zip(ends).flat_map(|(&(start, value), end)| {
+        [start, end].map(|calls| (calls as u32, Figure::from(value)))
+    });
+    let series = vec![Series { name: "best so far".to_owned(), points: steps.collect() }];
+    let heading = Heading { title: "The best value", simulated: history.is_simulated() };
+    let caption = "Each value is exact, so it has no interval.";
+    let plot = lines_over("Model calls", heading, series, 0.0);
+    Some(Vec::from_iter(plot.map(|svg| context! { svg, caption })))
+}
 
 pub(super) fn plots(analysis: &Analysis) -> Vec<Value> {
     let heading = |title| Heading { title, simulated: analysis.simulated };

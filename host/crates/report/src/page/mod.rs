@@ -29,13 +29,14 @@ macro_rules! template {
 }
 
 /// The `.html` extension of these names turns on minijinja's escaping.
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: [(&str, &str); 9] = [
     template!("frame.html"),
     template!("parts.html"),
     template!("run.html"),
     template!("verdict.html"),
     template!("tests.html"),
     template!("document.html"),
+    template!("problem.html"),
     template!("search.html"),
     template!("experiment.html"),
 ];
@@ -52,6 +53,7 @@ static PAGES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     pages.add_filter("gain", move |value| or_dash(value, |x| signed(x, 2)));
     pages.add_filter("rate", move |value| or_dash(value, |x| signed(x, 3)));
     pages.add_filter("mark", move |value| or_dash(value, |x| x.to_string()));
+    pages.add_filter("value", crate::format_value);
     pages.add_filter("count", move |value| or_dash(value, with_commas));
     pages.add_filter("time", move |value| or_dash(value, rough_time));
     let (script, style) = (template!("page.js").1, template!("page.css").1);

@@ -22,9 +22,10 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
     let earlier = history.generations.len().saturating_sub(GENERATIONS_SHOWN);
     let shown = &history.generations[earlier..];
     let has_ended = history.phase.outcome.is_some();
-    let has_gate = has_ended && !settings.is_evaluation() && !settings.is_document();
+    let has_gate = has_ended && !settings.is_evaluation() && !settings.has_one_instance();
     let subject = match (&settings.document, &setup.data) {
         (Some(document), _) => document.file_name.clone(),
+        _ if let Some(problem) = &settings.problem => problem.program.clone(),
         (_, Some(data)) => data.file_name.clone(),
         _ => Vec::from_iter(setup.tasks.iter().map(|task| task.id.as_str())).join(", "),
     };
@@ -34,7 +35,7 @@ pub(crate) fn render(history: &History, summary: &Summary, timeline: &Timeline) 
     let values = context! {
         summary,
         subject,
-        plots => measures::plots(&analysis),
+        plots => measures::of_problem(history).unwrap_or_else(|| measures::plots(&analysis)),
         analysis,
         noun => settings.machinery.solving.noun(),
         strategy => settings.searches().then(|| settings.machinery.proposing.to_string()),

@@ -32,6 +32,10 @@ impl Exec {
         self.python.is_some()
     }
 
+    pub fn fuel_used(&self) -> u64 {
+        self.spent
+    }
+
     fn charge(&mut self, fuel: u64) -> Result<(), Limit> {
         let allowance = self.limits.fuel.saturating_mul(MAX_PROGRAMS.into());
         self.spent = self.spent.saturating_add(fuel);

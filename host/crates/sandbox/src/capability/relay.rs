@@ -26,6 +26,17 @@ pub(crate) struct Candidate {
     pub fuel: u64,
 }
 
+impl Relay {
+    /// The fuel that the programs behind the relay have used.
+    pub fn fuel_used(&self) -> u64 {
+        match self {
+            Self::Closed => 0,
+            Self::Candidate(candidate) => candidate.fuel,
+            Self::Services(services) => services.exec.fuel_used(),
+        }
+    }
+}
+
 impl Host for Relay {
     /// Calls the candidate, and passes any exception on to the tests. A fault that ends the
     /// candidate ends the tests too, as a trap, so that they cannot catch it.

@@ -82,10 +82,7 @@ impl Builder {
     /// Waits for any other process that is building or compiling the runtime. Hold the result
     /// while doing either.
     pub async fn lock(&self) -> Result<fs::File, BuildError> {
-        make_private(&self.folder)?;
-        let file = fs::File::create(self.folder.join("lock"))?;
-        let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file));
-        Ok(locked.await.map_err(io::Error::other)??)
+        lock(&self.folder).await
     }
 
     pub fn has_tool(&self) -> bool {
@@ -96,17 +93,7 @@ impl Builder {
     pub async fn install_tool(&self) -> Result<(), BuildError> {
         let build_dir = BuildDir::open(self)?;
         fs::create_dir(build_dir.path().join("tool"))?;
-        let mut pip = Command::new("python3");
-        pip.args(
-            "-m pip install --quiet --no-input --no-deps --retries 2 --only-binary :all:"
-                .split(' '),
-        );
-        pip.args("--require-hashes --requirement builder.txt --target tool".split(' '));
-        pip.envs([
-            ("PIP_REQUIRE_VIRTUALENV", "0"),
-            ("PIP_USER", "0"),
-            ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
-        ]);
+        let pip = pip("install --requirement builder.txt --target tool");
         run(pip, build_dir.path())
             .await?
             .map_err(|stderr| BuildError::NoBuilder(last_line(&stderr)))?;
@@ -184,8 +171,34 @@ impl BuildDir {
     }
 }
 
+/// Creates a private `folder`, and waits for its lock.
+pub(super) async fn lock(folder: &Path) -> Result<fs::File, BuildError> {
+    make_private(folder)?;
+    let file = fs::File::create(folder.join("lock"))?;
+    let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file));
+    Ok(locked.await.map_err(io::Error::other)??)
+}
+
+/// A pip command that takes only wheels whose hashes are pinned, and none of their dependencies.
+pub(super) fn pip(arguments: &str) -> Command {
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip"]).args(arguments.split(' '));
+    pip.args(
+        "--quiet --no-input --no-deps --retries 2 --only-binary :all: --require-hashes".split(' '),
+    );
+    pip.envs([
+        ("PIP_REQUIRE_VIRTUALENV", "0"),
+        ("PIP_USER", "0"),
+        ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ]);
+    pip
+}
+
 /// Runs `command` in `folder`. The inner error is the standard error of a command that failed.
-async fn run(mut command: Command, folder: &Path) -> Result<Result<(), String>, BuildError> {
+pub(super) async fn run(
+    mut command: Command,
+    folder: &Path,
+) -> Result<Result<(), String>, BuildError> {
     command.current_dir(folder).stdin(Stdio::null()).kill_on_drop(true);
     let output = command.output().await.map_err(BuildError::NoPython)?;
     Ok(if output.status.success() {
@@ -195,7 +208,7 @@ async fn run(mut command: Command, folder: &Path) -> Result<Result<(), String>, 
     })
 }
 
-fn last_line(stderr: &str) -> String {
+pub(super) fn last_line(stderr: &str) -> String {
     clip(
         stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it said nothing").trim(),
         300,

@@ -1,12 +1,21 @@
-//! CPython, as a component of the `runtime` world. Its source is in this crate's `python/`.
+//! The two Python runtimes, behind one interface.
+//!
+//! The default is CPython as a component of the `runtime` world, whose source is in this crate's
+//! `python/`. The scientific one also has numpy and scipy.
 
 mod builder;
+pub(crate) mod clock;
+pub(crate) mod files;
 mod program;
+pub(crate) mod scientific;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 pub use builder::{BuildDir, BuildError, Builder, RuntimeFile};
 pub use program::{Failure, Outcome, Program};
-use rase_core::{Digest, guest::PythonRuntime};
+use rase_core::{Digest, Runtime, guest::PythonRuntime};
+pub use scientific::{Wheel, WheelError};
 
 pub use crate::streams::Input;
 use crate::{
@@ -18,14 +27,27 @@ use crate::{
 /// A loaded runtime, from which interpreters start.
 #[derive(Clone)]
 pub struct Python {
-    linked: RuntimePre<Guest>,
+    linked: Linked,
     digest: Digest,
     limits: Limits,
 }
 
+#[derive(Clone)]
+pub(crate) enum Linked {
+    Default(RuntimePre<Guest>),
+    Scientific(Arc<scientific::Runtime>),
+}
+
 impl Python {
-    pub(crate) fn new(linked: RuntimePre<Guest>, digest: Digest, limits: Limits) -> Self {
+    pub(crate) fn new(linked: Linked, digest: Digest, limits: Limits) -> Self {
         Self { linked, digest, limits }
+    }
+
+    pub fn runtime(&self) -> Runtime {
+        match self.linked {
+            Linked::Default(_) => Runtime::Default,
+            Linked::Scientific(_) => Runtime::Scientific,
+        }
     }
 
     /// The hash of the runtime. Fuel counts repeat exactly on the same runtime, and only

@@ -1,16 +1,18 @@
 //! One interpreter, from its start to its end.
 
 use rase_core::text::clip;
+use serde_json::{Value, json};
 use wasmtime::Store;
 
+use super::{Linked, scientific};
 use crate::{
     Fault, Limits,
     capability::relay::{Candidate, Relay},
-    guest::{Grants, Guest, fresh_store},
+    guest::{Grants, Guest, fresh_store, watch_host_calls},
     limits::Stopwatch,
     streams::Channel,
     wit::runtime::{
-        Runtime, RuntimePre,
+        Runtime,
         exports::rase::plugin::interpreter::{Purpose, Raised},
     },
 };
@@ -53,21 +55,94 @@ enum Step<'a> {
     Fetch,
 }
 
+impl Step<'_> {
+    /// The function's name in the Python bindings, and then its arguments.
+    fn to_json(&self) -> Value {
+        match self {
+            Self::StageSource { name, source, purpose } => {
+                json!(["stage_source", name, source, purpose])
+            }
+            Self::StageCall { function, arguments } => json!(["stage_call", function, arguments]),
+            Self::Run => json!(["run"]),
+            Self::Fetch => json!(["fetch"]),
+        }
+    }
+}
+
+/// An instance of either runtime.
+enum Interpreter {
+    Default(Runtime),
+    Scientific(scientific::Instance),
+}
+
+impl Interpreter {
+    async fn new(linked: &Linked, store: &mut Store<Guest>) -> wasmtime::Result<Self> {
+        match linked {
+            Linked::Default(linked) => linked.instantiate_async(store).await.map(Self::Default),
+            Linked::Scientific(runtime) => runtime.instantiate(store).await.map(Self::Scientific),
+        }
+    }
+
+    async fn take(
+        &self,
+        store: &mut Store<Guest>,
+        step: Step<'_>,
+    ) -> wasmtime::Result<Result<String, Raised>> {
+        let python = match self {
+            Self::Default(world) => world.rase_plugin_interpreter(),
+            Self::Scientific(instance) => {
+                return Ok(serde_json::from_slice(&instance.step(store, &step.to_json()).await?)?);
+            }
+        };
+        let done = match step {
+            Step::StageSource { name, source, purpose } => {
+                python.call_stage_source(store, name, source, purpose).await?
+            }
+            Step::StageCall { function, arguments } => {
+                python.call_stage_call(store, function, arguments).await?
+            }
+            Step::Run => python.call_run(store).await?,
+            Step::Fetch => return python.call_fetch(store).await,
+        };
+        Ok(done.map(|()| "null".to_owned()))
+    }
+}
+
 /// A Python interpreter. Its limits apply to all its calls together.
 pub struct Program {
     store: Store<Guest>,
     /// After a fault, the instance is never entered again.
-    world: Result<Runtime, Fault>,
+    world: Result<Interpreter, Fault>,
     clock: Stopwatch,
 }
 
 impl Program {
-    pub(super) async fn start(linked: &RuntimePre<Guest>, limits: Limits, grants: Grants) -> Self {
+    pub(super) async fn start(linked: &Linked, limits: Limits, grants: Grants) -> Self {
         let runs_programs = matches!(&grants.relay, Relay::Services(own) if own.exec.is_granted());
-        let mut store = fresh_store(linked.engine(), limits, grants);
+        let engine = match linked {
+            Linked::Default(linked) => linked.engine(),
+            Linked::Scientific(runtime) => runtime.engine(),
+        };
+        let mut store = fresh_store(engine, limits, grants);
+        store.data_mut().give_files();
+        watch_host_calls(&mut store);
         let mut clock = Stopwatch::of_caller(limits, runs_programs);
-        let world = clock.time(linked.instantiate_async(&mut store)).await;
+        let world = clock.time(Interpreter::new(linked, &mut store)).await;
         Self { world: world.map_err(|error| store.data().to_fault(&error)), store, clock }
+    }
+
+    /// Puts a file in the interpreter's private folder. If that fails, the next outcome says why.
+    pub fn add_file(&mut self, path: &str, bytes: &[u8]) {
+        let guest = self.store.data();
+        let root = guest.files.as_ref().expect("an interpreter has files");
+        if let Err(error) = root.add_file(path, bytes) {
+            self.world = Err(match error.downcast() {
+                Ok(code) => {
+                    Fault::Declined(format!("its file {path:?} cannot be made ({})", code.name()))
+                }
+                Err(error) => guest.to_fault(&error),
+            });
+        }
     }
 
     /// Runs `source` as a module that is not `__main__`.
@@ -166,21 +241,8 @@ impl Program {
 
     async fn step(&mut self, step: Step<'_>) -> Result<String, Failure> {
         let world = self.world.as_ref().map_err(|fault| Failure::Ended(fault.clone()))?;
-        let (python, store) = (world.rase_plugin_interpreter(), &mut self.store);
-        let call = async {
-            let done = match step {
-                Step::StageSource { name, source, purpose } => {
-                    python.call_stage_source(store, name, source, purpose).await?
-                }
-                Step::StageCall { function, arguments } => {
-                    python.call_stage_call(store, function, arguments).await?
-                }
-                Step::Run => python.call_run(store).await?,
-                Step::Fetch => return python.call_fetch(store).await,
-            };
-            Ok(done.map(|()| "null".to_owned()))
-        };
-        match self.clock.time(call).await {
+        self.store.data_mut().deadline = self.clock.deadline();
+        match self.clock.time(world.take(&mut self.store, step)).await {
             Ok(result) => {
                 result.map_err(|Raised { kind, traceback }| Failure::Raised { kind, traceback })
             }

@@ -59,7 +59,11 @@ impl Plugin {
             let max_turns = clock.time(call).await;
             set_max_turns(info, max_turns.map_err(|error| store.data().to_fault(&error))?)?;
         }
-        Ok(WasmTask::all_of(self, infos))
+        let (mut tasks, asked) = (WasmTask::all_of(self, infos), &store.data().scientific_tasks);
+        for task in &mut tasks {
+            task.needs_scientific = asked.contains(&Digest::of_bytes(&task.info.id));
+        }
+        Ok(tasks)
     }
 
     async fn instantiate<World>(
@@ -108,8 +112,9 @@ impl Instantiated {
 #[async_trait]
 impl TaskCode for Plugin {
     fn about(&self) -> CodeInfo {
-        let (Self { digest, judge_use, .. }, runs_programs) = (self, self.python.is_some());
-        CodeInfo { digest: *digest, is_script: false, runs_programs, judge_use: *judge_use }
+        let &Self { digest, judge_use, .. } = self;
+        let runs_programs = self.python.is_some();
+        CodeInfo { digest, is_script: false, runs_programs, judge_use }
     }
 
     async fn generate(&self, task: &WasmTask, source: &Source) -> Result<Instance, Fault> {

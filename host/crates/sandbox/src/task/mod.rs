@@ -3,6 +3,7 @@
 pub(crate) mod component;
 pub(crate) mod environment;
 pub(crate) mod script;
+pub(crate) mod script_evaluator;
 pub(crate) mod script_scorer;
 
 use std::sync::Arc;
@@ -80,12 +81,18 @@ pub struct WasmTask {
     code: Arc<dyn TaskCode>,
     info: Arc<TaskInfo>,
     is_perturbed: bool,
+    needs_scientific: bool,
 }
 
 impl WasmTask {
     fn all_of(code: impl TaskCode + 'static, infos: Vec<TaskInfo>) -> Vec<Self> {
         let code: Arc<dyn TaskCode> = Arc::new(code);
-        let task = |info| Self { code: code.clone(), info: Arc::new(info), is_perturbed: false };
+        let task = |info| Self {
+            code: code.clone(),
+            info: Arc::new(info),
+            is_perturbed: false,
+            needs_scientific: false,
+        };
         infos.into_iter().map(task).collect()
     }
 
@@ -113,6 +120,11 @@ impl WasmTask {
     /// Whether the task runs answers as Python, so that its verdicts may depend on their fuel.
     pub fn runs_programs(&self) -> bool {
         self.code.about().runs_programs
+    }
+
+    /// Whether the task's programs need numpy or scipy.
+    pub fn needs_scientific(&self) -> bool {
+        self.needs_scientific
     }
 
     /// If the evaluator uses the judge model, start with [`Self::begin_evaluation`].

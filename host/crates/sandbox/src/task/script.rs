@@ -42,6 +42,7 @@ const SDK: [(&str, &str); 8] = modules!(
 );
 
 /// A file of Python source, and the runtime that runs it.
+#[derive(Clone)]
 pub(crate) struct ScriptFile {
     pub python: Python,
     pub source: String,

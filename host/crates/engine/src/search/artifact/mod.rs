@@ -10,6 +10,7 @@ pub(super) mod edits;
 mod evidence;
 mod format;
 mod part_turns;
+mod problem;
 mod skill;
 pub(super) mod text_reply;
 mod traces;
@@ -17,7 +18,10 @@ mod traces;
 use rase_core::Artifact;
 use rase_record::{Executor, Setup};
 
-use self::{agent::AgentSkill, application::Application, document::Document, skill::Skill};
+use self::{
+    agent::AgentSkill, application::Application, document::Document, problem::ProblemProgram,
+    skill::Skill,
+};
 pub(super) use self::{code::Code, format::ArtifactFormat};
 
 pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
@@ -32,6 +36,9 @@ pub(super) fn format_of(setup: &Setup) -> Box<dyn ArtifactFormat> {
         }
         Executor::Agent { .. } => {
             Box::new(AgentSkill::new(&setup.settings, &setup.baseline, max_bytes))
+        }
+        Executor::Program if setup.settings.problem.is_some() => {
+            Box::new(ProblemProgram(Code::new(Executor::Program, max_bytes)))
         }
         executor @ (Executor::Harness { .. } | Executor::Program) => {
             Box::new(Code::new(executor.clone(), max_bytes))

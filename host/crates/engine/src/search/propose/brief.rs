@@ -39,7 +39,7 @@ impl ProposerConfig {
         let prompts = PromptBuilder::new(setup, format.vocabulary());
         let keeps_notebook = settings.machinery.proposing == ProposerKind::Debate
             && settings.feedback
-            && !settings.is_document();
+            && !settings.has_one_instance();
         Self {
             notebook_bytes: if keeps_notebook { prompts.notebook_bytes() } else { 0 },
             prompts,

@@ -49,6 +49,8 @@ pub(crate) struct Entry {
     pub scores: BTreeMap<usize, f64>,
     /// The trials in full, oldest first. They are dropped when the candidate retires.
     pub trajectories: Vec<Trajectory<Training>>,
+    /// The raw value of its latest trial, by which a single problem ranks it.
+    raw: Option<f64>,
     /// The cost of its trials.
     pub cost: Cost,
     pub ability: Normal,
@@ -57,6 +59,10 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub fn value(&self) -> Option<f64> {
+        self.raw
+    }
+
     /// The ability that the candidate's size costs it in a comparison.
     pub fn penalty(&self) -> f64 {
         SIZE_PENALTY * self.log_size
@@ -110,6 +116,7 @@ impl Table {
             log_size,
             scores: BTreeMap::new(),
             trajectories: Vec::new(),
+            raw: None,
             cost: Cost::default(),
             ability,
             step: Normal::default(),
@@ -137,6 +144,7 @@ impl Table {
         let (instance, entry) = (self.pool.add(case), &mut self.entries[index]);
         self.pool.uses[instance] += 1;
         entry.cost += trial.cost;
+        entry.raw = trial.judgement.raw();
         if entry.scores.insert(instance, trial.score().unwrap_or(0.0)).is_some() {
             entry.trajectories.retain(|earlier| earlier.prompt != trial.prompt);
         }

@@ -16,7 +16,7 @@ mod textgrad;
 
 use rase_record::{ProposerKind, Settings};
 
-pub(super) use self::interface::{Results, Strategy};
+pub(super) use self::interface::{Results, Strategy, likeness};
 use crate::{evaluate::Guests, plan::cost::takes_meta_trials};
 
 pub(crate) fn new(proposing: &ProposerKind, guests: &Guests) -> Box<dyn Strategy> {

@@ -20,6 +20,16 @@ pub(in crate::page) struct Series {
 /// and `axis_extent`.
 pub(in crate::page) fn lines(
     heading: Heading,
+    series: Vec<Series>,
+    axis_extent: f64,
+) -> Option<Value> {
+    lines_over("Generation", heading, series, axis_extent)
+}
+
+/// As [`lines`], over something else that is counted.
+pub(in crate::page) fn lines_over(
+    unit: &str,
+    heading: Heading,
     mut series: Vec<Series>,
     axis_extent: f64,
 ) -> Option<Value> {
@@ -41,7 +51,7 @@ pub(in crate::page) fn lines(
     for (tick, label) in x.ticks().filter(|(tick, _)| *tick <= last.into()) {
         canvas.label([x.to_pixel(tick), bottom + 18.0], "middle", &label);
     }
-    canvas.label([(LEFT + WIDTH) / 2.0, bottom + 36.0], "middle", "Generation");
+    canvas.label([(LEFT + WIDTH) / 2.0, bottom + 36.0], "middle", unit);
     for (index, line) in series.iter().enumerate() {
         // Each series is shifted sideways, so that error bars do not hide one another.
         let shift = (index as f64 - (series.len() - 1) as f64 / 2.0)

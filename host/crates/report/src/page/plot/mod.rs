@@ -8,7 +8,7 @@ use minijinja::{HtmlEscape, Value};
 
 pub(super) use self::{
     forest::{Row, forest},
-    lines::{Series, lines},
+    lines::{Series, lines, lines_over},
 };
 
 const WIDTH: f64 = 400.0;
