@@ -53,7 +53,7 @@ fn guess(body: &str) -> String {
 
 fn evolve(desktop: &Desktop, server: &Server, generations: usize) -> Finished {
     desktop.run(&format!(
-        "--program initial.py --evaluator evaluator.py --endpoint {} --model small --population 1 \
+        "--program initial.py --evaluator evaluator.py --endpoint {} --model qwen2.5:7b --population 1 \
          --generations {generations} --fuel 1e9",
         server.url
     ))

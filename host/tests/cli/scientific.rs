@@ -152,7 +152,7 @@ fn a_scripted_scipy_solver_packs_the_circles_above_two_and_a_half() {
     let desktop = Desktop::with_scientific_python();
     let run = desktop.run(&format!(
         "--program {EXAMPLE}/initial.py --evaluator {EXAMPLE}/evaluator.py --endpoint {} \
-         --model small --population 1 --generations 1",
+         --model qwen2.5:7b --population 1 --generations 1",
         server.url
     ));
     let summary = run.summary();
