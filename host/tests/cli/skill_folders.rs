@@ -64,7 +64,12 @@ fn an_agent_reads_references_and_runs_scripts_without_using_up_its_turns() {
         "read_reference('references/long.md', 2)",
         "run_script('scripts/flip.py', ['12'], stdin='3')",
         "run_script('flip.py')",
+        "run_script('show.py')",
     ];
+    desktop.write(
+        "safes/scripts/show.py",
+        "import os\nprint(os.listdir(), open('references/codes.md').read())",
+    );
     let (_, trial) = play(&desktop, "--skill safes", &replies);
     let told = results(&trial);
     assert_eq!(told[0], "Notes hold codes.");
@@ -75,6 +80,7 @@ fn an_agent_reads_references_and_runs_scripts_without_using_up_its_turns() {
         "{}",
         told[3]
     );
+    assert_eq!(told[4], "['references', 'tmp'] Notes hold codes.");
     assert_eq!(told.len(), 8);
     assert_eq!(desktop.verify()["left_out"], json!([]));
 }

@@ -5,6 +5,7 @@ import importlib.machinery
 import io
 import json
 import linecache
+import os
 import posixpath
 import sys
 import traceback
@@ -44,6 +45,10 @@ class _Importer:
 def main(text: str) -> str:
     request = json.loads(text)
     path, call, sources = request["path"], request["call"], request["sources"]
+    for name, content in request["files"].items():
+        os.makedirs(posixpath.dirname(name) or ".", exist_ok=True)
+        with open(name, "w", encoding="utf-8", newline="") as file:
+            file.write(content)
     importer: Any = _Importer(sources, posixpath.dirname(path))
     sys.meta_path.insert(0, importer)
     sys.argv = [path, *map(str, call.get("arguments", []))]

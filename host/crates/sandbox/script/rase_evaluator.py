@@ -149,11 +149,10 @@ def _read(result: Any) -> dict[str, object]:
         value = sum(metrics.values()) / len(metrics) if metrics else math.nan
     finite = {name: number for name, number in metrics.items() if math.isfinite(number)}
     others = {**fields, **getattr(result, "artifacts", {})}
-    return {
-        "value": value if math.isfinite(value) else None,
-        "metrics": list(finite.items()),
-        "notes": [f"{name}: {note}" for name, note in others.items() if str(name) not in finite],
-    }
+    notes = [f"{name}: {note}" for name, note in others.items() if str(name) not in finite]
+    if not math.isfinite(value):
+        return {"value": None, "metrics": [], "notes": [*notes, "It got no finite value."]}
+    return {"value": value, "metrics": list(finite.items()), "notes": notes}
 
 
 def evaluate(source: str, program: str, proxy: str) -> str:

@@ -100,7 +100,10 @@ impl SkillTools {
             );
         };
         let sources = BTreeMap::from_iter(self.folder.scripts());
-        let request = json!({ "path": path, "call": arguments, "sources": sources });
+        let current = |(path, text)| (path, self.changed.get(path).map_or(text, String::as_str));
+        let files = BTreeMap::from_iter(self.folder.references().map(current));
+        let request =
+            json!({ "path": path, "call": arguments, "sources": sources, "files": files });
         // With no allowance of calls, a script cannot reach the model.
         let transcript = Transcript { is_replay, ..Transcript::default() };
         match python

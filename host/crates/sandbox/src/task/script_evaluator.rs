@@ -76,12 +76,10 @@ impl Report {
             |(name, score): (String, f64)| Dimension { name: clip(&one_line(&name), 64), score };
         let dimensions = Vec::from_iter(self.metrics.into_iter().map(metric));
         let listed = dimensions.iter().map(|metric| format!("{} = {}", metric.name, metric.score));
-        let has_no_cause = self.value.is_none() && self.failure.is_none();
         let lines =
             (self.failure.map(|failure| format!("The program failed: {failure}")).into_iter())
                 .chain(Some(Vec::from_iter(listed).join(", ")).filter(|line| !line.is_empty()))
-                .chain(self.notes)
-                .chain(has_no_cause.then(|| "The evaluator gave no finite number.".to_owned()));
+                .chain(self.notes);
         let feedback = Vec::from_iter(lines.map(|line| clip(&line, MAX_NOTE_BYTES))).join("\n");
         Verdict {
             // A score must lie from 0 to 1, and this one keeps the order of the values.

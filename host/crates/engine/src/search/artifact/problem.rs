@@ -14,6 +14,8 @@ use crate::search::{
 
 const OTHERS_SHOWN: usize = 3;
 const ERRORS_SHOWN: usize = 2;
+/// A real solver is much longer than the stub that a problem often starts from.
+const MIN_REPLY_TOKENS: usize = 800;
 /// A program that is more like one already shown than this teaches nothing new.
 const MAX_LIKENESS: f32 = 0.8;
 
@@ -77,7 +79,8 @@ impl ArtifactFormat for ProblemProgram {
     }
 
     fn draft_size(&self, parent: &str, method: Method, base_words: usize) -> DraftSize {
-        self.0.draft_size(parent, method, base_words)
+        let size = self.0.draft_size(parent, method, base_words);
+        DraftSize { tokens: size.tokens.max(MIN_REPLY_TOKENS), ..size }
     }
 
     fn evidence(
