@@ -19,6 +19,7 @@ check_types() { # a world, and the sources that implement it
     "$tools"/mypy --cache-dir "$lint/mypy/$1" "${@:2}"
 }
 check_types runtime host/crates/sandbox/{python,script} host/crates/engine/python tasks-wasm/*/*/*.py
+check_types runtime host/crates/sandbox/scientific
 check_types task-with-probes sdk/python/{rase_sdk,rase_task.py} sdk/templates/python-task/task.py
 check_types task-with-probes sdk/templates/python-program-task/task.py
 check_types task-with-probes sdk/templates/python-scorer/metric.py
@@ -27,5 +28,5 @@ check_types improver sdk/python/rase_improver.py sdk/templates/python-improver/i
 check_types skill sdk/python/rase_skill.py sdk/templates/python-skill/skill.py
 # The sandbox offers rase_model under this name.
 cp host/crates/sandbox/python/rase_model.py "$lint/bindings/runtime/model.py"
-check_types runtime examples/*.py host/crates/report/templates/export/retrieve.py host/benches/calibrate/run_gepa.py
+check_types runtime examples/*.py examples/circle-packing host/crates/report/templates/export/retrieve.py host/benches/calibrate/run_gepa.py
 MYPYPATH=python "$tools"/mypy --cache-dir "$lint/mypy/package" python/rase examples/applications

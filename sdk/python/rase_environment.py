@@ -8,7 +8,16 @@ from typing import Any
 import rase_sdk
 from rase_bridge import check_returned, text
 from rase_sdk import environment as sdk
-from rase_task import Catalog, Evaluator, Generator, SelfCheck, read_key, using_task, write_key, write_verdict
+from rase_task import (
+    Catalog,
+    Evaluator,
+    Generator,
+    SelfCheck,
+    read_key,
+    using_task,
+    write_key,
+    write_verdict,
+)
 from wit_world.exports import environment
 from wit_world.imports import types
 
@@ -42,9 +51,12 @@ class Environment:
 
     def step(self, id: str, written: str, given: environment.Action) -> environment.Transition:
         with _using_environment(id) as task:
-            state, action = read_key(written), given.value
-            if isinstance(given, environment.Action_Call):
-                action = sdk.Call(action.name, **json.loads(action.arguments))
+            state = read_key(written)
+            action = (
+                sdk.Call(given.value.name, **json.loads(given.value.arguments))
+                if isinstance(given, environment.Action_Call)
+                else given.value
+            )
             observation = task.step(state, action)
             return environment.Transition(
                 state=write_key(state),

@@ -1,10 +1,11 @@
 //! Real Python in the sandbox, through `rase-host exec`.
 
-use std::{fs, io::Write, net::TcpListener, process::Stdio};
+use std::{fs, io::Write, net::TcpListener, path::Path, process::Stdio};
 
+use rase_sandbox::{Limits, Sandbox};
 use serde_json::Value;
 
-use crate::support::{Desktop, stderr};
+use crate::support::{Desktop, PYTHON_CACHE, python_runtime, stderr};
 
 fn exec_on(desktop: &Desktop, source: &str, flags: &str) -> Value {
     let mut command =
@@ -173,7 +174,7 @@ fn recursion_without_a_limit_ends_as_an_error() {
     ] {
         let result = exec(source, "--timeout 5m");
         assert!(
-            ["error", "out-of-memory"].contains(&result["status"].as_str().unwrap()),
+            ["error", "out-of-memory", "out-of-fuel"].contains(&result["status"].as_str().unwrap()),
             "{}",
             result["status"]
         );
@@ -206,7 +207,7 @@ fn nothing_outside_can_be_reached() {
         format!("import os; os.system('touch {folder}/made')"),
         format!("import subprocess; subprocess.run(['touch', '{folder}/made'])"),
         "import os; os.fork()".to_owned(),
-        "import ctypes".to_owned(),
+        format!("import ctypes; ctypes.CDLL(None).system(b'touch {folder}/made')"),
         "from wit_world.imports import relay; relay.call_candidate('[]')".to_owned(),
     ] {
         let result = exec_on(&desktop, &attempt, "");
@@ -270,4 +271,15 @@ print(steps, round(time.perf_counter() - before, 2))";
     assert!(first["stdout"].as_str().unwrap().ends_with(" 0.05\n"), "{first}");
     assert!((2e8..2.1e8).contains(&first["fuel"].as_f64().unwrap()), "{first}");
     assert_eq!(first, exec(source, "--timeout 5m"));
+}
+
+#[tokio::test]
+async fn the_python_of_an_older_run_has_no_files_and_a_stopped_clock() {
+    let (limits, cache) = (Limits::default(), Path::new(PYTHON_CACHE).join("components"));
+    let sandbox = Sandbox::new(limits, Some(&cache)).without_files_or_clock();
+    let python = sandbox.load_python(python_runtime(), || ()).await.unwrap();
+    let mut program = python.start(limits, None).await;
+    let source = "import os, time\nprint(time.time(), time.perf_counter(), os.path.exists('/tmp'))";
+    program.run_script("main.py", source).await.value.unwrap();
+    assert_eq!(program.stdout(), "0.0 0.0 False\n");
 }

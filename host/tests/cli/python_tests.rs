@@ -144,10 +144,10 @@ fn a_candidate_that_meets_a_limit_fails_even_tests_that_catch_everything() {
         "    import time; time.sleep(3600)",
         "    return bytearray(10**9)",
         "    print('x' * 10**7)",
-        "    return 'x' * 20_000_000",
+        "    return 'x' * 9_000_000",
         "    import os; os._exit(0)",
     ];
-    let result = score(STUB, forgiving, &answers, "--fuel 2e9 --timeout 4s");
+    let result = score(STUB, forgiving, &answers, "--fuel 2e9 --timeout 4s --memory 128MiB");
     assert_all(0.0, &result, &answers);
     for (row, named) in ["--fuel", "--timeout", "--memory", "--max-output", "too large", "exited"]
         .iter()

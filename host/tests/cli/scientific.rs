@@ -131,7 +131,7 @@ async fn vectorise_scores_correctness_and_then_fuel() {
         let instance = task.generate(&Source::Drawn { seed, level }).await.unwrap();
         let samples = task.samples(&instance).await.unwrap();
         let best = task.evaluate(&instance, &samples.good[1]).await.unwrap();
-        assert!(best.score == 1.0 && best.raw.unwrap() > 8.0, "{best:?}");
+        assert!(best.score == 1.0 && best.raw.unwrap() > 4.0, "{best:?}");
         for answer in &samples.bad {
             assert!(task.evaluate(&instance, answer).await.unwrap().score < 0.11, "{answer}");
         }

@@ -88,7 +88,9 @@ def _describe(name: str, method: Callable[..., str]) -> Tool:
 
 
 def _script(actions: Sequence[Action]) -> str:
-    return json.dumps([{"call": vars(a)} if isinstance(a, Call) else {"message": a} for a in actions])
+    return json.dumps(
+        [{"call": vars(a)} if isinstance(a, Call) else {"message": a} for a in actions]
+    )
 
 
 class Environment(Task[State]):
@@ -131,7 +133,7 @@ class Environment(Task[State]):
         return method(state, **action.arguments)
 
     def play(self, start: State, actions: Sequence[Action]) -> Verdict:
-        """Plays `actions` natively, for tests. Unlike the host, it does not check their arguments."""
+        """Plays `actions` natively, for tests. Unlike the host, it checks no arguments."""
         state = copy.deepcopy(start)
         for action in actions[: self.max_turns]:
             if isinstance(self.step(state, action), Done):

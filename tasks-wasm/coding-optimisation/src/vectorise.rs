@@ -34,7 +34,7 @@ impl Family for Vectorise {
     const NEEDS_NUMPY: bool = true;
     const TIMINGS: [Timing; 3] = [Timing {
         calls: 1,
-        tolerance: 2.0,
+        tolerance: 1.5,
         advice: "Broadcast a column against a row, so that no loop is left in Python. Ask for \
                  np.int64, because the default integer has 32 bits here.",
     }; 3];

@@ -1,4 +1,4 @@
-"""Runs one script of a skill as a command would, inside the sandbox, and returns what it printed."""
+"""Runs one script of a skill as a command would, in the sandbox, and returns what it printed."""
 
 import contextlib
 import importlib.machinery

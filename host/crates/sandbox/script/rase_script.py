@@ -126,7 +126,11 @@ def _install_bindings() -> None:
         generator=namespace(Source=namespace, Source_Row=_Row),
         self_check=namespace(Samples=namespace),
         environment=namespace(
-            Tool=namespace, Opening=namespace, Transition=namespace, Action=namespace, Action_Call=_Call
+            Tool=namespace,
+            Opening=namespace,
+            Transition=namespace,
+            Action=namespace,
+            Action_Call=_Call,
         ),
     )
     # The runtime has the standard library already.

@@ -14,7 +14,7 @@ use wasmtime::{
 use crate::{
     Compiler, Limits, LoadError, MAX_COMPONENT_BYTES, WasmTask, World,
     cache::Cache,
-    engine::engine,
+    engine::{engine, python_engine},
     guest::{Guest, root_cause},
     limits::{MAX_HANDLES, MAX_SCRIPT_BYTES},
     module::{About, Module},
@@ -189,7 +189,7 @@ impl Sandbox {
     ) -> Result<(T, Option<Arc<OnceLock<Python>>>), LoadError> {
         let component = match self.cached(digest) {
             Some(component) => component,
-            None => self.compile(bytes, digest, compiler).await?,
+            None => self.compile(&self.engine, bytes, digest, compiler).await?,
         };
         let component_type = component.component_type();
         let imports = Vec::from_iter(component_type.imports(&self.engine).map(|(name, _)| name));
@@ -219,7 +219,8 @@ impl Sandbox {
         if let Some(loaded) = self.python.get() {
             return Ok(loaded.clone());
         }
-        let component = match self.cached(file.digest) {
+        let engine = python_engine();
+        let component = match self.cached_in(&engine, file.digest) {
             Some(component) => component,
             None => {
                 let bytes =
@@ -227,10 +228,10 @@ impl Sandbox {
                 let bytes =
                     bytes.ok_or_else(|| LoadError::NotARuntime("it has changed".to_owned()))?;
                 announce();
-                self.compile(&bytes, file.digest, None).await?
+                self.compile(&engine, &bytes, file.digest, None).await?
             }
         };
-        let mut linker = common_linker(&self.engine);
+        let mut linker = common_linker(&engine);
         runtime::rase::plugin::relay::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| {
             &mut guest.relay
         })
@@ -272,11 +273,16 @@ impl Sandbox {
     }
 
     fn cached(&self, digest: Digest) -> Option<Component> {
-        self.cache.as_ref()?.get(&self.engine, digest)
+        self.cached_in(&self.engine, digest)
+    }
+
+    fn cached_in(&self, engine: &Engine, digest: Digest) -> Option<Component> {
+        self.cache.as_ref()?.get(engine, digest)
     }
 
     async fn compile(
         &self,
+        engine: &Engine,
         bytes: &[u8],
         digest: Digest,
         compiler: Option<&Compiler>,
@@ -299,9 +305,8 @@ impl Sandbox {
         }
         // SAFETY: `code` is what this program's own compiler has just made.
         #[allow(unsafe_code)]
-        let from_memory =
-            || unsafe { Component::deserialize(&self.engine, &code) }.map_err(damaged);
-        self.cached(digest).map_or_else(from_memory, Ok)
+        let from_memory = || unsafe { Component::deserialize(engine, &code) }.map_err(damaged);
+        self.cached_in(engine, digest).map_or_else(from_memory, Ok)
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct Channel {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Call {
+enum Import {
     CallCandidate(String),
     Ask(Vec<Request>),
     CallsLeft,
@@ -54,11 +54,11 @@ impl Guest {
     pub(super) async fn read_channel(&mut self, length: usize) -> Result<Bytes> {
         if !self.channel.written.is_empty() {
             let response = match serde_json::from_slice(&self.channel.take_written())? {
-                Call::CallCandidate(arguments) => {
+                Import::CallCandidate(arguments) => {
                     json!(self.relay.call_candidate(arguments).await?)
                 }
-                Call::Ask(requests) => json!(self.ask(requests)?),
-                Call::CallsLeft => json!(self.calls_left()?),
+                Import::Ask(requests) => json!(self.ask(requests)?),
+                Import::CallsLeft => json!(self.calls_left()?),
             };
             self.channel = Channel::with_request(&response);
         }

@@ -37,12 +37,17 @@ const MODULES: [(&str, &str); 5] = [
 const STEP: &str = "__import__('rase_scientific').step()";
 const LIBRARY_NAME: &str = "python315.zip";
 
+/// The module's C stack is the first 16 MiB of its memory, but CPython assumes 128 KiB. These are
+/// the top, the soft limit and the hard limit in its thread state.
+const ASSUMED_STACK: [u32; 3] = [0x100_0000, 0xfe_4000, 0xfe_2000];
+const USABLE_STACK: [u32; 3] = [0x100_0000, 0x10_0000, 0x8_0000];
+
 const IMPORT_LIMITS: Limits =
     Limits { fuel: 1 << 40, memory: 1 << 30, time: Duration::from_secs(600), output: 1 << 20 };
 
 /// The hash of all that decides the snapshot. It is the same on every machine.
 pub(crate) fn digest() -> Digest {
-    Digest::of(&(wheel::SHA256, BRIDGE, MODULES))
+    Digest::of(&(wheel::SHA256, BRIDGE, MODULES, USABLE_STACK))
 }
 
 pub(crate) struct Runtime {
@@ -103,7 +108,9 @@ impl Runtime {
         let imported = tokio::time::timeout(IMPORT_LIMITS.time, importing).await?;
         let stderr = store.data().output.text(crate::streams::Channel::Error);
         let instance = imported.map_err(|error| format_err!("{stderr} {}", root_cause(&error)))?;
-        Ok(snapshot::of(instance.memory.data(&store)))
+        let memory = instance.memory.data_mut(&mut store);
+        widen_stack(memory)?;
+        Ok(snapshot::of(memory))
     }
 
     pub fn engine(&self) -> &Engine {
@@ -137,6 +144,17 @@ impl Runtime {
             turn: instance.get_typed_func(&mut *store, "turn")?,
         })
     }
+}
+
+/// Lets recursion through C, as in `lru_cache`, go deeper than 200 calls. The module exports no
+/// function that sets these limits, so they are changed in its memory.
+fn widen_stack(memory: &mut [u8]) -> Result<()> {
+    let [old, new] =
+        [ASSUMED_STACK, USABLE_STACK].map(|words| words.map(u32::to_le_bytes).concat());
+    let found = memory.windows(old.len()).position(|bytes| bytes == old);
+    let start = found.ok_or_else(|| format_err!("its thread state was not found"))?;
+    memory[start..][..new.len()].copy_from_slice(&new);
+    Ok(())
 }
 
 pub(crate) struct Instance {
