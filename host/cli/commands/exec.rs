@@ -4,14 +4,15 @@ use std::{path::Path, process::ExitCode};
 
 use rase::{Error, ExecutionStatus, Host, Result, RunSpec};
 use serde_json::json;
+use tokio::io::AsyncRead;
 
 use crate::{args::ExecArgs, display};
 
 pub async fn exec(host: &Host, args: &ExecArgs) -> Result<ExitCode> {
     let spec = &args.settings.spec;
     let file = match (&args.file, &args.batch) {
-        (Some(file), _) => or_standard_input(file),
-        (None, Some(jobs)) => return batch(host, or_standard_input(jobs), spec).await,
+        (Some(file), _) => file,
+        (None, Some(jobs)) => return batch(host, jobs, spec).await,
         (None, None) => unreachable!("the parser requires one"),
     };
     let execution = host.exec(file, tokio::io::stdin(), spec).await?;
@@ -23,15 +24,14 @@ pub async fn exec(host: &Host, args: &ExecArgs) -> Result<ExitCode> {
     Ok(if execution.status == ExecutionStatus::Ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn or_standard_input(file: &Path) -> &Path {
-    if file == "-" { Path::new("/dev/stdin") } else { file }
-}
-
 /// Succeeds whatever the snippets do, because each line of the output has its own status.
 async fn batch(host: &Host, jobs: &Path, spec: &RunSpec) -> Result<ExitCode> {
     let unreadable =
         |error| Error::from(rase::data::InputError::unreadable(jobs, &error, "--batch"));
-    let file = tokio::fs::File::open(jobs).await.map_err(unreadable)?;
+    let file: Box<dyn AsyncRead + Unpin> = match jobs == "-" {
+        true => Box::new(tokio::io::stdin()),
+        false => Box::new(tokio::fs::File::open(jobs).await.map_err(unreadable)?),
+    };
     host.exec_batch(file, spec, |id, execution| {
         let mut line = json!(execution);
         line["id"] = id;

@@ -233,7 +233,7 @@ fn every_shipped_component_passes() {
 #[ignore = "starts thousands of interpreters: just test-tools"]
 fn the_check_fails_an_environment_that_rewards_no_skill() {
     let drawn_code = r#""".join(source.sample("123456789", source.by_level(3, 4, 6)))"#;
-    type Edits = &'static [(&'static str, &'static str)];
+    type Edits<'e> = &'e [(&'e str, &'e str)];
     let faults: [(Edits, &[&str]); 3] = [
         (
             &[("code=safe.code)]", "code='0')]"), ("Verdict(0.0", "Verdict(0.15")],

@@ -22,6 +22,7 @@ use crate::{
 
 /// How far a batch runs ahead of its slowest snippet, for each core. Their results wait in memory.
 const SNIPPETS_AHEAD: usize = 16;
+const MAX_SCRIPT_MIB: u64 = 8;
 const SNIPPET_NAME: &str = "main.py";
 
 #[derive(Debug, Clone, Serialize)]
@@ -50,7 +51,8 @@ pub enum ExecutionStatus {
 
 impl Host {
     /// Runs the script in `file` under the spec's limits, with `input` as its standard input. A
-    /// script that fails is no error: see [`Execution::status`].
+    /// script that fails is no error: see [`Execution::status`]. If `file` is `-`, the script is
+    /// read from `input`.
     pub async fn exec(
         &self,
         file: &Path,
@@ -58,11 +60,15 @@ impl Host {
         spec: &RunSpec,
     ) -> Result<Execution> {
         let loader = self.exec_loader(spec)?;
-        let source = read_python(file)?;
+        let mut input = Box::pin(input);
         self.until_cancelled(async {
+            let (name, source) = match file == "-" {
+                true => ("<stdin>".to_owned(), read_script(&mut input).await?),
+                false => (file.display().to_string(), read_python(file)?),
+            };
             let python = loader.python("a script").await?;
             let program = python.start(loader.limits(), Some(Input::new(input))).await;
-            Ok(run(program, &file.display().to_string(), &source).await)
+            Ok(run(program, &name, &source).await)
         })
         .await
     }
@@ -113,6 +119,16 @@ impl Host {
         spec.check_keys("exec", takes::exec)?;
         spec.check_values()?;
         self.loader(spec)
+    }
+}
+
+async fn read_script(input: impl AsyncRead + Unpin) -> Result<String> {
+    let (mut source, limit) = (String::new(), MAX_SCRIPT_MIB << 20);
+    match input.take(limit + 1).read_to_string(&mut source).await {
+        Ok(bytes) if bytes as u64 <= limit => Ok(source.trim_start_matches('\u{feff}').to_owned()),
+        _ => Err(Error::input(format!(
+            "standard input is not a script. Give up to {MAX_SCRIPT_MIB} MiB of UTF-8"
+        ))),
     }
 }
 

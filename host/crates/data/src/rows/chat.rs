@@ -50,7 +50,7 @@ pub fn read(table: &mut Table) -> Result<Option<Chats>, ParseError> {
         let fault = |fault| ParseError::at(record.line, format!("{fault}. Fix this row"));
         let tools = tools_at.map_or(Some(Vec::new()), |at| tools(&parsed(record, at)));
         let tools =
-            tools.ok_or_else(|| fault("a tool has no `name` of letters, digits, _, - and ."))?;
+            tools.ok_or_else(|| fault("a tool's `name` must be ASCII letters, digits or `_-.`"))?;
         let Some(mut messages) = turns(&given).or(given.is_null().then(Vec::new)) else {
             return Err(fault(
                 "a turn lacks its role, or has a call whose `arguments` are no JSON object",
