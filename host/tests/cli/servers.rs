@@ -140,7 +140,7 @@ async fn requests_are_in_flight_together() {
 
 /// A `llama-server` on the PATH that runs `script`.
 fn with_fake_server(script: &str) -> (Desktop, std::process::Command) {
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     desktop.write("model.gguf", "GGUF").write("llama-server", format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(desktop.path().join("llama-server"), fs::Permissions::from_mode(0o755))
         .unwrap();

@@ -195,7 +195,7 @@ fn a_full_disk_stops_the_run_cleanly_and_it_is_resumed() {
     let (_clean_desktop, clean) = unbroken(200, flags);
     let host = desktop.command(&format!("run {flags} --endpoint {}", server.url));
     let mut limited = Command::new("bash");
-    limited.args(["-c", r#"ulimit -f 600; exec "$@""#, "-"]).arg(host.get_program());
+    limited.args(["-c", r#"ulimit -f 700; exec "$@""#, "-"]).arg(host.get_program());
     limited.args(host.get_args()).current_dir(desktop.path());
     limited.env("RASE_CACHE_DIR", crate::support::CACHE);
     let said = failure(limited, 1);

@@ -46,6 +46,7 @@ async fn instances(seeds: u64) -> Vec<(WasmTask, Instance)> {
             ],
             "choice" => &[("input", "Which is a fish?\n(A) ox\n(B) eel\n(C) owl"), ("target", "B")],
             "json" => &[question, ("target", r#"{"pens": 42}"#)],
+            "tool-call" => &[question, ("target", "count(pens=42)")],
             "molecules" => &[
                 ("target", "1"),
                 ("masked_smiles", "[*:1]CO"),
@@ -59,7 +60,7 @@ async fn instances(seeds: u64) -> Vec<(WasmTask, Instance)> {
             cells.iter().map(|&(name, value)| Field { name: name.into(), value: value.into() });
         all.push((scorer.clone(), scorer.generate(&Source::Row(row.collect())).await.unwrap()));
     }
-    assert_eq!(all.len() as u64, 19 * 3 * seeds + 11);
+    assert_eq!(all.len() as u64, 19 * 3 * seeds + 12);
     all
 }
 
@@ -225,6 +226,7 @@ fn plugins_replace_the_embedded_tasks_and_leave_the_scorers() {
             "python-tests",
             "regex",
             "set",
+            "tool-call",
         ]
     );
 }

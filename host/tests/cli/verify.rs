@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use rase_core::Digest;
 use serde_json::{Value, json};
 
-use crate::support::{Desktop, dry_run, failure};
+use crate::support::{Desktop, dry_run, dry_run_with_python, failure};
 
 /// Changes the first event that `is_target`, and hashes the chain anew. Returns that line's number.
 pub fn forge(
@@ -38,7 +38,7 @@ const RUN: &str = "--task username --generations 8 --max-calls 1500";
 
 #[test]
 fn a_whole_run_is_confirmed_with_its_hash_and_without_sealed_it_says_what_it_left_out() {
-    let (desktop, run) = dry_run("--generations 1 --max-calls 250");
+    let (desktop, run) = dry_run_with_python("--generations 1 --max-calls 250");
     let (whole, hash) = (desktop.verify(), run.summary()["journal_hash"].clone());
     let trials = run.text("journal.jsonl") + &run.text("sealed/journal.jsonl");
     assert_eq!(whole["checked"]["verdicts"], trials.matches(r#""type":"trial""#).count());
@@ -64,7 +64,8 @@ fn a_whole_run_is_confirmed_with_its_hash_and_without_sealed_it_says_what_it_lef
 
 #[test]
 fn verdicts_are_checked_again_on_another_build_of_the_python_runtime() {
-    let (desktop, run) = dry_run("--task sum-of-squares --generations 0 --max-calls 30");
+    let (desktop, run) =
+        dry_run_with_python("--task sum-of-squares --generations 0 --max-calls 30");
     let mut runtime = fs::read(&crate::support::python_runtime().path).unwrap();
     runtime.extend([0, 2, 1, b'x']);
     desktop.write("other.wasm", runtime);

@@ -70,7 +70,8 @@ impl Task for ToolCalls {
     }
 
     fn samples(instance: &Instance<Key>) -> Samples {
-        Samples { good: vec![instance.key.text.clone()], bad: vec!["guess()".to_owned()] }
+        let text = &instance.key.text;
+        Samples { good: vec![text.clone(), format!("\n{text}\n")], bad: vec!["guess()".to_owned()] }
     }
 }
 
