@@ -66,8 +66,11 @@ async fn ollama_is_the_default_where_it_answers_and_the_improver_has_its_own_mod
 #[tokio::test]
 async fn without_ollama_the_default_is_embedded() {
     let server = MockServer::start().await;
-    let output =
-        Desktop::new().command("run --offline").env("OLLAMA_HOST", server.uri()).output().unwrap();
+    let output = Desktop::with_python()
+        .command("run --offline")
+        .env("OLLAMA_HOST", server.uri())
+        .output()
+        .unwrap();
     assert!(stderr(&output).starts_with("Backend:  embedded, as no Ollama answers"));
     assert!(stderr(&output).contains("SmolLM2-1.7B-Instruct is not in the cache"));
 }
@@ -116,7 +119,7 @@ async fn requests_are_in_flight_together() {
         says("OK", "stop").set_delay(Duration::from_secs(if is_probe { 0 } else { 3600 }))
     })
     .await;
-    let desktop = Desktop::new();
+    let desktop = Desktop::with_python();
     let mut command = desktop.command(&format!("run --concurrency 5 --endpoint {}", server.uri()));
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     let mut chats = 0;
