@@ -47,7 +47,7 @@ pub(crate) struct Guest {
     pub clock: Clock,
     /// The host's work on files uses no fuel, so the time is also checked after each host call.
     pub deadline: Option<(Instant, Limit)>,
-    /// The rest is the scientific runtime's.
+    /// This and the fields below serve the scientific runtime, whose WASI is this crate's own.
     pub input: Option<Input>,
     pub module_memory: Option<Memory>,
     pub descriptors: Descriptors,

@@ -42,7 +42,7 @@ pub struct Sandbox {
     cache: Option<Cache>,
     limits: Limits,
     shows_logs: bool,
-    is_frozen: bool,
+    gives_files_and_clock: bool,
     /// The Python runtime. It is shared with every task, and loaded only when one needs it.
     python: Arc<OnceLock<Python>>,
 }
@@ -70,7 +70,7 @@ impl Sandbox {
             cache,
             limits,
             shows_logs: true,
-            is_frozen: false,
+            gives_files_and_clock: true,
             python: Arc::default(),
         }
     }
@@ -82,7 +82,7 @@ impl Sandbox {
 
     /// Gives Python no files and a stopped clock, as it had in runs that name no runtime.
     pub fn without_files_or_clock(self) -> Self {
-        Self { is_frozen: true, ..self }
+        Self { gives_files_and_clock: false, ..self }
     }
 
     pub fn limits(&self) -> Limits {
@@ -236,7 +236,7 @@ impl Sandbox {
             &mut guest.relay
         })
         .expect("each interface is linked once");
-        if !self.is_frozen {
+        if self.gives_files_and_clock {
             linker.allow_shadowing(true);
             (files::add_to_linker(&mut linker).and_then(|()| clock::add_to_linker(&mut linker)))
                 .expect("shadowing is allowed");

@@ -196,13 +196,11 @@ impl Search {
         let mut ranking = table.ranking();
         let is_house = settings.gate == GateRule::House;
         if is_house {
-            house_rules::sort(table, incumbent, &mut ranking);
+            table.sort_exactly(&mut ranking, incumbent, |draft| draft.scores.values().sum());
         } else if settings.problem.is_some() {
-            // Values are exact, so they need no estimate. The incumbent wins a tie.
-            let value =
-                |&index: &usize| table.entries()[index].value().unwrap_or(f64::NEG_INFINITY);
-            ranking.sort_by_key(|&index| (index != incumbent, index));
-            ranking.sort_by(|a, b| value(b).total_cmp(&value(a)));
+            table.sort_exactly(&mut ranking, incumbent, |program| {
+                program.value().unwrap_or(f64::NEG_INFINITY)
+            });
         } else if let Some(best) =
             ranking.iter().position(|&index| table.may_replace(index, incumbent))
         {

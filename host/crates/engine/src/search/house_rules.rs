@@ -10,13 +10,6 @@ fn assessment(table: &Table, index: usize) -> Option<&Assessment> {
     table.entries()[index].trajectories.first()?.assessment.as_ref()
 }
 
-/// Sorts drafts by their one score, which needs no estimate. The `incumbent` wins a tie.
-pub(super) fn sort(table: &Table, incumbent: usize, ranking: &mut [usize]) {
-    let score = |&index: &usize| table.entries()[index].scores.values().sum::<f64>();
-    ranking.sort_by_key(|&index| (index != incumbent, index));
-    ranking.sort_by(|a, b| score(b).total_cmp(&score(a)));
-}
-
 /// Applies the house rules to each `new` draft, best first, and moves the best so far to the front
 /// of `ranking`. A draft that could not be judged is removed, so that nothing is built on it.
 pub(super) fn apply(

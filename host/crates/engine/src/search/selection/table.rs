@@ -151,6 +151,13 @@ impl Table {
         entry.trajectories.push(trial);
     }
 
+    /// Sorts candidates that ran once by a `value` that needs no estimate, highest first. The
+    /// `incumbent` wins a tie, and then the older candidate.
+    pub fn sort_exactly(&self, ranking: &mut [usize], incumbent: usize, value: fn(&Entry) -> f64) {
+        ranking.sort_by_key(|&index| (index != incumbent, index));
+        ranking.sort_by(|&a, &b| value(&self.entries[b]).total_cmp(&value(&self.entries[a])));
+    }
+
     pub fn refit(&mut self) {
         let mut typical = BTreeMap::new();
         let steps = Vec::from_iter(self.active.iter().map(|&index| {
